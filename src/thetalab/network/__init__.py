@@ -1,0 +1,1 @@
+"""The mathematics: parameters, activations, backpropagation, the objective and its check."""

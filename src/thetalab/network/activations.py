@@ -1,0 +1,99 @@
+"""What units compute: each hidden activation beside its slope, each output beside its cost."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thetalab.network.parameters import Array
+
+
+def sigmoid(z: ArrayLike) -> Array:
+    """g(z) = 1 / (1 + e⁻ᶻ), element by element."""
+    z = np.asarray(z)
+    return _sigmoid(z.astype(z.dtype if z.dtype.kind == "f" else float))[()]
+
+
+def sigmoid_gradient(z: ArrayLike) -> Array:
+    """g'(z) = g(z) (1 - g(z)), element by element."""
+    g = sigmoid(-np.abs(z))  # g' is even, and on this side 1 - g loses no digits
+    gradient: Array = g * (1 - g)
+    return gradient
+
+
+@np.errstate(over="ignore", under="ignore")  # 1 / ∞ = 0 is the right answer
+def _sigmoid(z: Array) -> Array:
+    np.negative(z, out=z)
+    np.exp(z, out=z)
+    z += 1
+    return np.divide(1, z, out=z)
+
+
+@dataclass(frozen=True)
+class Activation:
+    """The function of a hidden unit."""
+
+    apply: Callable[[Array], Array]
+    """Turns z into a = g(z), in place."""
+    slope: Callable[[Array, Array], Array]
+    """Given a and a buffer, fills the buffer with g'(z)."""
+    epsilon: Callable[[int, int], float]
+    """Given a layer's inputs and units, the range of initial weights that keeps signals alive."""
+
+
+def _glorot(inputs: int, units: int) -> float:
+    return math.sqrt(6 / (inputs + units))
+
+
+ACTIVATIONS = {
+    "sigmoid": Activation(
+        apply=_sigmoid,
+        slope=lambda a, out: np.multiply(a, np.subtract(1, a, out=out), out=out),
+        epsilon=_glorot,
+    ),
+    "tanh": Activation(
+        apply=lambda z: np.tanh(z, out=z),
+        slope=lambda a, out: np.subtract(1, np.square(a, out=out), out=out),
+        epsilon=_glorot,
+    ),
+    "relu": Activation(
+        apply=lambda z: np.maximum(z, 0, out=z),
+        slope=lambda a, out: np.greater(a, 0, out=out),
+        epsilon=lambda inputs, units: math.sqrt(6 / inputs),
+    ),
+}
+
+
+def _sigmoid_output(z: Array, Y: Array, loss: Array, scratch: Array) -> Array:
+    # -y log h - (1 - y) log(1 - h)  =  max(z, 0) - y z + log(1 + exp(-|z|)), for any size of z
+    np.maximum(z, 0, out=loss)
+    loss -= np.multiply(Y, z, out=scratch)
+    np.negative(np.abs(z, out=scratch), out=scratch)
+    loss += np.log1p(np.exp(scratch, out=scratch), out=scratch)
+    return _sigmoid(z)
+
+
+def _softmax_output(z: Array, Y: Array, loss: Array, scratch: Array) -> Array:
+    # -y log h  =  y (log Σ exp(z) - z), which no shift of a row of z changes
+    z -= z.max(axis=1, keepdims=True)
+    total = np.exp(z, out=scratch).sum(axis=1, keepdims=True)
+    np.subtract(np.log(total), z, out=loss)
+    loss *= Y
+    return np.divide(scratch, total, out=z)
+
+
+OUTPUTS = {"sigmoid": _sigmoid_output, "softmax": _softmax_output}
+"""Each turns the logits z into the outputs h in place, and fills `loss` with the cost's terms.
+
+The cost is matched to the output, so that the output error is h - Y for both.
+"""
+
+
+def probabilities(z: Array, output: str) -> Array:
+    """The outputs for logits z, scaled so that each row sums to 1."""
+    log_h = -np.logaddexp(0, -z) if output == "sigmoid" else z
+    h: Array = np.exp(log_h - log_h.max(axis=1, keepdims=True))
+    h /= h.sum(axis=1, keepdims=True)
+    return h

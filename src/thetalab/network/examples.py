@@ -1,0 +1,107 @@
+"""Labelled examples and their weights, checked without copying any large array."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thetalab.errors import InputError
+from thetalab.network.parameters import Array
+
+CHUNK = 1 << 18  # cells checked at a time
+
+
+@dataclass(frozen=True)
+class Examples:
+    X: Array
+    Y: Array
+    weights: Array | None = None
+
+    @classmethod
+    def of(cls, X: ArrayLike, Y: ArrayLike, weights: ArrayLike | None = None) -> "Examples":
+        Y = as_targets(Y, "sigmoid")
+        X = X if isinstance(X, np.ndarray) else as_matrix(X, "X")
+        return cls(X, Y, None if weights is None else as_weights(weights, len(Y)))
+
+    def reweighted(self, factors: Array | None) -> "Examples":
+        """These examples, each one's weight multiplied by its class's factor."""
+        if factors is None:
+            return self
+        weights = factors[_classes(self.Y)]
+        return Examples(self.X, self.Y, weights if self.weights is None else weights * self.weights)
+
+
+def class_factors(examples: Examples, class_weight: ArrayLike | str | None) -> Array | None:
+    """One factor for each class. "balanced" gives every class the same total weight."""
+    if class_weight is None:
+        return None
+    K = max(2, examples.Y.shape[1])
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(_classes(examples.Y), examples.weights, minlength=K)
+        share = totals.sum() / np.count_nonzero(totals)
+        factors: Array = share / np.where(totals > 0, totals, share)
+        return factors
+    if np.shape(class_weight) != (K,):
+        raise InputError(f'class_weight must be "balanced" or {K} numbers, not {class_weight!r}')
+    return np.asarray(class_weight, dtype=float)
+
+
+def _classes(Y: Array) -> Array:
+    if Y.shape[1] > 1 and (Y.sum(axis=1) != 1).any():
+        raise InputError("class_weight needs exactly one class for each example")
+    return Y.argmax(axis=1) if Y.shape[1] > 1 else Y[:, 0].astype(int)
+
+
+def as_matrix(values: ArrayLike, name: str) -> Array:
+    """`values` as a matrix of finite numbers with at least one row."""
+    if hasattr(values, "tocsr"):
+        raise InputError(f"{name} is sparse, which is not supported: pass {name}.toarray()")
+    try:
+        matrix = np.asarray(values)
+        if matrix.dtype.kind not in "biufc":
+            matrix = matrix.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a matrix of numbers: {error}") from None
+    if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind == "c":
+        raise InputError(
+            f"{name} must be a matrix of real numbers with one example a row, "
+            f"not an array of {matrix.dtype} with shape {matrix.shape}"
+        )
+    if matrix.dtype.kind == "f":
+        for start, chunk in _chunks(matrix):
+            if not np.isfinite(chunk).all():
+                row, column = np.argwhere(~np.isfinite(chunk))[0]
+                what = "NaN (a missing value)" if np.isnan(chunk[row, column]) else "infinity"
+                raise InputError(f"{name} has {what} in row {start + row + 1}, column {column + 1}")
+    return matrix
+
+
+def as_targets(values: ArrayLike, output: str) -> Array:
+    """`values` as the m × K matrix Y."""
+    Y = np.asarray(values)
+    Y = as_matrix(Y[:, None] if Y.ndim == 1 else Y, "Y")
+    if Y.min() < 0 or Y.max() > 1:
+        raise InputError("Y must be a matrix of 0 and 1, with one column for each class")
+    if output == "softmax" and (
+        Y.shape[1] == 1 or not all(np.allclose(c @ np.ones(c.shape[1]), 1) for _, c in _chunks(Y))
+    ):
+        raise InputError(
+            "a softmax output needs two or more columns in Y, and exactly one class for each "
+            "example; use the sigmoid output for one column or for several labels at once"
+        )
+    return Y
+
+
+def as_weights(values: ArrayLike, m: int) -> Array:
+    """`values` as one weight for each of m examples."""
+    weights = np.asarray(values, dtype=float)
+    if weights.shape != (m,):
+        raise InputError(f"sample_weight must hold {m} numbers, not have shape {weights.shape}")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
+        raise InputError("sample weights must be finite and not negative, and not all zero")
+    return weights
+
+
+def _chunks(matrix: Array) -> list[tuple[int, Array]]:
+    rows = max(1, CHUNK // matrix.shape[1])
+    return [(start, matrix[start : start + rows]) for start in range(0, len(matrix), rows)]

@@ -1,0 +1,113 @@
+"""Gradient checking: backpropagation against central differences of the cost, in float64."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thetalab.errors import InputError
+from thetalab.network.architecture import Network
+from thetalab.network.examples import Examples
+from thetalab.network.objective import Objective
+from thetalab.network.parameters import Array, count, roll
+
+Function = Callable[[Array], tuple[float, Array]]
+
+STEP, TOLERANCE = 1e-4, 1e-9  # the course's
+QUICK_STEP, QUICK_TOLERANCE = 1e-5, 1e-5
+QUICK_L2, QUICK_EXAMPLES, QUICK_DIRECTIONS = 3.0, 16, 3
+
+
+@dataclass(frozen=True)
+class GradientCheck:
+    """`relative_difference` is ‖numeric - analytic‖ / ‖numeric + analytic‖.
+
+    If the check failed and the layers are known, `wrong` holds names like "layer 2 biases".
+    """
+
+    passed: bool
+    relative_difference: float
+    tolerance: float
+    wrong: tuple[str, ...]
+
+
+def check_gradient(
+    f: Function, flat: ArrayLike, *, step: float = STEP, tolerance: float = 1e-7
+) -> GradientCheck:
+    """Check every element of the gradient of any ``f(flat) → (cost, gradient)``.
+
+    That takes two evaluations for each parameter. The default tolerance leaves room for the
+    error of the differences themselves, which only on tiny networks stays under 1e-9.
+    """
+    if isinstance(f, Objective) and f.dtype != np.float64:
+        raise InputError('a gradient check needs dtype="float64": float32 is too coarse for it')
+    x = np.asarray(flat, dtype=float)
+    analytic = np.array(f(x)[1], dtype=float)
+    numeric = np.array([_slope(f, x, np.eye(1, x.size, i)[0], step) for i in range(x.size)])
+    difference = _relative(numeric, analytic)
+    if difference < tolerance:
+        return GradientCheck(True, difference, tolerance, ())
+    error = np.abs(numeric - analytic)
+    parts = _parts(f.layers) if isinstance(f, Objective) else ()
+    wrong = tuple(name for name, part in parts if not error[part].max() < 1e-3 * error.max())
+    return GradientCheck(False, difference, tolerance, wrong)
+
+
+def course_check(l2: float) -> GradientCheck:
+    """The course's check: a 3-5-3 network and 5 examples, all filled in with sines."""
+    layers = (3, 5, 3)
+    flat = np.concatenate([_sines(20), _sines(18)])
+    X = _sines(15).reshape((5, 3), order="F")
+    Y = np.eye(3)[np.arange(1, 6) % 3]
+    return check_gradient(Objective(X, Y, layers, l2, "float64"), flat, tolerance=TOLERANCE)
+
+
+def quick_check(network: Network, weighted: bool) -> GradientCheck:
+    """Check a network of any size, along random directions in each layer's weights and biases."""
+    rng = np.random.default_rng(0)
+    layers = network.layers
+    X = rng.standard_normal((QUICK_EXAMPLES, layers[0]))
+    Y = rng.integers(layers[-1], size=(QUICK_EXAMPLES, 1)) == np.arange(layers[-1])
+    weights = rng.uniform(0.5, 2, QUICK_EXAMPLES) if weighted else None
+    f = network.objective(Examples(X, Y, weights), QUICK_L2, "float64")
+    x = rng.standard_normal(count(layers))
+    for theta in roll(x, layers):
+        theta /= np.sqrt(theta.shape[1])  # logits near 1, so that every layer's errors matter
+    cost, gradient = f(x)
+    # Deep in a network a true slope can be as small as the differences' own rounding.
+    noise = 100 * np.finfo(float).eps * cost / QUICK_STEP
+
+    differences = {}
+    for name, part in _parts(layers):
+        trials = []
+        for _ in range(QUICK_DIRECTIONS):
+            direction = np.zeros_like(x)
+            direction[part] = rng.standard_normal(part.size)
+            direction /= np.linalg.norm(direction)
+            numeric, analytic = _slope(f, x, direction, QUICK_STEP), gradient @ direction
+            scale = abs(numeric + analytic) + noise / QUICK_TOLERANCE
+            trials.append(abs(numeric - analytic) / scale)
+        differences[name] = float(np.median(trials))  # one step may cross a kink of ReLU
+    wrong = tuple(name for name, value in differences.items() if not value < QUICK_TOLERANCE)
+    return GradientCheck(not wrong, max(differences.values()), QUICK_TOLERANCE, wrong)
+
+
+def _slope(f: Function, x: Array, direction: Array, step: float) -> float:
+    return (f(x + step * direction)[0] - f(x - step * direction)[0]) / (2 * step)
+
+
+def _relative(numeric: Array, analytic: Array) -> float:
+    scale = max(float(np.linalg.norm(numeric + analytic)), 1e-300)
+    return float(np.linalg.norm(numeric - analytic)) / scale
+
+
+def _parts(layers: Sequence[int]) -> Iterator[tuple[str, Array]]:
+    """Where each Θ's weights and biases lie in the flat vector."""
+    for layer, positions in enumerate(roll(np.arange(count(layers)), layers), start=1):
+        yield f"layer {layer} weights", positions[:, 1:].ravel()
+        yield f"layer {layer} biases", positions[:, 0]
+
+
+def _sines(n: int) -> Array:
+    return np.sin(np.arange(1, n + 1)) / 10

@@ -1,0 +1,66 @@
+"""The matrices Θ of a network, and the flat vector that an optimiser sees.
+
+Θ⁽ˡ⁾ has one row for each unit of layer l + 1. Its first column is the bias.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from thetalab.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+
+
+def shapes(layers: Sequence[int]) -> list[tuple[int, int]]:
+    """The shape of each Θ: layers (400, 25, 10) give (25, 401) and (10, 26)."""
+    return _shapes(*layers)
+
+
+@lru_cache(typed=True)  # asked for several times in each evaluation
+def _shapes(*layers: int) -> list[tuple[int, int]]:
+    if len(layers) < 2 or not all(isinstance(size, Integral) and size > 0 for size in layers):
+        raise InputError(f"layers must be two or more whole numbers above 0, not {layers}")
+    return [(int(units), int(inputs) + 1) for inputs, units in pairwise(layers)]
+
+
+def count(layers: Sequence[int]) -> int:
+    """The number of parameters, biases included."""
+    return sum(rows * columns for rows, columns in shapes(layers))
+
+
+def describe(layers: Sequence[int]) -> str:
+    return "-".join(map(str, layers))
+
+
+def unroll(thetas: Sequence[ArrayLike]) -> Array:
+    """Each Θ column by column, layer after layer: Octave's ``[Theta1(:); Theta2(:)]``."""
+    return np.concatenate([np.ravel(theta, order="F") for theta in thetas])
+
+
+def roll(flat: ArrayLike, layers: Sequence[int]) -> list[Array]:
+    """The inverse of `unroll`. The matrices are views: writing to them changes `flat`."""
+    flat = np.asarray(flat)
+    if flat.shape != (count(layers),):
+        raise InputError(
+            f"a {describe(layers)} network takes a vector of {count(layers)} parameters, "
+            f"not an array of shape {flat.shape}"
+        )
+    thetas, start = [], 0
+    for rows, columns in shapes(layers):
+        thetas.append(flat[start : start + rows * columns].reshape((rows, columns), order="F"))
+        start += rows * columns
+    return thetas
+
+
+def random_parameters(layers: Sequence[int], epsilons: Sequence[float], seed: int) -> Array:
+    """Each Θ uniform in [-ε, ε]. Zeros would leave a layer's units identical for ever."""
+    rng = np.random.default_rng(seed)
+    return unroll(
+        [rng.uniform(-e, e, shape) for e, shape in zip(epsilons, shapes(layers), strict=True)]
+    )

@@ -1,0 +1,62 @@
+"""What every optimiser has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[Any]
+Function: TypeAlias = Callable[[Vector], tuple[float, Vector]]
+"""x → (cost, gradient). The gradient is a new array each time."""
+
+
+class StopReason(StrEnum):
+    MAX_ITER = "max_iter"
+    CONVERGED = "converged"
+    LINE_SEARCH_FAILED = "line_search_failed"
+    EARLY_STOPPING = "early_stopping"
+    CALLBACK = "callback"
+
+
+class Resumable:
+    """An object whose state is its public attributes, all numbers or arrays, and its parts'."""
+
+    def _parts(self) -> Mapping[str, "Resumable"]:
+        return {}
+
+    def _own(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def state(self, prefix: str = "") -> dict[str, Any]:
+        state = {prefix + name: value for name, value in self._own().items()}
+        for name, part in self._parts().items():
+            state |= part.state(f"{prefix}{name}.")
+        return state
+
+    def restore(self, state: Mapping[str, Any], prefix: str = "") -> None:
+        for name, old in self._own().items():
+            value = np.array(state[prefix + name])
+            setattr(self, name, value if isinstance(old, np.ndarray) else value.tolist())
+        for name, part in self._parts().items():
+            part.restore(state, f"{prefix}{name}.")
+
+
+class Optimizer(Resumable, ABC):
+    """Moves downhill one iteration at a time.
+
+    It is never told how many iterations there will be, so a short run is exactly the
+    beginning of a longer one. `x` is replaced, never changed in place: callers may keep it.
+    """
+
+    x: Vector
+    cost: float
+    evaluations: int = 0
+    stop_reason: str = ""
+    """Empty for as long as another iteration can help."""
+
+    @abstractmethod
+    def advance(self) -> None:
+        """Make one iteration."""

@@ -1,0 +1,32 @@
+"""Polak-Ribière conjugate gradient: the method of the course's fmincg."""
+
+import numpy as np
+
+from thetalab.optimize.base import Function, Vector
+from thetalab.optimize.line_search import LineSearchOptimizer, Point
+
+MAX_STEP_RATIO = 100.0
+
+
+class ConjugateGradient(LineSearchOptimizer):
+    C1, C2 = 0.01, 0.5
+
+    def __init__(self, f: Function, x: Vector) -> None:
+        super().__init__(f, x)
+        self._restart()
+
+    def _propose(self) -> tuple[Vector, float]:
+        return self.direction, self.step
+
+    def _learn(self, start: Point, end: Point) -> None:
+        new, old = end.gradient, start.gradient
+        beta = float(new @ (new - old) / (old @ old))
+        self.direction = beta * self.direction - new
+        if not new @ self.direction < 0:  # not downhill
+            self.direction = -new
+        # Expect the next search to gain as much, to first order, as this one did.
+        self.step = end.step * min(MAX_STEP_RATIO, float(start.slope / (new @ self.direction)))
+
+    def _restart(self) -> None:
+        self.direction: Vector = -self.gradient
+        self.step: float = 1 / (1 + float(np.square(self.gradient, dtype=np.float64).sum()))

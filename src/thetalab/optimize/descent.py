@@ -1,0 +1,126 @@
+"""Gradient descent with momentum, and Adam. An iteration is one pass over the examples."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from thetalab.errors import DivergenceError
+from thetalab.optimize.base import Optimizer, Vector
+
+BLOW_UP = 100  # a cost this many times the first one is not coming back
+
+
+class Mean(Protocol):
+    """A cost that is a mean over m examples, so that a batch of them estimates its gradient."""
+
+    m: int
+
+    def cost(self, x: Vector, /) -> float: ...
+
+    def batch_gradient(self, x: Vector, rows: Vector, /) -> Vector: ...
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The size of the steps, and how many examples each one looks at."""
+
+    learning_rate: float
+    schedule: str
+    decay: float
+    momentum: float
+    batch_size: int
+    seed: int
+
+
+class Descent(Optimizer):
+    """Passes over shuffled batches. Subclasses turn a batch's gradient into a step."""
+
+    def __init__(self, f: Mean, x: Vector, pace: Pace) -> None:
+        self._f, self._pace = f, pace
+        self.x = x
+        self.cost = self.first_cost = self.lowest_cost = f.cost(x)
+        self.evaluations = self.passes = self.steps = self.setbacks = 0
+        self.velocity = np.zeros_like(x)
+        self.stop_reason = ""
+
+    @abstractmethod
+    def _step(self, gradient: Vector, rate: float) -> Vector:
+        """What to take away from x. It may overwrite the gradient."""
+
+    def _rate(self) -> float:
+        share = {
+            "constant": 1.0,
+            "inverse": 1 / math.sqrt(1 + self.passes),
+            "exponential": self._pace.decay**self.passes,
+            "adaptive": 0.5**self.setbacks,
+        }
+        return self._pace.learning_rate * share[self._pace.schedule]
+
+    def switch_to(self, f: Mean) -> None:
+        """Carry on with other examples, keeping the momentum."""
+        self._f = f
+        self.cost = self.lowest_cost = f.cost(self.x)
+        self.first_cost = max(self.first_cost, self.cost)
+
+    @np.errstate(all="ignore")  # divergence is reported below, in words
+    def advance(self) -> None:
+        order = np.random.default_rng([self._pace.seed, self.passes]).permutation(self._f.m)
+        x, rate = self.x.copy(), self._rate()
+        for start in range(0, self._f.m, self._pace.batch_size):
+            rows = np.sort(order[start : start + self._pace.batch_size])
+            self.steps += 1
+            x -= self._step(self._f.batch_gradient(x, rows), rate)
+        cost = self._f.cost(x)
+        if not cost <= BLOW_UP * max(self.first_cost, 1.0):
+            raise DivergenceError(
+                f"training diverged: the cost went from {self.first_cost:.3g} to {cost:.3g} by "
+                f"iteration {self.passes + 1}. Lower learning_rate (now "
+                f"{self._pace.learning_rate:g}), scale the features, or use the optimizer lbfgs."
+            )
+        self.x, self.cost = x, cost
+        self.passes += 1
+        self.evaluations += 1
+        self.setbacks += cost >= self.lowest_cost
+        self.lowest_cost = min(self.lowest_cost, cost)
+
+
+class GradientDescent(Descent):
+    def __init__(self, f: Mean, x: Vector, pace: Pace, nesterov: bool) -> None:
+        super().__init__(f, x, pace)
+        self._nesterov = nesterov
+
+    def _step(self, gradient: Vector, rate: float) -> Vector:
+        gradient *= rate
+        self.velocity *= self._pace.momentum
+        self.velocity += gradient
+        return gradient + self._pace.momentum * self.velocity if self._nesterov else self.velocity
+
+
+class Adam(Descent):
+    """Kingma and Ba, 2015. The momentum is their β₁."""
+
+    EPSILON = 1e-8
+
+    def __init__(self, f: Mean, x: Vector, pace: Pace, beta2: float) -> None:
+        super().__init__(f, x, pace)
+        self._beta2 = beta2
+        self.squares = np.zeros_like(x)
+
+    def _step(self, gradient: Vector, rate: float) -> Vector:
+        beta1, beta2 = self._pace.momentum, self._beta2
+        # Decaying sums, not means: the factors that differ are folded into two numbers below.
+        self.velocity *= beta1
+        self.velocity += gradient
+        self.squares *= beta2
+        self.squares += np.square(gradient, out=gradient)
+        to_mean = (1 - beta1) / (1 - beta1**self.steps)
+        to_root_mean = math.sqrt((1 - beta2) / (1 - beta2**self.steps))
+
+        step: Vector = np.sqrt(self.squares, out=gradient)
+        step += self.EPSILON / to_root_mean
+        np.divide(self.velocity, step, out=step)
+        step *= rate * to_mean / to_root_mean
+        return step

@@ -1,0 +1,141 @@
+"""How far to go along a direction: a search for a step that meets the strong Wolfe conditions.
+
+After Nocedal and Wright, Numerical Optimization, section 3.5: lengthen the step until
+a minimum is bracketed, then shrink the bracket, guessing with cubics throughout.
+"""
+
+import math
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from thetalab.optimize.base import Function, Optimizer, StopReason, Vector
+
+MAX_EVALUATIONS = 20
+MAX_GROWTH = 3.0
+MARGIN = 0.1  # a guess stays this share of the bracket away from its ends
+
+
+class Point(NamedTuple):
+    """A place on the line, and the cost's slope along the line there."""
+
+    step: float
+    cost: float
+    slope: float
+    x: Vector
+    gradient: Vector
+
+
+def line_search(
+    f: Function, start: Point, direction: Vector, step: float, c1: float, c2: float
+) -> tuple[Point, bool]:
+    """A point that meets the conditions and True, or else the best finite point and False."""
+    best = low = start  # low: the lowest point that has decreased the cost enough
+    high: Point | None = None  # the other end of the bracket, once there is one
+    for _ in range(MAX_EVALUATIONS):
+        x = start.x + step * direction
+        cost, gradient = f(x)
+        trial = Point(step, cost, float(gradient @ direction), x, gradient)
+        finite = math.isfinite(trial.cost) and math.isfinite(trial.slope)
+        if finite and cost < best.cost:
+            best = trial
+
+        behind = low
+        if not finite or cost > start.cost + c1 * step * start.slope or cost >= low.cost:
+            high = trial
+        elif abs(trial.slope) <= -c2 * start.slope:
+            return trial, True
+        else:
+            if trial.slope * (trial.step - low.step) > 0:  # uphill again: the minimum is behind
+                high = low
+            low = trial
+
+        if high is None:
+            step = _extrapolate(behind, low)
+        elif abs((high.step - low.step) * start.slope) < _rounding(start):
+            break  # whatever the bracket still holds is too small for the cost to show
+        else:
+            step = _interpolate(low, high)
+    return best, False
+
+
+def _rounding(point: Point) -> float:
+    return 0.01 * float(np.finfo(point.x.dtype).eps) * abs(point.cost)
+
+
+def _cubic_minimum(a: Point, b: Point) -> float:
+    """The minimum of the cubic with both points' costs and slopes; NaN if it has none."""
+    d1 = a.slope + b.slope - 3 * (np.float64(a.cost) - b.cost) / (a.step - b.step)
+    d2 = np.sign(b.step - a.step) * np.sqrt(d1 * d1 - a.slope * b.slope)
+    return float(b.step - (b.step - a.step) * (b.slope + d2 - d1) / (b.slope - a.slope + 2 * d2))
+
+
+def _extrapolate(behind: Point, ahead: Point) -> float:
+    guess, furthest = _cubic_minimum(behind, ahead), MAX_GROWTH * ahead.step
+    if not ahead.step < guess < furthest:
+        return furthest
+    return max(guess, ahead.step + MARGIN * (ahead.step - behind.step))
+
+
+def _interpolate(low: Point, high: Point) -> float:
+    width = high.step - low.step
+    share = (_cubic_minimum(low, high) - low.step) / width
+    share = min(max(share, MARGIN), 1 - MARGIN) if math.isfinite(share) else MARGIN
+    return low.step + share * width
+
+
+class LineSearchOptimizer(Optimizer):
+    """One line search an iteration. Subclasses choose the direction.
+
+    A failed search keeps the best point that it saw, and the method starts afresh from
+    there. Two failures in a row end the run.
+    """
+
+    C1: float
+    C2: float
+
+    def __init__(self, f: Function, x: Vector) -> None:
+        self._f = f
+        self.x = x
+        self.cost, self.gradient = self._evaluate(x)
+        self.failures = 0
+        self.stop_reason = ""
+
+    @abstractmethod
+    def _propose(self) -> tuple[Vector, float]:
+        """The direction to search along, and the first step to try."""
+
+    @abstractmethod
+    def _learn(self, start: Point, end: Point) -> None:
+        """Take note of a successful search."""
+
+    @abstractmethod
+    def _restart(self) -> None:
+        """Forget the earlier searches."""
+
+    def _evaluate(self, x: Vector) -> tuple[float, Vector]:
+        self.evaluations += 1
+        return self._f(x)
+
+    @np.errstate(all="ignore")  # a trial may overflow; the search then steps back
+    def advance(self) -> None:
+        direction, step = self._propose()
+        start = Point(0.0, self.cost, float(self.gradient @ direction), self.x, self.gradient)
+        end, found = start, False
+        if start.slope < 0:
+            end, found = line_search(self._evaluate, start, direction, step, self.C1, self.C2)
+        self.x, self.cost, self.gradient = end.x, end.cost, end.gradient
+        self.failures = 0 if found else self.failures + 1
+        if found:
+            self._learn(start, end)
+        else:
+            self._restart()
+
+        steepness, eps = float(np.abs(self.gradient).max()), float(np.finfo(self.x.dtype).eps)
+        if steepness <= eps:
+            self.stop_reason = StopReason.CONVERGED
+        elif self.failures == 2:
+            # Beside a minimum, the cost stops showing progress once the gradient is near √eps.
+            level = steepness <= 10 * math.sqrt(eps) * max(1.0, abs(self.cost))
+            self.stop_reason = StopReason.CONVERGED if level else StopReason.LINE_SEARCH_FAILED

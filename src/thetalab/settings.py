@@ -1,0 +1,79 @@
+"""The options of a training run, checked in one place for the library and the pipeline."""
+
+import difflib
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
+from pydantic_core import ErrorDetails
+
+from thetalab.errors import InputError
+
+T = TypeVar("T")
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Positive = Annotated[Number, Field(gt=0)]
+Fraction = Annotated[Number, Field(ge=0, lt=1)]
+Count = Annotated[Whole, Field(ge=1)]
+
+STRICT_KEYS = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Settings:
+    """docs/parameters.md explains each one, as `train.NAME`; `l2` is `train.lambda` there."""
+
+    l2: NonNegative = 1.0
+    max_iter: Annotated[Whole, Field(ge=0)] = 50
+    optimizer: Literal["cg", "lbfgs", "sgd", "adam"] = "cg"
+    dtype: Literal["float32", "float64"] = "float32"
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    epsilon: Positive | Literal["auto"] | None = None
+    tol: NonNegative = 0.0
+    early_stopping: bool = False
+    patience: Count = 10
+    learning_rate: Positive | None = None
+    schedule: Literal["constant", "inverse", "exponential", "adaptive"] = "constant"
+    decay: Annotated[Number, Field(gt=0, le=1)] = 0.9
+    batch_size: Count | Literal["full"] = 200
+    momentum: Fraction = 0.9
+    nesterov: bool = False
+    beta2: Fraction = 0.999
+
+
+def checked(kind: type[T], values: dict[str, Any], known_keys: list[str]) -> T:
+    """`values` as the dataclass `kind`, or an error that names the first wrong key."""
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        raise InputError(_explain(error.errors(), known_keys)) from None
+
+
+def unknown_key(key: str, known_keys: list[str]) -> str:
+    close = difflib.get_close_matches(key, known_keys, n=1) or [
+        known for known in known_keys if known.endswith(f".{key}")
+    ]
+    return f"{key} is not a parameter." + (f" Did you mean {close[0]}?" if close else "")
+
+
+def _explain(errors: list[ErrorDetails], known_keys: list[str]) -> str:
+    path = ".".join(map(str, errors[0]["loc"]))
+    if errors[0]["type"] == "unexpected_keyword_argument":
+        return unknown_key(path, known_keys)
+    key = next((known for known in known_keys if f"{path}.".startswith(f"{known}.")), path)
+    # A value that may be of several types fails once for each of them.
+    mine = [e for e in errors if f"{'.'.join(map(str, e['loc']))}.".startswith(f"{key}.")]
+    wishes = dict.fromkeys(
+        e["msg"].removeprefix("Value error, ").removeprefix("Input should be ").split(", unable")[0]
+        for e in mine
+    )
+    return f"{key} must be {' or '.join(wishes)}, not {errors[0]['input']!r}"
