@@ -1,5 +1,9 @@
 """The errors that a user can put right."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class InputError(ValueError):
     """A file, array or setting cannot be used. The message names it and says why."""
@@ -11,3 +15,18 @@ class DivergenceError(InputError):
 
 class GradientCheckError(RuntimeError):
     """Backpropagation disagrees with the numerical gradient."""
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put a file's name in front of whatever goes wrong in reading it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: its text is not UTF-8 ({error})") from None
+    except MemoryError:
+        raise InputError(f"{path}: it is too large for this machine's memory") from None

@@ -16,20 +16,20 @@ from thetalab.network.backprop import Workspace, backward, forward
 from thetalab.network.parameters import Array, roll, unroll
 
 SAMPLE_ROWS = 2000  # for the inputs' moments, which are found once
-REFRESH_ROWS = 700  # for the moments that move with the weights
+REFRESH_ROWS = 600  # for the moments that move with the weights
 FULL_RANK_UP_TO = 200  # a wider matrix keeps only its leading eigenvectors
 RANK = 128
 
 # Damping keeps early steps out of directions that the sample barely sees. Those would drive
 # units into saturation, and the run into a poorer minimum. It fades as training settles.
-INPUT_DAMPING = 0.15
-HIDDEN_DAMPING = 0.04
+INPUT_DAMPING = 0.1
+HIDDEN_DAMPING = 0.01
 FADE_ITERATIONS = 10
-ERROR_DAMPING = 0.25
-GRADIENT_DAMPING = 0.15
-OUTPUT_PACE = 0.45
-POWER = 1.0
-FADE_POWER = 2.0
+ERROR_DAMPING = 0.1
+GRADIENT_DAMPING = 0.07
+OUTPUT_PACE = 0.7
+POWER = 0.8
+FADE_POWER = 1.7
 
 
 @dataclass(frozen=True)

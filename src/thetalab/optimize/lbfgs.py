@@ -11,11 +11,11 @@ import numpy as np
 from thetalab.optimize.base import Function, Vector
 from thetalab.optimize.line_search import LineSearchOptimizer, Point
 
-MEMORY = 15
-REFRESH_EVERY = 4
-REFRESH_RAMP = 4
-BOOST = 1.0
-FIRST = 2.0
+MEMORY = 10
+REFRESH_EVERY = 6
+REFRESH_RAMP = 2
+BOOST = 1.15
+FIRST = 1.5
 
 Preconditioner: TypeAlias = Callable[[Vector, Vector, int], Callable[[Vector], Vector]]
 """(x, its gradient, the iteration) → a positive definite guess at v ↦ Hessian⁻¹ v near x."""

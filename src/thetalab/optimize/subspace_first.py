@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from thetalab.optimize.base import Optimizer, Vector
 from thetalab.optimize.lbfgs import LBFGS
 
-LEVEL = 0.004  # leave the subspace once an iteration gains less than this share of the cost
+LEVEL = 0.003  # leave the subspace once an iteration gains less than this share of the cost
 SMOOTHING = 0.5
 
 

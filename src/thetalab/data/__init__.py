@@ -1,0 +1,1 @@
+"""Data sets: reading them, splitting them, and turning raw features into network inputs."""

@@ -1,0 +1,57 @@
+"""How large a file may be, and reading bytes within that."""
+
+import gzip
+import math
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+
+from thetalab.errors import InputError
+
+MAX_BYTES = 2 << 30  # unpacked; MNIST as CSV is a twentieth of this
+MAX_CELLS = 500_000_000  # MNIST has 55 million
+MAX_COLUMNS = 200_000
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"its data is larger than the limit of {MAX_BYTES >> 30} GiB")
+
+
+def check_shape(shape: Iterable[int]) -> int:
+    """The number of cells, if an array of this shape is allowed."""
+    sizes = [int(size) for size in shape]
+    if min(sizes, default=0) < 0 or math.prod(size or 1 for size in sizes) > MAX_CELLS:
+        raise InputError(
+            f"it declares {' × '.join(map(str, sizes))} values, and the limit is {MAX_CELLS:,}: "
+            "the file is too large, or damaged"
+        )
+    return math.prod(sizes)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BufferedIOBase]:
+    """The file's bytes, unpacked if it is gzipped, whatever its name."""
+    with path.open("rb") as file:
+        try:
+            yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"the gzip file is truncated or damaged ({error})") from None
+
+
+def read_head(path: Path, size: int) -> bytes:
+    with opened(path) as file:
+        return file.read(size)
+
+
+def read_all(path: Path) -> bytes:
+    """The whole file. A packed one is measured first, so that a refusal costs no memory."""
+    check_bytes(path.stat().st_size)
+    with opened(path) as file:
+        if isinstance(file, gzip.GzipFile) and path.stat().st_size > MAX_BYTES // 2048:
+            while file.read(1 << 20):
+                check_bytes(file.tell())
+            file.seek(0)
+        return file.read()

@@ -1,0 +1,53 @@
+"""NumPy's .npz and .npy, without pickle."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO
+
+from numpy.lib import format as npy
+
+from thetalab.data.readers.limits import check_bytes, check_shape
+from thetalab.errors import InputError
+from thetalab.network.parameters import Array
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+
+
+def read_npz(path: Path) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [m for m in archive.infolist() if m.filename.endswith(".npy")]
+            if not members:
+                raise InputError(
+                    "it is a zip file with no NumPy arrays. "
+                    "Save a spreadsheet as CSV, and unpack an archive"
+                )
+            check_bytes(sum(member.file_size for member in members))
+            return {m.filename[:-4]: _read(archive.open(m), m.file_size) for m in members}
+    except (*_DAMAGE, UnicodeError) as error:
+        raise InputError(f"it is damaged, or not an .npz file ({error})") from None
+
+
+def read_npy(path: Path) -> dict[str, Array]:
+    check_bytes(size := path.stat().st_size)
+    return {path.stem: _read(path.open("rb"), size)}
+
+
+def _read(file: IO[bytes], size: int) -> Array:
+    try:
+        with file:
+            old = npy.read_magic(file) == (1, 0)
+            shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+            if dtype.hasobject:
+                raise ValueError(
+                    "it holds Python objects, which only pickle could read. "
+                    "Save text labels as y.astype(str)"
+                )
+            if check_shape(shape) * dtype.itemsize > size:
+                raise ValueError(f"it is truncated: the header promises the shape {shape}")
+            file.seek(0)
+            return npy.read_array(file)
+    except (ValueError, TypeError, SyntaxError, TokenError) as error:
+        raise InputError(f"an array cannot be read: {error}") from None

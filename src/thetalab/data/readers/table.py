@@ -1,0 +1,144 @@
+"""CSV, TSV and their relatives. pandas parses the rows, once their layout is known."""
+
+import csv
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from thetalab.data.dataset import Dataset, ReadOptions
+from thetalab.data.readers.limits import check_shape, read_all
+from thetalab.data.readers.numbers import MISSING, labels_from_text, to_number
+from thetalab.data.readers.table_columns import choose_columns
+from thetalab.data.readers.table_layout import LABEL_NAMES, TableLayout, find_layout
+from thetalab.errors import InputError
+from thetalab.network.parameters import Array
+
+MAX_LABEL = 200  # characters
+
+
+def read_table(path: Path, options: ReadOptions) -> Dataset:
+    text = _open_text(path)
+    given = options.label_column or (options.expected and options.expected.label_column)
+    layout = find_layout(text, LABEL_NAMES | ({str(given).lower()} if given else set()))
+    columns = choose_columns(layout, options)
+    if not columns.features:
+        raise InputError("it has no columns of features")
+    numeric = columns.features + ([] if columns.weight is None else [columns.weight])
+    decimal = options.decimal or layout.decimal(numeric)
+    table = _Table(text, layout, decimal, columns.label)
+
+    names = layout.names
+    return Dataset(
+        X=table.numbers(columns.features),
+        y=None if columns.label is None else table.labels(columns.label),
+        weights=None if columns.weight is None else table.numbers([columns.weight]).ravel(),
+        feature_names=tuple(names[i] or f"column {i + 1}" for i in columns.features) if names else None,
+        label_column=names[columns.label] if names and columns.label is not None else columns.label,
+        notes=tuple(f"{table.heading(i)} left out: it identifies rows" for i in columns.row_numbers),
+    )
+
+
+def read_label_list(path: Path) -> Array:
+    """A text file of labels alone, in one column or one row, under a heading or not."""
+    rows = [cells for row in csv.reader(_open_text(path)) if (cells := [c for c in row if c.strip()])]
+    if rows and rows[0][-1].strip().lower() in LABEL_NAMES:
+        rows = [row[-1:] for row in rows[1:]]
+    if not rows or (len(rows) > 1 and max(map(len, rows)) > 1):
+        raise InputError("the labels must be one row or one column")
+    return labels_from_text(np.array([cell[:MAX_LABEL] for row in rows for cell in row]))
+
+
+def _open_text(path: Path) -> io.TextIOWrapper:
+    data = read_all(path)
+    match = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise InputError("it is neither a text table nor any other kind of file that thetalab reads")
+    return io.TextIOWrapper(io.BytesIO(match.output().removeprefix(b"\xef\xbb\xbf")), "utf-8")
+
+
+class _Table:
+    """The parsed rows, each of which knows its line in the file."""
+
+    def __init__(
+        self, text: io.TextIOWrapper, layout: TableLayout, decimal: str, label: int | None
+    ) -> None:
+        self._layout, self._decimal = layout, decimal
+        width = len(layout.sample[0])
+        text.seek(0)
+        lines = sum(chunk.count("\n") for chunk in iter(lambda: text.read(1 << 20), ""))
+        check_shape([lines, width])
+        text.seek(0)
+        for _ in range(layout.lines_before):
+            text.readline()
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                frame = pd.read_csv(
+                    text,
+                    sep=r"\s+" if layout.separator == " " else layout.separator,
+                    names=range(width),
+                    decimal=decimal,
+                    dtype={} if label is None else {label: object},
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    keep_default_na=False,
+                    na_values=[""],
+                )
+        except (ValueError, OverflowError) as error:
+            start = f" (counting from line {layout.lines_before + 1})" * bool(layout.lines_before)
+            raise InputError(f"{str(error).split('C error:')[-1].strip()}{start}") from None
+        self._frame = frame.dropna(how="all") if frame[0].hasnans else frame
+        self._refuse_stray_cells()
+
+    def _refuse_stray_cells(self) -> None:
+        """A value past the last column means that its row has slipped."""
+        for i in reversed(self._frame.columns):
+            filled = self._frame[i].notna()
+            if (self._layout.names and self._layout.names[i]) or filled.mean() > 0.5:
+                break
+            if filled.any():
+                raise InputError(f"row {self._line(filled.to_numpy())} has too many cells")
+
+    def heading(self, position: int) -> str:
+        name = self._layout.names and self._layout.names[position]
+        return f"column '{name}'" if name else f"column {position + 1}"
+
+    def _line(self, wrong: Array) -> int:
+        return int(self._frame.index[wrong.argmax()]) + self._layout.lines_before + 1
+
+    def numbers(self, positions: list[int]) -> Array:
+        frame = self._frame[positions]
+        for i, dtype in frame.dtypes.items():
+            if dtype.kind not in "iuf":
+                frame[i] = np.array([self._value(cell) for cell in frame[i]], dtype=float)
+        X: Array = frame.to_numpy()
+        if X.dtype.kind == "f" and not (finite := np.isfinite(X)).all():
+            rows = ~finite.all(axis=1)
+            position = positions[finite[rows.argmax()].argmin()]
+            cell = str(self._frame[position].iloc[rows.argmax()]).strip()
+            place = f"row {self._line(rows)}, {self.heading(position)}"
+            if cell.lower() in MISSING:
+                raise InputError(f"{place} is missing its value")
+            raise InputError(
+                f"{place} is '{cell[:60]}', which is not a number. "
+                "Correct it, or leave the column out with data.ignore_columns"
+            )
+        return X
+
+    def _value(self, cell: object) -> object:
+        return to_number(cell, self._decimal) if isinstance(cell, str) else cell
+
+    def labels(self, position: int) -> Array:
+        cells = self._frame[position].fillna("").str.strip()
+        missing = cells == ""
+        if cells.str.fullmatch(r"[-+.,\d]+").mean() > 0.5:  # among numbers, "NA" names no class
+            missing = cells.str.lower().isin(MISSING)
+        for wrong, fault in ((missing, "missing"), (cells.str.len() > MAX_LABEL, "too long")):
+            if wrong.any():
+                place = f"row {self._line(wrong.to_numpy())}, {self.heading(position)}"
+                raise InputError(f"the label in {place} is {fault}")
+        return labels_from_text(cells.to_numpy(str))
