@@ -161,7 +161,9 @@ def jax_optax(problem: Problem, start: np.ndarray, goal: float) -> Trace:
         return optax.apply_updates(params, updates), state, optax.tree.get(state, "value")
 
     data = jnp.asarray(problem.X32), jnp.asarray(problem.Y32)
-    params = [(jnp.asarray(t[:, 1:].T), jnp.asarray(t[:, 0])) for t in tl.roll(start, problem.layers)]
+    params = [
+        (jnp.asarray(t[:, 1:].T), jnp.asarray(t[:, 0])) for t in tl.roll(start, problem.layers)
+    ]
     state = solver.init(params)
     if not hasattr(problem, "jax_step"):
         problem.jax_step = jax.jit(step)

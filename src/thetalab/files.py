@@ -1,10 +1,13 @@
 """Writing files so that a crash loses nothing, and naming contents by their digest."""
 
+import csv
 import hashlib
+import io
 import json
+import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -39,6 +42,21 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """CSV in which no text can pass for a spreadsheet's formula."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    cell = cell.replace("\r", " ")  # which the writer leaves unquoted, though it ends a row
+    risky = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith("\t")
+    return f"'{cell}" if risky and not re.fullmatch(r"-[0-9]+", cell) else cell
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
@@ -57,14 +75,15 @@ def check_version(path: Path | str, found: object, newest: int) -> None:
 
 
 def digest(*parts: Any) -> str:
-    """SHA-256 of plain values, and of the contents of any paths among them."""
-    plain = [_contents(part) if isinstance(part, Path) else part for part in parts]
-    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+    """SHA-256 of plain values, of bytes, and of the contents of paths."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_contents).encode()).hexdigest()
 
 
-def _contents(path: Path) -> Any:
+def _contents(path: Path | bytes) -> Any:
+    if isinstance(path, bytes):
+        return hashlib.sha256(path).hexdigest()
     if path.is_dir():
         shown = (p for p in path.iterdir() if not p.name.startswith((".", "__pycache__")))
-        return {child.name: _contents(child) for child in shown}
+        return {child.name: child for child in shown}
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,8 @@
 """The options of a training run, checked in one place for the library and the pipeline."""
 
 import difflib
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
@@ -26,6 +28,7 @@ Fraction = Annotated[Number, Field(ge=0, lt=1)]
 Count = Annotated[Whole, Field(ge=1)]
 
 STRICT_KEYS = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
@@ -53,9 +56,10 @@ class Settings:
 def checked(kind: type[T], values: dict[str, Any], known_keys: list[str]) -> T:
     """`values` as the dataclass `kind`, or an error that names the first wrong key."""
     try:
-        return TypeAdapter(kind).validate_python(values)
+        valid: T = _adapter(kind).validate_python(values)
     except ValidationError as error:
         raise InputError(_explain(error.errors(), known_keys)) from None
+    return valid
 
 
 def unknown_key(key: str, known_keys: list[str]) -> str:
@@ -69,6 +73,8 @@ def _explain(errors: list[ErrorDetails], known_keys: list[str]) -> str:
     path = ".".join(map(str, errors[0]["loc"]))
     if errors[0]["type"] == "unexpected_keyword_argument":
         return unknown_key(path, known_keys)
+    if errors[0]["type"] == "missing":
+        return f"{path} is missing"
     key = next((known for known in known_keys if f"{path}.".startswith(f"{known}.")), path)
     # A value that may be of several types fails once for each of them.
     mine = [e for e in errors if f"{'.'.join(map(str, e['loc']))}.".startswith(f"{key}.")]

@@ -6,20 +6,20 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike
 
 from thetalab.errors import InputError
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, class_factors
-from thetalab.network.objective import BLOCK_ROWS, Objective
-from thetalab.network.parameters import Array, count, describe, roll
+from thetalab.network.memory import check_memory
+from thetalab.network.objective import Objective
+from thetalab.network.parameters import Array, roll
 from thetalab.network.subspace import Subspace
 from thetalab.network.threads import borrow_blas_threads
 from thetalab.optimize.base import Optimizer, Resumable, StopReason
 from thetalab.optimize.conjugate_gradient import ConjugateGradient
-from thetalab.optimize.descent import Adam, Descent, GradientDescent, Pace
-from thetalab.optimize.lbfgs import LBFGS, MEMORY
+from thetalab.optimize.descent import Adam, GradientDescent, Pace
+from thetalab.optimize.lbfgs import LBFGS
 from thetalab.optimize.separate import Separate
 from thetalab.optimize.subspace_first import SubspaceFirst
 from thetalab.settings import Settings, checked
@@ -98,16 +98,6 @@ def make_settings(**options: Any) -> Settings:
     return checked(Settings, options, [field.name for field in fields(Settings)])
 
 
-def check_memory(layers: Sequence[int], name: str = "layers") -> None:
-    """Refuse at once a network that could only end in the machine running out of memory."""
-    needed = 4 * ((2 * MEMORY + 16) * count(layers) + 6 * BLOCK_ROWS * sum(layers))
-    if needed > (total := psutil.virtual_memory().total):
-        raise InputError(
-            f"{name}: a {describe(layers)} network is too large. Training needs about "
-            f"{needed / 2**30:,.0f} GiB of memory, and this machine has {total / 2**30:.0f}."
-        )
-
-
 class Training(Resumable):
     """A run that can be taken further, or saved and restored, between any two iterations."""
 
@@ -122,7 +112,7 @@ class Training(Resumable):
         if settings.early_stopping and validation is None:
             raise InputError("early_stopping needs validation data")
         check_memory(network.layers)
-        self._network, self._settings = network, settings
+        self._settings = settings
         self._validation = validation and network.objective(validation, 0.0, settings.dtype)
         with borrow_blas_threads():
             self._optimizer = _start(network, examples, settings, initial)
@@ -153,19 +143,6 @@ class Training(Resumable):
             best_iteration=self.best_iteration,
             stop_reason=str(reason or StopReason.MAX_ITER),
         )
-
-    def run_on(self, examples: Examples) -> Result:
-        """One more iteration, on other examples. Gradient descent and Adam keep their momentum."""
-        with borrow_blas_threads():
-            if isinstance(self._optimizer, Descent):
-                objective = self._network.objective(
-                    examples, self._settings.l2, self._settings.dtype
-                )
-                self._optimizer.switch_to(objective)
-            else:
-                self._optimizer = _start(self._network, examples, self._settings, self.best_params)
-            self._advance()
-        return self.run(0)
 
     def _advance(self) -> Step:
         self._optimizer.advance()

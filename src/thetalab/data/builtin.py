@@ -21,7 +21,7 @@ ADDRESSES = {
     "mnist": "https://ossci-datasets.s3.amazonaws.com/mnist",
     "fashion": "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion",
 }
-SHA256 = {
+CHECKSUMS = {
     "mnist": (
         "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
         "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
@@ -29,10 +29,10 @@ SHA256 = {
         "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
     ),
     "fashion": (
-        "b0564c3eedabfbf835052cff8503ea422014ce006caf5b757f851416ee8300c7",
-        "0ae29f65d86684f32d1b9c85147786c547b9c6aebcaf235f0400a0cce308b056",
-        "cc1d090a38ace84dfa1aa66e3ada7c336ef481a96936906477e6dd344da56eaa",
-        "8d3605d196f4be44669e46906da9733c8131fef761fdbfec72c424d5222f1a05",
+        "md5:8d4fb7e6c68d591d4c3dfef9ec88bf0d",
+        "md5:25c81989df183df01b3e8a0aad5dffbe",
+        "md5:bef4ecab320f06d8554ea6380940ec79",
+        "md5:bb300cfdad3c16e7a12a480ee83cd310",
     ),
 }
 
@@ -52,7 +52,7 @@ def course_digits() -> Dataset:
 
 def mnist_like(name: str, folder: Path | None) -> Dataset:
     """All 70,000 images, the official test set last."""
-    paths = [_find(folder, file) for file in FILES] if folder else _download(name)
+    paths = [find(folder, file) for file in FILES] if folder else _download(name)
     arrays = []
     for path in paths:
         with naming(path):
@@ -64,7 +64,7 @@ def mnist_like(name: str, folder: Path | None) -> Dataset:
     return Dataset(X, y, image=ImageLayout(28, 28), test_rows=len(labels[1]))
 
 
-def _find(folder: Path, file: str) -> Path:
+def find(folder: Path, file: str) -> Path:
     """The file as it was downloaded, or as one of the usual tools unpacks it."""
     plain = file.removesuffix(".gz")
     for name in (file, plain, plain.replace("-idx", ".idx")):
@@ -80,11 +80,11 @@ def _download(name: str) -> list[Path]:
     mirror = os.environ.get("THETALAB_MIRROR")
     address = f"{mirror.rstrip('/')}/{name}" if mirror else ADDRESSES[name]
     downloader = pooch.HTTPDownloader(progressbar=True, timeout=15)
-    for file, checksum in zip(FILES, SHA256[name], strict=True):
+    for file, checksum in zip(FILES, CHECKSUMS[name], strict=True):
         try:
             pooch.retrieve(f"{address}/{file}", checksum, file, folder, downloader=downloader)
         except (OSError, ValueError) as error:
-            cause = "its checksum is wrong" if "SHA256" in str(error) else type(error).__name__
+            cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
             raise InputError(
                 f"cannot download {address}/{file} ({cause}). Put {', '.join(FILES)} "
                 f"in {folder}, or in any folder that you name with data.path"

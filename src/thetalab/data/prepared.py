@@ -14,15 +14,19 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Split:
-    """Network inputs X, each row's index into the schema's labels, and any sample weights."""
+    """Network inputs X, each row's index into the schema's labels, and any sample weights.
+
+    `rows` says where each example stood in the source, counting from 0.
+    """
 
     X: Array
     classes: Array
+    rows: Array
     weights: Array | None = None
 
     def take(self, rows: Array) -> "Split":
         weights = None if self.weights is None else self.weights[rows]
-        return Split(self.X[rows], self.classes[rows], weights)
+        return Split(self.X[rows], self.classes[rows], self.rows[rows], weights)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Prepared:
 
     schema: Schema
     splits: dict[str, Split]
+    notes: tuple[str, ...] = ()
 
     def save(self, folder: Path) -> None:
         with replacing(folder) as temporary:
@@ -44,6 +49,7 @@ class Prepared:
                 "format_version": FORMAT_VERSION,
                 "digest": digest(temporary, plain),
                 "rows": {name: len(split.X) for name, split in self.splits.items()},
+                "notes": self.notes,
                 "schema": plain,
             }
             write_json(temporary / "dataset.json", description)
@@ -56,7 +62,11 @@ class Prepared:
         for name in description["rows"]:
             files = {path.suffixes[0][1:]: path for path in folder.glob(f"{name}.*.npy")}
             splits[name] = Split(**{k: np.asarray(np.load(p, "r")) for k, p in files.items()})
-        return cls(Schema.from_plain(description["schema"]), splits)
+        return cls(Schema.from_plain(description["schema"]), splits, tuple(description["notes"]))
+
+
+def read_schema(folder: Path) -> Schema:
+    return Schema.from_plain(read_json(folder / "dataset.json")["schema"])
 
 
 def data_digest(folder: Path) -> str:

@@ -21,6 +21,16 @@ class Preprocessing:
     scale: tuple[float, ...]
     deskew: bool
 
+    def to_raw(self, theta: Array) -> Array:
+        """The first layer's Θ with the scaling folded in, so that it takes raw features."""
+        weights = theta[:, 1:] / np.array(self.scale)
+        return np.column_stack([theta[:, 0] - weights @ self.offset, weights])
+
+    def from_raw(self, theta: Array) -> Array:
+        """The inverse of `to_raw`."""
+        weights = theta[:, 1:]
+        return np.column_stack([theta[:, 0] + weights @ self.offset, weights * self.scale])
+
     def describe(self) -> str:
         scaling = {
             "none": "features used as they are",
@@ -56,7 +66,8 @@ class Schema:
             chunk = X[rows].astype(float)
             if self.preprocessing.deskew and self.image:
                 chunk = self.image.to_rows(deskew(self.image.to_images(chunk)))
-            inputs[rows] = (chunk - offset) / scale
+            with np.errstate(over="ignore"):  # training and prediction both report it
+                inputs[rows] = (chunk - offset) / scale
         return inputs
 
     def to_plain(self) -> dict[str, Any]:

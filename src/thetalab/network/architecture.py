@@ -1,13 +1,16 @@
 """A network without its weights: the layer sizes, and what the units compute."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from thetalab.errors import InputError
 from thetalab.network.activations import ACTIVATIONS
+from thetalab.network.backprop import Workspace, forward
 from thetalab.network.examples import Examples
-from thetalab.network.objective import Objective
+from thetalab.network.objective import BLOCK_ROWS, Objective
 from thetalab.network.parameters import Array, count, random_parameters
 
 COURSE_EPSILON = 0.12
@@ -30,6 +33,19 @@ class Network:
             output=self.output,
             sample_weight=examples.weights,
         )
+
+    def values(self, thetas: Sequence[Array], X: Array, layer: int = -1) -> Array:
+        """One layer's values for each row of X: by default the output logits."""
+        values = np.empty((len(X), self.layers[layer]), thetas[0].dtype)
+        for start in range(0, len(X), BLOCK_ROWS):
+            with np.errstate(all="ignore"):
+                block = X[start : start + BLOCK_ROWS].astype(values.dtype, copy=False)
+                work = Workspace(len(block), self.layers, values.dtype)
+                a = forward(thetas, block, self.activation, work)
+            values[start : start + BLOCK_ROWS] = a[layer]
+        if not np.isfinite(values).all():
+            raise InputError(f"the features are too large for a {values.dtype} network")
+        return values
 
     def initial_parameters(self, epsilon: float | str | None, seed: int) -> Array:
         if len(self.layers) == 2:  # no hidden units to tell apart

@@ -75,7 +75,9 @@ class Curvature:
     ) -> None:
         self._layers, self._ridge = layers, ridge
         self._activation, self._output = activation, output
-        self._inputs = _input_spectrum(X, _root_shares(weights), 1000 if len(layers) == 2 else FULL_RANK_UP_TO)
+        self._inputs = _input_spectrum(
+            X, _root_shares(weights), 1000 if len(layers) == 2 else FULL_RANK_UP_TO
+        )
         self._X, self._roots = X[:REFRESH_ROWS], _root_shares(weights[:REFRESH_ROWS])
         self._work = Workspace(len(self._X), layers, X.dtype)
         # Signs that look random but depend only on the example, whatever the rows' order.
@@ -135,8 +137,10 @@ def _layer_solver(
 ) -> Callable[[Array], Array]:
     """V ↦ (errors ⊗ inputs + floor)⁻¹ V, for matrices V shaped like the layer's Θ."""
     U = inputs.vectors
-    gains = 1 / (np.outer(errors, (inputs.values + input_damping)**POWER) + floor)
-    rest = 1 / (errors[:, None] * (inputs.rest + input_damping)**POWER + floor) if inputs.rest else 0
+    gains = 1 / (np.outer(errors, (inputs.values + input_damping) ** POWER) + floor)
+    rest = (
+        1 / (errors[:, None] * (inputs.rest + input_damping) ** POWER + floor) if inputs.rest else 0
+    )
     gains, rest = (gains - rest).astype(U.dtype), np.asarray(rest, U.dtype)
 
     def solve(V: Array) -> Array:

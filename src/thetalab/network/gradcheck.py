@@ -63,13 +63,13 @@ def course_check(l2: float) -> GradientCheck:
     return check_gradient(Objective(X, Y, layers, l2, "float64"), flat, tolerance=TOLERANCE)
 
 
-def quick_check(network: Network, weighted: bool) -> GradientCheck:
+def quick_check(network: Network) -> GradientCheck:
     """Check a network of any size, along random directions in each layer's weights and biases."""
     rng = np.random.default_rng(0)
     layers = network.layers
     X = rng.standard_normal((QUICK_EXAMPLES, layers[0]))
     Y = rng.integers(layers[-1], size=(QUICK_EXAMPLES, 1)) == np.arange(layers[-1])
-    weights = rng.uniform(0.5, 2, QUICK_EXAMPLES) if weighted else None
+    weights = rng.uniform(0.5, 2, QUICK_EXAMPLES)
     f = network.objective(Examples(X, Y, weights), QUICK_L2, "float64")
     x = rng.standard_normal(count(layers))
     for theta in roll(x, layers):

@@ -59,12 +59,6 @@ class Descent(Optimizer):
         }
         return self._pace.learning_rate * share[self._pace.schedule]
 
-    def switch_to(self, f: Mean) -> None:
-        """Carry on with other examples, keeping the momentum."""
-        self._f = f
-        self.cost = self.lowest_cost = f.cost(self.x)
-        self.first_cost = max(self.first_cost, self.cost)
-
     @np.errstate(all="ignore")  # divergence is reported below, in words
     def advance(self) -> None:
         order = np.random.default_rng([self._pace.seed, self.passes]).permutation(self._f.m)

@@ -43,7 +43,9 @@ def read_folder(folder: Path, shape: tuple[int, int] | None) -> Dataset:
     notes = []
     if sizes != {(height, width)}:
         notes.append(f"pictures resized to {height} × {width}; data.image_shape sets another size")
-    if skipped := [path for part in found for path, _ in part if path.suffix.lower() not in SUFFIXES]:
+    if skipped := [
+        path for part in found for path, _ in part if path.suffix.lower() not in SUFFIXES
+    ]:
         notes.append(f"files skipped, as not pictures: {len(skipped)}, such as {skipped[0].name}")
     return Dataset(
         X,

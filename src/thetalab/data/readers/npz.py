@@ -39,7 +39,9 @@ def _read(file: IO[bytes], size: int) -> Array:
     try:
         with file:
             old = npy.read_magic(file) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+            shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
+                file
+            )
             if dtype.hasobject:
                 raise ValueError(
                     "it holds Python objects, which only pickle could read. "

@@ -36,15 +36,21 @@ def read_table(path: Path, options: ReadOptions) -> Dataset:
         X=table.numbers(columns.features),
         y=None if columns.label is None else table.labels(columns.label),
         weights=None if columns.weight is None else table.numbers([columns.weight]).ravel(),
-        feature_names=tuple(names[i] or f"column {i + 1}" for i in columns.features) if names else None,
+        feature_names=tuple(names[i] or f"column {i + 1}" for i in columns.features)
+        if names
+        else None,
         label_column=names[columns.label] if names and columns.label is not None else columns.label,
-        notes=tuple(f"{table.heading(i)} left out: it identifies rows" for i in columns.row_numbers),
+        notes=tuple(
+            f"{table.heading(i)} left out: it identifies rows" for i in columns.row_numbers
+        ),
     )
 
 
 def read_label_list(path: Path) -> Array:
     """A text file of labels alone, in one column or one row, under a heading or not."""
-    rows = [cells for row in csv.reader(_open_text(path)) if (cells := [c for c in row if c.strip()])]
+    rows = [
+        cells for row in csv.reader(_open_text(path)) if (cells := [c for c in row if c.strip()])
+    ]
     if rows and rows[0][-1].strip().lower() in LABEL_NAMES:
         rows = [row[-1:] for row in rows[1:]]
     if not rows or (len(rows) > 1 and max(map(len, rows)) > 1):
@@ -56,7 +62,9 @@ def _open_text(path: Path) -> io.TextIOWrapper:
     data = read_all(path)
     match = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
-        raise InputError("it is neither a text table nor any other kind of file that thetalab reads")
+        raise InputError(
+            "it is neither a text table nor any other kind of file that thetalab reads"
+        )
     return io.TextIOWrapper(io.BytesIO(match.output().removeprefix(b"\xef\xbb\xbf")), "utf-8")
 
 

@@ -123,7 +123,9 @@ def _find_label(layout: TableLayout, free: list[int], expected: Expected | None)
         return None
 
     shown = [layout.names[i] if layout.names else str(i) for i in candidates[:8]]
-    counts = f" It has {len(free)} columns, and the model takes {expected.width}." if expected else ""
+    counts = (
+        f" It has {len(free)} columns, and the model takes {expected.width}." if expected else ""
+    )
     raise InputError(
         f"cannot tell which column holds the labels{': ' * bool(shown)}{' or '.join(shown)}."
         f"{counts} Give its name or position (0 is the first, -1 the last) as "

@@ -70,9 +70,7 @@ def _one_part(arrays: dict[str, Array], options: ReadOptions, order: Literal["C"
     y = None if y_name is None or options.labels else _labels(arrays[y_name], X)
 
     # Examples run along the first axis, unless only the last one matches the labels.
-    if y is not None and X.ndim > 1 and len(X) != len(y) == X.shape[-1]:
-        X = np.moveaxis(X, -1, 0)
-    elif y is None and not options.labels and order == "F" and X.ndim == 3 and _starts_square(X):
+    if (y is not None and X.ndim > 1 and len(X) != len(y) == X.shape[-1]) or (y is None and not options.labels and order == "F" and X.ndim == 3 and _starts_square(X)):
         X = np.moveaxis(X, -1, 0)
     X, image = flatten(X, order)
     return Dataset(X, y, weights, image=image)
@@ -99,7 +97,10 @@ def _labels(y: Array, X: Array) -> Array:
 def _named(arrays: dict[str, Array], names: tuple[str, ...]) -> str | None:
     for wanted in names:
         found = [name for name in arrays if name.rpartition(".")[2].lower() == wanted]
-        if found := [name for name in found if _is_vector(arrays[name]) == (names is Y_NAMES)] or found:
+        if (
+            found := [name for name in found if _is_vector(arrays[name]) == (names is Y_NAMES)]
+            or found
+        ):
             return found[0] if len(found) == 1 else None
     return None
 

@@ -1,0 +1,11 @@
+"""DVC's gradcheck stage."""
+
+import sys
+
+sys.path.insert(0, "src")  # a queued experiment must run its own copy of the source
+
+from thetalab.cli.stage import dvc_stage
+from thetalab.stages.gradcheck import gradcheck
+
+with dvc_stage() as (config, results):
+    gradcheck(config, results)

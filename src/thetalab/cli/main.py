@@ -1,0 +1,97 @@
+"""The `thetalab` command. A subcommand's module loads only when it runs, so help is instant."""
+
+import argparse
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from thetalab.cli.console import reporting
+
+RUN = """examples:
+  thetalab run
+  thetalab run model.hidden=100 train.lambda=0.3 train.optimizer=lbfgs
+  thetalab run experiment=ex4
+  thetalab run data.source=flowers.csv data.label_column=species
+  thetalab run --multirun train.lambda=0.1,1,10
+
+Keys and their defaults are those of params.yaml. The groups are data= (digits, mnist,
+fashion) and experiment= (ex3, ex4, mnist, fashion)."""
+SWEEP = """examples:
+  thetalab sweep model.hidden=25,50,100 train.lambda=0.1,0.3,1,3 train.max_iter=50,100,200
+  thetalab sweep 'model.hidden=[50],[50,25]' 'train.seed=range(3)'
+  thetalab sweep 'train.lambda=tag(log,interval(0.01,10))' sweep.trials=20
+  thetalab sweep sweep=lambda sweep.folds=5
+
+Named sweeps: grid (the default), lambda, learning_curve, search. sweep.jobs=N sets the
+number of workers, and sweep.ray=ADDRESS uses a Ray cluster. The same command resumes."""
+PREDICT = """examples:
+  thetalab predict results/model.npz seven.png --seen seen.png
+  thetalab predict results/model.npz table.csv > predictions.csv
+
+It prints CSV with the columns source, label and probability, and, on standard error,
+the accuracy for files that have labels."""
+
+
+def main() -> None:
+    parser = _parser()
+    arguments, rest = parser.parse_known_args()
+    # argparse stops collecting at an option, but overrides and files may follow one.
+    listed = getattr(arguments, "overrides", getattr(arguments, "files", None))
+    if rest and (listed is None or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if listed is not None:
+        listed += rest
+    if arguments.version:
+        print(f"thetalab {import_module('importlib.metadata').version('thetalab')}")
+    elif arguments.command is None:
+        parser.print_help()
+    else:
+        with reporting():
+            sys.exit(import_module(f"thetalab.cli.{arguments.command}").main(arguments))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "thetalab",
+        description="The neural network of Andrew Ng's Machine Learning course, as a pipeline.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, examples: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=examples,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+
+    run = command("run", "prepare, check, train, evaluate and track, without DVC", RUN)
+    run.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
+    run.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in outputs/")
+    run.add_argument("-m", "--multirun", action="store_true", help="Hydra's own sweep, in turn")
+
+    sweep = command("sweep", "compare settings in parallel, and pick the best", SWEEP)
+    sweep.add_argument("overrides", nargs="*", metavar="KEY=A,B,C", help="Hydra's sweep syntax")
+    sweep.add_argument("--out", type=Path, metavar="DIR", help="default: a folder in outputs/")
+
+    ui = command("ui", "show the runs in MLflow, on 127.0.0.1")
+    ui.add_argument("--port", type=int, metavar="N", help="default: the first free one from 5000")
+
+    predict = command("predict", "classify tables and pictures", PREDICT)
+    predict.add_argument("model", type=Path, metavar="MODEL", help="a model.npz")
+    predict.add_argument("files", nargs="+", metavar="FILE", help="a table, picture or folder")
+    predict.add_argument("--labels", type=Path, metavar="FILE", help="labels kept in another file")
+    predict.add_argument("--label-column", metavar="COLUMN", help="a name, or a position from 0")
+    predict.add_argument("--decimal", choices=[".", ","], help="for a table that leaves it open")
+    predict.add_argument("--transpose", action="store_true", help="for EMNIST's images")
+    predict.add_argument("--seen", type=Path, metavar="PNG", help="draw what the network saw")
+
+    export = command("export", "write a model for Octave, MATLAB or ONNX Runtime")
+    export.add_argument("model", type=Path, metavar="MODEL", help="a model.npz")
+    export.add_argument("out", type=Path, metavar="OUT", help="ending in .mat or .onnx")
+
+    init = command("init", "make a new project, ready for dvc repro")
+    init.add_argument("folder", type=Path, metavar="DIR", help="nothing in it is overwritten")
+    return parser

@@ -1,0 +1,85 @@
+"""thetalab run"""
+
+import os
+import sys
+import time
+from argparse import Namespace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import OmegaConf
+
+from thetalab.cli.console import printable
+from thetalab.cli.progress import training_bar
+from thetalab.cli.tables import print_metrics
+from thetalab.composition import Composer, parse, quoted
+from thetalab.config import KEYS, Config, defaults, flatten
+from thetalab.errors import InputError
+from thetalab.project import outputs
+from thetalab.stages.evaluate import evaluate
+from thetalab.stages.gradcheck import gradcheck
+from thetalab.stages.prepare import draw_data
+from thetalab.stages.results import Results
+from thetalab.stages.shared_data import shared_data
+from thetalab.stages.track import track
+from thetalab.stages.train import train
+from thetalab.sweep.space import Space
+
+
+def main(arguments: Namespace) -> None:
+    if arguments.multirun:
+        _multirun(arguments.overrides, arguments.out)
+    else:
+        _run(Composer().config(arguments.overrides), arguments.out)
+
+
+def _run(config: Config, folder: Path | None) -> None:
+    data = shared_data(config)
+    results = Results(folder or _new_folder(), data)
+    gradcheck(config, results)
+    with training_bar(config.train.max_iter) as show:
+        train(config, results, show)
+    draw_data(results)
+    print_metrics(evaluate(config, results))
+    print(f"Results: {printable(str(results.folder))}", flush=True)
+    track(config, results)
+
+
+def _new_folder() -> Path:
+    name = time.strftime("%Y-%m-%d_%H-%M-%S")
+    outputs().mkdir(exist_ok=True)
+    for n in count(1):
+        folder = outputs() / (name if n == 1 else f"{name}_{n}")
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def _multirun(overrides: list[str], folder: Path | None) -> None:
+    composer = Composer()
+    for_hydra = [text for text in overrides if text.lstrip("+").startswith(("hydra.", "hydra/"))]
+    ours = [text for text in overrides if text not in for_hydra]
+    space = Space(composer, ours, default=None)
+    if space.is_search:
+        raise InputError("--multirun cannot search an interval: use `thetalab sweep`")
+    space.points()  # refuses a bad value before the first job runs
+    if folder:
+        for_hydra.append(f"hydra.sweep.dir={quoted(str(folder))}")
+
+    @hydra.main(str(composer.home / "conf"), "config", version_base="1.3")
+    def job(composed: Any) -> None:
+        plain: Any = OmegaConf.to_container(composed)
+        _run(Config.of(defaults() | flatten(plain)), Path(HydraConfig.get().runtime.output_dir))
+
+    # "++" also sets the keys that an older params.yaml lacks.
+    lines = [(parse(text).key_or_group in KEYS, str(parse(text).input_line)) for text in ours]
+    ours = [f"++{line.lstrip('+')}" if is_key else line for is_key, line in lines]
+    sys.argv = ["thetalab", "--multirun", *ours, *for_hydra, composer.search_path()]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach our own reporting
+    job()

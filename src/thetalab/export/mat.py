@@ -1,0 +1,38 @@
+"""Theta1, Theta2, … for Octave and MATLAB."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import savemat
+
+from thetalab.errors import InputError
+from thetalab.model import Model
+
+FORMAT_VERSION = 1
+
+
+def write(model: Model, path: Path) -> None:
+    schema = model.schema
+    if schema.preprocessing.deskew:
+        raise InputError(
+            "this model deskews its images, which Theta matrices cannot express. Export to .onnx"
+        )
+    thetas = [theta.astype(float) for theta in model.thetas]
+    thetas[0] = schema.preprocessing.to_raw(thetas[0])
+    variables: dict[str, Any] = {f"Theta{i}": theta for i, theta in enumerate(thetas, start=1)}
+    variables |= {
+        "labels": _cells(schema.names) if model.labels.dtype.kind == "U" else model.labels,
+        "class_names": _cells(schema.names),
+        "activation": model.network.activation,
+        "output": model.network.output,
+        "format_version": FORMAT_VERSION,
+    }
+    if schema.feature_names:
+        variables["feature_names"] = _cells(schema.feature_names)
+    with path.open("wb") as file:
+        savemat(file, variables, oned_as="column")
+
+
+def _cells(texts: tuple[str, ...]) -> Any:
+    return np.array(texts, dtype=object)

@@ -1,0 +1,1 @@
+"""Pictures of the data, of a trained model and of a sweep."""

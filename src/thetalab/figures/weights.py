@@ -1,0 +1,60 @@
+"""The hidden-layer picture: what each unit of the first layer looks for."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thetalab.data.images import ImageLayout
+from thetalab.data.schema import Schema
+from thetalab.figures.canvas import chart, short
+from thetalab.figures.grids import save_captioned, save_grid
+from thetalab.network.parameters import Array
+
+MAX_TILES, MAX_ROWS, MAX_COLUMNS = 400, 50, 40
+
+
+def draw_weights(path: Path, theta: Array, schema: Schema, are_classes: bool) -> None:
+    """`theta` is Θ⁽¹⁾. With no hidden layer, its rows are the classes."""
+    names = [short(name) for name in schema.names]
+    if schema.image is None:
+        rows = min(len(theta), MAX_ROWS)
+        with chart(path, 4.5 + 0.2 * min(schema.width, MAX_COLUMNS), 2.6 + 0.17 * rows) as figure:
+            axis = figure.subplots()
+            figure.colorbar(heat_map(axis, theta, schema, are_classes), label="weight")
+            axis.set_title("Weights of each class" if are_classes else "Hidden-layer weights")
+    elif are_classes:
+        images = tiles(theta[:100], schema.image)
+        columns = min(len(images), 5 if len(images) <= 20 else 10)
+        save_captioned(path, images, names[:100], "Weights of each class", columns)
+    else:
+        save_grid(path, tiles(theta, schema.image))
+
+
+def tiles(theta: Array, image: ImageLayout) -> Array:
+    """Each unit's weights as an upright image. Zero is mid-grey, and its largest weight white
+    or black.
+    """
+    weights = theta[:MAX_TILES, 1:].astype(float)
+    largest = np.abs(weights).max(axis=1, keepdims=True)
+    return image.to_images(0.5 + 0.5 * weights / np.where(largest > 0, largest, 1))
+
+
+def heat_map(axis: Any, theta: Array, schema: Schema, are_classes: bool) -> Any:
+    """Units against features. Of many features, those with the largest weights."""
+    weights = theta[:MAX_ROWS, 1:]
+    shown = np.sort(np.argsort(-np.abs(weights).sum(axis=0), kind="stable")[:MAX_COLUMNS])
+    limit = float(np.abs(weights).max()) or 1
+    rows = schema.names if are_classes else [str(i + 1) for i in range(len(weights))]
+    axis.set_yticks(range(len(weights)), [short(row) for row in rows[: len(weights)]])
+    axis.set_ylabel("class" if are_classes else "hidden unit")
+    name_features(axis, schema, shown)
+    return axis.imshow(weights[:, shown], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
+
+
+def name_features(axis: Any, schema: Schema, shown: Array) -> None:
+    names = schema.feature_names
+    labels = [short(names[i]) if names else f"feature {i + 1}" for i in shown]
+    axis.set_xticks(range(len(shown)), labels, rotation=60, ha="right", rotation_mode="anchor")
+    if len(shown) < schema.width:
+        axis.set_xlabel(f"{len(shown)} of {schema.width:,} features")

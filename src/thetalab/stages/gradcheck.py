@@ -1,0 +1,66 @@
+"""gradcheck: the course's check, and a quick one of the configured network at its real size."""
+
+import logging
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+from thetalab.config import Config
+from thetalab.data.prepared import read_schema
+from thetalab.errors import GradientCheckError
+from thetalab.files import write_json
+from thetalab.network.architecture import Network
+from thetalab.network.gradcheck import GradientCheck, course_check, quick_check
+from thetalab.network.parameters import describe
+from thetalab.stages.problem import network_for
+from thetalab.stages.results import Results
+
+log = logging.getLogger(__name__)
+
+
+def gradcheck(config: Config, results: Results) -> None:
+    network = network_for(config.model, read_schema(results.data))
+    found = report(network)
+    write_json(results.gradcheck, found)
+    require_pass(network)
+    log.info(
+        "Gradient check passed: relative difference %.1e for the course's 3-5-3, %.1e for %s",
+        found["relative_difference"],
+        found["checks"]["configured"]["relative_difference"],
+        describe(network.layers),
+    )
+
+
+def report(network: Network) -> dict[str, Any]:
+    checks = _checks(network)
+    return {
+        "passed": all(check.passed for check in checks.values()),
+        "relative_difference": max(check.relative_difference for check in _course().values()),
+        "checks": {name: asdict(check) for name, check in checks.items()},
+    }
+
+
+def require_pass(network: Network) -> None:
+    titles = {
+        "course_lambda_0": "3-5-3 at λ = 0",
+        "course_lambda_3": "3-5-3 at λ = 3",
+        "configured": describe(network.layers),
+    }
+    failures = [
+        f"\n  {titles[name]}: wrong in {', '.join(check.wrong)} "
+        f"(relative difference {check.relative_difference:.1e}, allowed {check.tolerance:.0e})"
+        for name, check in _checks(network).items()
+        if not check.passed
+    ]
+    if failures:
+        raise GradientCheckError(f"the gradient check failed:{''.join(failures)}")
+
+
+@cache
+def _course() -> dict[str, GradientCheck]:
+    return {f"course_lambda_{l2}": course_check(l2) for l2 in (0, 3)}
+
+
+@cache
+def _checks(network: Network) -> dict[str, GradientCheck]:
+    return _course() | {"configured": quick_check(network)}

@@ -1,0 +1,45 @@
+"""train: fit the network, and write the model with its curves."""
+
+import logging
+from collections.abc import Callable
+
+from thetalab.config import Config
+from thetalab.data.prepared import Prepared, data_digest
+from thetalab.files import write_arrays
+from thetalab.stages.fitting import Fit, checkpoint_path, path_key, write_costs
+from thetalab.stages.initial import initial_parameters
+from thetalab.stages.live import write_live_page
+from thetalab.stages.results import Results
+from thetalab.training import Step
+
+log = logging.getLogger(__name__)
+
+
+def train(config: Config, results: Results, show: Callable[[Step], None]) -> None:
+    data = Prepared.load(results.data)
+    initial = initial_parameters(config, data.schema)
+    key = path_key(config, data_digest(results.data), initial)
+    fit = Fit(config, data, initial, checkpoint_path(key))
+    results.live.unlink(missing_ok=True)
+
+    def on_step(step: Step, saved: bool) -> None:
+        show(step)
+        if saved:
+            if not results.live.exists():
+                log.info("Watch the cost curve at %s", results.live.resolve().as_uri())
+            curves = fit.training.costs, fit.training.validation_costs
+            write_costs(results.costs, *curves)
+            write_live_page(results.live, *curves, finished=False)
+
+    trained = fit.run(config.train.max_iter, on_step)
+    trained.save(results)
+    write_arrays(results.snapshots, fit.snapshots)
+    if results.live.exists():
+        write_live_page(results.live, fit.training.costs, fit.training.validation_costs, True)
+    fit.discard_checkpoint()
+    result = trained.result
+    kept = f"; kept iteration {result.best_iteration}" * (result.best_iteration < len(result.costs))
+    log.info(
+        "Trained for %d iterations (%d evaluations, %.1f s); stop reason: %s%s",
+        *(len(result.costs), result.evaluations, trained.seconds, result.stop_reason, kept),
+    )

@@ -1,0 +1,1 @@
+"""Sweeps: plan the trials, run them, log them and summarise them."""

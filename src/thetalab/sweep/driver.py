@@ -1,0 +1,126 @@
+"""A whole sweep, from its overrides to its winner."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from thetalab.composition import Composer
+from thetalab.config import SweepConfig
+from thetalab.files import digest
+from thetalab.project import outputs
+from thetalab.stages.evaluate import Metrics
+from thetalab.sweep.cluster import RayWorkers
+from thetalab.sweep.journal import Journal, sweep_key
+from thetalab.sweep.local import LocalWorkers
+from thetalab.sweep.plan import Planner, Trial
+from thetalab.sweep.ranking import Setting, ranked
+from thetalab.sweep.report import draw_charts, write_best, write_summary, write_trials
+from thetalab.sweep.runner import Outcome, Workers, run_trials
+from thetalab.sweep.space import Point, Space
+
+Show = Callable[[int, int, str], None]
+"""Takes the number of trials done, their total, and a note on the best so far."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`settings` are ranked, and `metrics` are the winner's."""
+
+    folder: Path
+    settings: list[Setting]
+    failures: list[Outcome]
+    reused: int
+    metrics: Metrics
+    links: dict[str, str]
+
+
+def run_sweep(overrides: Sequence[str], folder: Path | None, show: Show) -> Summary:
+    space, planner = Space(Composer(), overrides, default="grid"), Planner()
+    trials = planner.trials(space.extremes() if space.is_search else space.points())
+    planned = [trial.key for trial in trials]
+    if space.is_search:  # its trials are not known yet, but follow from these
+        study = digest(planned, repr(space.axes), space.options.batch)
+        planned = [f"{study[:24]}-{n}" for n in range(space.options.trials)]
+
+    with closing(_workers(space.options)) as workers:
+        key = sweep_key(planned)
+        folder = folder or outputs() / f"sweep-{key}"
+        folder.mkdir(parents=True, exist_ok=True)
+        name = f"sweep {' × '.join(axis.rpartition('.')[2] for axis in space.axes)}".strip()
+        journal = Journal(key, name, shlex.join(["thetalab", "sweep", *overrides]))
+        progress = _Progress(workers, journal, show)
+        with FileLock(outputs() / "sweeps" / f"{key}.lock"):  # the same sweep twice takes turns
+            try:
+                if space.is_search:
+                    _search(space, planner, progress)
+                else:
+                    progress.run(trials, len(trials))
+                workers.close()
+                return _conclude(folder, progress, journal)
+            except BaseException as error:
+                workers.close()
+                journal.abandon("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+                raise
+
+
+def _workers(options: SweepConfig) -> Workers:
+    return RayWorkers(options.ray, options.jobs) if options.ray else LocalWorkers(options.jobs)
+
+
+class _Progress:
+    """The outcomes so far, in the order in which they were planned."""
+
+    def __init__(self, workers: Workers, journal: Journal, show: Show) -> None:
+        self._workers, self._journal, self._show = workers, journal, show
+        self._best: Outcome | None = None
+        self.outcomes: dict[str, Outcome] = {}
+        self.reused = 0
+
+    def run(self, trials: list[Trial], total: int) -> None:
+        trials = [trial for trial in trials if trial.key not in self.outcomes]
+        self.reused += sum(trial.results.folder.exists() for trial in trials)
+        self._show(len(self.outcomes), total, self._note())
+        ended = {}
+        arriving = run_trials(trials, self._workers)
+        self._journal.begin()  # MLflow loads while the workers are already training
+        for outcome in arriving:
+            ended[outcome.trial.key] = outcome
+            self._journal.log(outcome)
+            if contest := ranked(filter(None, (self._best, outcome))):
+                self._best = contest[0].best
+            self._show(len(self.outcomes) + len(ended), total, self._note())
+        self.outcomes |= {trial.key: ended[trial.key] for trial in trials}
+
+    def _note(self) -> str:
+        best = self._best
+        return f"best {best.scores['validation_accuracy']:.1%} {best.trial.name}" if best else ""
+
+
+def _search(space: Space, planner: Planner, progress: _Progress) -> None:
+    from thetalab.sweep.search import search
+
+    def scores(settings: list[list[Point]]) -> list[float | None]:
+        each = [planner.trials(points) for points in settings]
+        distinct = {trial.key: trial for trials in each for trial in trials}
+        progress.run(list(distinct.values()), space.options.trials * len(each[0]))
+        found = (ranked(progress.outcomes[trial.key] for trial in trials) for trials in each)
+        return [ranking[0].mean() if ranking else None for ranking in found]
+
+    search(space, scores)
+
+
+def _conclude(folder: Path, progress: _Progress, journal: Journal) -> Summary:
+    outcomes = list(progress.outcomes.values())
+    settings, failures = ranked(outcomes), [outcome for outcome in outcomes if outcome.error]
+    write_trials(folder / "trials.csv", outcomes)
+    metrics: Metrics = {}
+    if settings:
+        write_summary(folder / "summary.csv", settings)
+        draw_charts(folder / "figures", settings)
+        metrics = write_best(folder / "best", settings[0].best.trial)
+    journal.finish(folder, settings[0] if settings else None, metrics, len(failures))
+    return Summary(folder, settings, failures, progress.reused, metrics, journal.links(settings))

@@ -1,0 +1,103 @@
+"""A sweep in MLflow: one parent run, and a child for each trial."""
+
+import time
+import uuid
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from thetalab.files import check_version, digest, read_json, write_json
+from thetalab.project import outputs
+from thetalab.stages.evaluate import Metrics
+from thetalab.stages.track import git_tags, record_of
+from thetalab.sweep.plan import Trial
+from thetalab.sweep.ranking import Setting
+from thetalab.sweep.runner import Outcome
+from thetalab.tracking.location import compare_link, run_link, runs_link
+from thetalab.tracking.outbox import Outbox
+from thetalab.tracking.record import Record
+
+FORMAT_VERSION = 1
+COMPARED = 5
+
+
+def sweep_key(planned: list[str]) -> str:
+    """A sweep that holds all of an earlier one's trials is that sweep, resumed or widened."""
+    ledger = outputs() / "sweeps"
+    with FileLock(ledger / "lock"):
+        earlier = {path: read_json(path) for path in sorted(ledger.glob("[!.]*.json"))}
+        for path, entry in earlier.items():
+            check_version(path, entry["format_version"], FORMAT_VERSION)
+        within = [path for path, entry in earlier.items() if set(entry["trials"]) <= set(planned)]
+        largest = max(within, key=lambda path: len(earlier[path]["trials"]), default=None)
+        key = earlier[largest]["key"] if largest else digest(sorted(planned))[:12]
+        entry = {"format_version": FORMAT_VERSION, "key": key, "trials": planned}
+        write_json(ledger / f"{digest(sorted(planned))[:12]}.json", entry)
+    return key
+
+
+class Journal:
+    def __init__(self, key: str, name: str, command: str) -> None:
+        self._outbox = Outbox()
+        self._parent = Record(key=key, name=name, tags={"command": command} | git_tags())
+        self._is_open = False
+
+    def begin(self) -> None:
+        if not self._is_open:
+            self._is_open = True
+            self._send_parent("RUNNING", {})
+
+    def log(self, outcome: Outcome) -> None:
+        trial, results = outcome.trial, None if outcome.error else outcome.trial.results
+        record = record_of(self._key(trial), trial.name, trial.config, trial.source.digest, results)
+        params = record.params | ({"fold": str(trial.fold)} if trial.fold else {})
+        record = replace(record, parent_key=self._parent.key, params=params)
+        artifacts = {}
+        if results:
+            artifacts = {path.name: path for path in (results.figures, results.model)}
+        else:
+            cause = {"error": str(outcome.error)}
+            record = replace(
+                record, status="FAILED", revision=digest(cause), tags=record.tags | cause
+            )
+        self._outbox.send(record, artifacts)
+
+    def abandon(self, status: str) -> None:
+        if self._is_open:
+            self._send_parent(status, {})
+
+    def finish(self, folder: Path, winner: Setting | None, metrics: Metrics, failures: int) -> None:
+        names = ("trials.csv", *(("summary.csv", "figures", "best") if winner else ()))
+        scores, tags = {"failed_trials": float(failures)}, {}
+        if winner:
+            scores |= {
+                name: winner.mean(name) for name in ("train_accuracy", "validation_accuracy")
+            }
+            scores |= {f"test_{name}": value for name, value in metrics.get("test", {}).items()}
+            # Tags and not params, which MLflow never lets change: a widened sweep's winner may.
+            tags = {"best": winner.name}
+        model = "best/model.npz" if winner else None
+        self._parent = replace(
+            self._parent, metrics=scores, tags=self._parent.tags | tags, model=model
+        )
+        self._send_parent(
+            "FINISHED" if winner else "FAILED", {name: folder / name for name in names}
+        )
+        self._is_open = False
+
+    def links(self, settings: list[Setting]) -> dict[str, str]:
+        """None are known while the records wait for an unreachable server."""
+        keys = [self._key(setting.best.trial) for setting in settings[:COMPARED]]
+        if not (found := self._outbox.find(self._parent.key, *keys)):
+            return {}
+        experiment, (parent, *best) = found
+        links = {"All runs": runs_link(experiment), "This sweep": run_link(experiment, parent)}
+        return links | ({"The best compared": compare_link(experiment, best)} if best else {})
+
+    def _key(self, trial: Trial) -> str:
+        return f"{self._parent.key}-{trial.key}"
+
+    def _send_parent(self, status: str, artifacts: dict[str, Path]) -> None:
+        record = replace(self._parent, status=status, revision=uuid.uuid4().hex, time=time.time())
+        self._outbox.send(record, artifacts)

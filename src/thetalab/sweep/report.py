@@ -1,0 +1,130 @@
+"""A sweep's folder: its tables, its charts and the winner's results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from shutil import copyfile
+from typing import Any
+
+import numpy as np
+
+from thetalab.config import to_yaml
+from thetalab.figures import sweep as charts
+from thetalab.files import csv_text, replacing, write_json, write_text
+from thetalab.model import load_model
+from thetalab.stages import gradcheck
+from thetalab.stages.evaluate import Metrics, evaluate
+from thetalab.stages.prepare import draw_data
+from thetalab.stages.problem import network_for, used_splits
+from thetalab.stages.results import Results
+from thetalab.stages.train import train
+from thetalab.sweep.plan import Trial
+from thetalab.sweep.ranking import Setting
+from thetalab.sweep.runner import Outcome
+
+SCORES = ("train_cost", "train_accuracy", "validation_cost", "validation_accuracy")
+MAX_CURVES, MAX_PANELS = 60, 6
+
+
+def write_trials(path: Path, outcomes: Sequence[Outcome]) -> None:
+    def row(outcome: Outcome) -> dict[str, Any]:
+        trial = outcome.trial
+        return (
+            trial.point.values
+            | ({"fold": trial.fold} if trial.fold else {})
+            | {"status": "failed" if outcome.error else "finished"}
+            | {name: outcome.scores.get(name) for name in (*SCORES, "iterations", "seconds")}
+            | {"error": outcome.error}
+        )
+
+    _write_rows(path, [row(outcome) for outcome in outcomes])
+
+
+def write_summary(path: Path, settings: Sequence[Setting]) -> None:
+    def row(setting: Setting) -> dict[str, Any]:
+        cells: dict[str, Any] = setting.values | {"trials": len(setting.outcomes)}
+        for name in SCORES:
+            cells |= {f"{name}_mean": setting.mean(name), f"{name}_std": setting.spread(name)}
+        close = setting.is_close_to(settings[0])
+        return cells | {"margin": setting.margin, "too_close_to_call": close}
+
+    _write_rows(path, [row(setting) for setting in settings])
+
+
+def _write_rows(path: Path, rows: list[dict[str, Any]]) -> None:
+    write_text(path, csv_text([rows[0], *(row.values() for row in rows)]))
+
+
+def write_best(folder: Path, trial: Trial) -> Metrics:
+    """The winner as `thetalab run` would leave it. Only here is the test split scored."""
+    config = trial.config
+    with replacing(folder) as temporary:
+        results, kept = Results(temporary, trial.source.folder), trial.results
+        network = network_for(config.model, trial.source.data.schema)
+        write_json(results.gradcheck, gradcheck.report(network))
+        write_text(results.config, to_yaml(config))
+        if trial.fold:
+            train(config, results, show=lambda step: None)
+        else:
+            for path in (kept.model, kept.costs, kept.training):
+                copyfile(path, temporary / path.name)
+        draw_data(results)
+        return evaluate(config, results)
+
+
+def draw_charts(folder: Path, settings: Sequence[Setting]) -> None:
+    """`settings` are ranked, the best first."""
+    keys = [k for k in settings[0].values if len({s.values[k] for s in settings}) > 1]
+    with replacing(folder) as temporary:
+        _draw_curves(temporary / "cost_curves.png", settings)
+        if keys:
+            charts.draw_accuracies(temporary / "accuracy.png", [_along(k, settings) for k in keys])
+            across = "train.lambda" if "train.lambda" in keys else keys[0]
+            _draw_layers(temporary / "hidden_layers.png", across, settings)
+        if len(keys) > 1:
+            usual = [key for key in ("model.hidden", "train.lambda") if key in keys]
+            row, column = list(dict.fromkeys(usual + keys))[:2]
+            best = {(s.values[row], s.values[column]): s.mean() for s in reversed(settings)}
+            charts.draw_heat_map(temporary / "heat_map.png", (row, column), best)
+
+
+def _best_for_each(key: str, settings: Sequence[Setting]) -> list[Setting]:
+    best = {setting.values[key]: setting for setting in reversed(settings)}
+    return [best[value] for value in charts.in_order(list(best))]
+
+
+def _along(key: str, settings: Sequence[Setting]) -> charts.Along:
+    chosen = _best_for_each(key, settings)
+    accuracy = {
+        split: [(s.mean(f"{split}_accuracy"), s.spread(f"{split}_accuracy")) for s in chosen]
+        for split in ("train", "validation")
+    }
+    along = charts.Along(key, [setting.values[key] for setting in chosen], accuracy)
+    trials = [setting.best.trial for setting in chosen]
+    if key != "train.fraction" or trials[0].fold:
+        return along
+    sizes = [len(used_splits(t.config.train, t.source.data)["train"].X) for t in trials]
+    return replace(along, label="training examples", values=list(map(str, sizes)))
+
+
+def _draw_curves(path: Path, settings: Sequence[Setting]) -> None:
+    """One curve for each training: trials that differ only in MaxIter lie on one another."""
+    longest: dict[str, Trial] = {}
+    for trial in (setting.best.trial for setting in settings):
+        longest[trial.path] = max(longest.get(trial.path, trial), trial, key=lambda t: t.work)
+    shown = list(longest.values())[:MAX_CURVES]
+    charts.draw_cost_curves(path, [(t.name, t.results.curves()["cost"]) for t in shown])
+
+
+def _draw_layers(path: Path, key: str, settings: Sequence[Setting]) -> None:
+    """With the other keys as the winner has them, where the sweep has such settings."""
+    winner = settings[0].values
+    like_winner = [s for s in settings if s.values | {key: winner[key]} == winner]
+    chosen = _best_for_each(key, like_winner if len(like_winner) > 1 else settings)
+    panels = []
+    for i in np.unique(np.linspace(0, len(chosen) - 1, MAX_PANELS).round().astype(int)):
+        setting = chosen[i]
+        model = load_model(setting.best.trial.results.model)
+        title = f"{key}={setting.values[key][-24:]}\n{setting.mean():.1%} on validation"
+        panels.append((title, model.thetas[0], model.schema, len(model.thetas) == 1))
+    charts.draw_side_by_side(path, panels)

@@ -1,0 +1,111 @@
+"""Handing trials to workers, and keeping what they send back."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+from thetalab.files import read_json, replacing
+from thetalab.stages.fitting import checkpoint_path
+from thetalab.sweep.job import Files, Job
+from thetalab.sweep.plan import Source, Trial
+
+
+class Workers(Protocol):
+    slots: int
+    share_disk: bool
+
+    def threads_each(self, jobs: int) -> int: ...
+
+    def run(self, slot: int, job: Job, source: Source) -> Iterator[Files | str]: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A trial's `scores`, or else the `error` that ended it."""
+
+    trial: Trial
+    scores: dict[str, float]
+    error: str | None = None
+
+    @classmethod
+    def of_finished(cls, trial: Trial) -> "Outcome":
+        metrics, training = read_json(trial.results.metrics), read_json(trial.results.training)
+        scores = {
+            f"{split}_{name}": metrics[split][name]
+            for split in ("train", "validation")
+            for name in ("cost", "accuracy")
+        }
+        return cls(trial, scores | {name: training[name] for name in ("iterations", "seconds")})
+
+
+def run_trials(trials: list[Trial], workers: Workers) -> Iterator[Outcome]:
+    """Starts the missing trials at once. Outcomes come as they end, the reused ones first.
+
+    A thread feeds each worker and saves its results, so slow logging holds up no training.
+    """
+    outcomes: SimpleQueue[Outcome | Exception] = SimpleQueue()
+    paths: dict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        if trial.results.folder.exists():
+            outcomes.put(Outcome.of_finished(trial))
+        else:
+            paths[trial.path].append(trial)
+    groups = [sorted(path, key=lambda trial: trial.work) for path in paths.values()]
+    waiting: SimpleQueue[list[Trial]] = SimpleQueue()
+    for group in sorted(groups, key=lambda group: -group[-1].work):  # none is left for the end
+        waiting.put(group)
+
+    def feed(slot: int) -> None:
+        try:
+            while True:
+                for outcome in _run_group(waiting.get_nowait(), workers, slot, len(groups)):
+                    outcomes.put(outcome)
+        except Empty:
+            return
+        except Exception as error:  # such as a full disk: the driver's thread raises it
+            outcomes.put(error)
+
+    for slot in range(min(workers.slots, len(groups))):
+        threading.Thread(target=feed, args=(slot,), daemon=True).start()
+
+    return (_raising(outcomes.get()) for _ in trials)
+
+
+def _raising(outcome: Outcome | Exception) -> Outcome:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _run_group(group: list[Trial], workers: Workers, slot: int, jobs: int) -> Iterator[Outcome]:
+    first = group[0]
+    job = Job(
+        first.config,
+        [trial.config.train.max_iter for trial in group],
+        first.fold,
+        first.initial,
+        workers.threads_each(jobs),
+        checkpoint_path(first.path) if workers.share_disk else None,
+    )
+    left = list(group)
+    for sent in workers.run(slot, job, first.source):
+        if isinstance(sent, str):
+            yield from (Outcome(trial, {}, sent) for trial in left)
+            left.clear()
+        else:
+            _keep(trial := left.pop(0), sent)
+            yield Outcome.of_finished(trial)
+
+
+def _keep(trial: Trial, files: Files) -> None:
+    if trial.results.folder.exists():  # another sweep has just run the same trial
+        return
+    with replacing(trial.results.folder) as folder:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)

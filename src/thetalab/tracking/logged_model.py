@@ -1,0 +1,56 @@
+"""A model file as an MLflow model, which carries thetalab's code with it."""
+
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mlflow.pyfunc
+import numpy as np
+from mlflow.entities import LoggedModelOutput
+from mlflow.models import Model as MlflowModel
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema, TensorSpec
+
+from thetalab.files import digest
+from thetalab.model import Model, load_model
+from thetalab.project import PACKAGE
+from thetalab.tracking.store import Store
+
+DIGEST_TAG = "thetalab.model_digest"
+REQUIREMENTS = ("mlflow", "numpy", "scipy", "threadpoolctl")
+
+
+def log_model(store: Store, run_id: str, path: Path) -> None:
+    client, tags = store.client, {DIGEST_TAG: digest(path)}
+    same = f"source_run_id = '{run_id}' AND tags.`{DIGEST_TAG}` = '{tags[DIGEST_TAG]}'"
+    found = client.search_logged_models([store.experiment_id], same)
+    if found and found[0].status == "READY":
+        return
+    logged = found[0] if found else None
+    logged = logged or client.create_logged_model(store.experiment_id, "model", run_id, tags)
+    with TemporaryDirectory() as temporary:
+        folder = str(Path(temporary, "model"))
+        mlflow.pyfunc.save_model(
+            folder,
+            loader_module="thetalab.tracking.served",
+            data_path=str(path),
+            code_paths=[str(PACKAGE)],
+            mlflow_model=MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id),
+            signature=_signature(load_model(path)),
+            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+        )
+        client.log_model_artifacts(logged.model_id, folder)
+    outputs = client.get_run(run_id).outputs
+    if not (outputs and any(m.model_id == logged.model_id for m in outputs.model_outputs)):
+        client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+    client.finalize_logged_model(logged.model_id, "READY")
+
+
+def _signature(model: Model) -> ModelSignature:
+    """A table's columns go by name; images and nameless features are one matrix."""
+    schema = model.schema
+    inputs = Schema([TensorSpec(np.dtype(float), (-1, schema.width))])
+    if schema.feature_names and not schema.image:
+        inputs = Schema([ColSpec("double", name) for name in schema.feature_names])
+    label = np.dtype(str if isinstance(schema.labels[0], str) else np.int64)
+    return ModelSignature(inputs, Schema([TensorSpec(label, (-1,))]))
