@@ -147,7 +147,7 @@ def nest(values: Flat) -> dict[str, Any]:
 
 
 def flatten(nested: Mapping[str, Any]) -> Flat:
-    values = {}
+    values: Flat = {}
     for section, content in nested.items():
         if isinstance(content, Mapping):
             values |= {f"{section}.{name}": value for name, value in content.items()}

@@ -13,7 +13,7 @@ from thetalab.data.readers.npz import read_npz
 from thetalab.data.schema import Schema, row_chunks
 from thetalab.errors import InputError, naming
 from thetalab.files import check_version, write_arrays
-from thetalab.network.activations import ACTIVATIONS, OUTPUTS, probabilities
+from thetalab.network.activations import probabilities
 from thetalab.network.architecture import Network
 from thetalab.network.examples import as_matrix
 from thetalab.network.parameters import Array, shapes
@@ -104,8 +104,6 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
     )
     schema = Schema.from_plain(description["schema"])
     thetas = tuple(arrays[f"theta{i}"] for i in range(1, len(network.layers)))
-    if network.activation not in ACTIVATIONS or network.output not in OUTPUTS:
-        raise ValueError("its activation is unknown")
     ends = (schema.width, len(schema.labels)) == (network.layers[0], network.layers[-1])
     if not ends or [theta.shape for theta in thetas] != shapes(network.layers):
         raise ValueError("its weights have the wrong shapes")

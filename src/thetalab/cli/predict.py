@@ -13,6 +13,7 @@ from thetalab.errors import InputError
 from thetalab.figures.examples import draw_seen
 from thetalab.files import csv_text
 from thetalab.model import Model, load_model
+from thetalab.network.parameters import Array
 from thetalab.queries import Query, read_query
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,8 @@ def main(arguments: Namespace) -> int:
     if arguments.seen and (not model.schema.image or arguments.seen.suffix.lower() != ".png"):
         raise InputError("--seen needs a model of images, and a name that ends in .png")
     options = ReadOptions(arguments.labels, arguments.label_column, decimal=arguments.decimal)
-    seen, status = [], 0
+    seen: list[Array] = []
+    status = 0
     for name in arguments.files:
         try:
             query = read_query(Path(name), model.schema, options, arguments.transpose)

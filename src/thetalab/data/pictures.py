@@ -43,7 +43,7 @@ def open_picture(path: Path) -> Array:
     if len(visible) > alpha.size / 2 and np.ptp(visible, axis=0).max() > 0.2:
         paper = np.median(visible, axis=0)  # a sheet with clear corners or margins
     else:
-        paper = float(visible.mean() < 0.5)  # bare ink: put it on what contrasts
+        paper = np.full(3, visible.mean() < 0.5)  # bare ink: put it on what contrasts
     filled: Array = colour * alpha + paper * (1 - alpha)
     return filled
 

@@ -75,7 +75,7 @@ class Schema:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Schema":
-        parts = {
+        parts: dict[str, Any] = {
             "image": plain["image"] and ImageLayout(**plain["image"]),
             "preprocessing": Preprocessing(**_with_tuples(plain["preprocessing"])),
         }

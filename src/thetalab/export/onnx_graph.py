@@ -18,7 +18,7 @@ OPERATORS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu"}
 
 
 class _Graph:
-    """``graph.op("Add", a, b)`` adds a node and gives its output's name. Arrays become constants."""
+    """``graph.op("Add", a, b)`` adds a node and gives its output's name. Arrays are constants."""
 
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []

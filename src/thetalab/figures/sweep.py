@@ -44,7 +44,7 @@ def draw_heat_map(path: Path, keys: Sequence[str], best: dict[tuple[str, str], f
         axis.set_xticks(range(len(columns)), list(map(short, columns)))
         figure.colorbar(cells)
         for r, c in np.argwhere(np.isfinite(grid)):
-            colour = "black" if cells.norm(grid[r, c]) >= 0.5 else "white"
+            colour = "black" if 2 * grid[r, c] > sum(cells.get_clim()) else "white"
             axis.text(c, r, f"{grid[r, c]:.1f}", ha="center", va="center", c=colour)
 
 

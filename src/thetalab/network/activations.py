@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from thetalab.errors import InputError
 from thetalab.network.parameters import Array
 
 
@@ -81,7 +82,8 @@ def _softmax_output(z: Array, Y: Array, loss: Array, scratch: Array) -> Array:
     total = np.exp(z, out=scratch).sum(axis=1, keepdims=True)
     np.subtract(np.log(total), z, out=loss)
     loss *= Y
-    return np.divide(scratch, total, out=z)
+    np.divide(scratch, total, out=z)
+    return z
 
 
 OUTPUTS = {"sigmoid": _sigmoid_output, "softmax": _softmax_output}
@@ -97,3 +99,10 @@ def probabilities(z: Array, output: str) -> Array:
     h: Array = np.exp(log_h - log_h.max(axis=1, keepdims=True))
     h /= h.sum(axis=1, keepdims=True)
     return h
+
+
+def check_units(activation: str, output: str) -> None:
+    if activation not in ACTIVATIONS:
+        raise InputError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {activation!r}")
+    if output not in OUTPUTS:
+        raise InputError(f"output must be one of {', '.join(OUTPUTS)}, not {output!r}")

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from thetalab.errors import InputError
-from thetalab.network.activations import ACTIVATIONS
+from thetalab.network.activations import ACTIVATIONS, check_units
 from thetalab.network.backprop import Workspace, forward
 from thetalab.network.examples import Examples
 from thetalab.network.objective import BLOCK_ROWS, Objective
-from thetalab.network.parameters import Array, count, random_parameters
+from thetalab.network.parameters import Array, count, random_parameters, shapes
 
 COURSE_EPSILON = 0.12
 
@@ -21,6 +21,10 @@ class Network:
     layers: tuple[int, ...]
     activation: str
     output: str
+
+    def __post_init__(self) -> None:
+        shapes(self.layers)
+        check_units(self.activation, self.output)
 
     def objective(self, examples: Examples, l2: float, dtype: str) -> Objective:
         return Objective(

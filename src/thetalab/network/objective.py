@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from thetalab.errors import InputError
-from thetalab.network.activations import ACTIVATIONS, OUTPUTS
+from thetalab.network.activations import check_units
 from thetalab.network.backprop import Workspace, accumulate, backward, forward, output_error
 from thetalab.network.curvature import SAMPLE_ROWS, Curvature
 from thetalab.network.examples import as_matrix, as_targets, as_weights
@@ -45,7 +45,8 @@ class Objective:
         output: str = "sigmoid",
         sample_weight: ArrayLike | None = None,
     ) -> None:
-        _check_options(l2, dtype, activation, output)
+        _check_options(l2, dtype)
+        check_units(activation, output)
         self.layers, self.l2, self.dtype = tuple(layers), float(l2), np.dtype(dtype)
         self.activation, self.output = activation, output
         self._size = count(layers)
@@ -194,12 +195,8 @@ class _Buffers:
         return self._converted[name]
 
 
-def _check_options(l2: object, dtype: DTypeLike, activation: str, output: str) -> None:
+def _check_options(l2: object, dtype: DTypeLike) -> None:
     if not (isinstance(l2, Real) and 0 <= float(l2) < math.inf):
         raise InputError(f"l2 (the course's λ) must be a number, 0 or more, not {l2!r}")
     if dtype not in ("float32", "float64", np.float32, np.float64, float):
         raise InputError(f"dtype must be float32 or float64, not {dtype!r}")
-    if activation not in ACTIVATIONS:
-        raise InputError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {activation!r}")
-    if output not in OUTPUTS:
-        raise InputError(f"output must be one of {', '.join(OUTPUTS)}, not {output!r}")

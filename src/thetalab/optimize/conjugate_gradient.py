@@ -10,6 +10,8 @@ MAX_STEP_RATIO = 100.0
 
 class ConjugateGradient(LineSearchOptimizer):
     C1, C2 = 0.01, 0.5
+    direction: Vector
+    step: float
 
     def __init__(self, f: Function, x: Vector) -> None:
         super().__init__(f, x)
@@ -28,5 +30,5 @@ class ConjugateGradient(LineSearchOptimizer):
         self.step = end.step * min(MAX_STEP_RATIO, float(start.slope / (new @ self.direction)))
 
     def _restart(self) -> None:
-        self.direction: Vector = -self.gradient
-        self.step: float = 1 / (1 + float(np.square(self.gradient, dtype=np.float64).sum()))
+        self.direction = -self.gradient
+        self.step = 1 / (1 + float(np.square(self.gradient, dtype=np.float64).sum()))

@@ -91,7 +91,7 @@ def _per_class(path: Path) -> dict[str, float]:
     with path.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     rows = [row for row in rows if row["split"] == rows[-1]["split"]]
-    metrics = {}
+    metrics: dict[str, float] = {}
     for position, row in enumerate(rows if len(rows) <= PER_CLASS_UP_TO else []):
         name = re.sub(r"[^\w-]", "_", row["class"], flags=re.ASCII)[:60]
         name += f".{position}" * (name != row["class"])  # so that "a+" and "a*" stay apart

@@ -3,9 +3,11 @@
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import mlflow.pyfunc
 import numpy as np
+import pandas as pd
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model as MlflowModel
 from mlflow.models import ModelSignature
@@ -28,6 +30,7 @@ def log_model(store: Store, run_id: str, path: Path) -> None:
         return
     logged = found[0] if found else None
     logged = logged or client.create_logged_model(store.experiment_id, "model", run_id, tags)
+    model = load_model(path)
     with TemporaryDirectory() as temporary:
         folder = str(Path(temporary, "model"))
         mlflow.pyfunc.save_model(
@@ -36,7 +39,8 @@ def log_model(store: Store, run_id: str, path: Path) -> None:
             data_path=str(path),
             code_paths=[str(PACKAGE)],
             mlflow_model=MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id),
-            signature=_signature(load_model(path)),
+            signature=_signature(model),
+            input_example=_example(model),
             pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
         )
         client.log_model_artifacts(logged.model_id, folder)
@@ -46,11 +50,22 @@ def log_model(store: Store, run_id: str, path: Path) -> None:
     client.finalize_logged_model(logged.model_id, "READY")
 
 
-def _signature(model: Model) -> ModelSignature:
+def _example(model: Model) -> Any:
+    """A blank image or the features' means, and so none of the user's rows."""
+    schema = model.schema
+    row = np.array([schema.preprocessing.offset])
+    return pd.DataFrame(row, columns=schema.feature_names) if _by_name(model) else row
+
+
+def _by_name(model: Model) -> bool:
     """A table's columns go by name; images and nameless features are one matrix."""
+    return bool(model.schema.feature_names and not model.schema.image)
+
+
+def _signature(model: Model) -> ModelSignature:
     schema = model.schema
     inputs = Schema([TensorSpec(np.dtype(float), (-1, schema.width))])
-    if schema.feature_names and not schema.image:
-        inputs = Schema([ColSpec("double", name) for name in schema.feature_names])
+    if _by_name(model):
+        inputs = Schema([ColSpec("double", name) for name in schema.feature_names or ()])
     label = np.dtype(str if isinstance(schema.labels[0], str) else np.int64)
     return ModelSignature(inputs, Schema([TensorSpec(label, (-1,))]))

@@ -72,4 +72,5 @@ def _value(kind: str, body: bytes) -> Array | None:
 
 
 def _indices(from_one: Array) -> Array:
-    return np.nan_to_num(from_one).clip(0, 2**40).astype(int) - 1
+    indices: Array = np.nan_to_num(from_one).clip(0, 2**40).astype(int) - 1
+    return indices

@@ -125,7 +125,7 @@ class _Table:
                 frame[i] = np.array([self._value(cell) for cell in frame[i]], dtype=float)
         X: Array = frame.to_numpy()
         if X.dtype.kind == "f" and not (finite := np.isfinite(X)).all():
-            rows = ~finite.all(axis=1)
+            rows = np.asarray(~finite.all(axis=1))
             position = positions[finite[rows.argmax()].argmin()]
             cell = str(self._frame[position].iloc[rows.argmax()]).strip()
             place = f"row {self._line(rows)}, {self.heading(position)}"

@@ -1,6 +1,7 @@
 """The shape of a text table, from its first lines: separator, title, header and decimal mark."""
 
 import csv
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -53,13 +54,14 @@ def find_layout(text: IO[str], label_names: set[str]) -> TableLayout:
 
     later = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width][:20]
     numeric = [i for i in range(width) if 2 * sum(is_number(r[i]) for r in later) > len(later)]
-    headers, first = [], 0
-    for row in rows:
+    headers: list[int] = []
+    for first, row in enumerate(rows):
         if _is_header(row.cells, width, numeric, label_names, first_chance=not headers):
             headers.append(first)
         elif not _is_title(row.cells, width, numeric):
             break
-        first += 1
+    else:
+        first = len(rows)
 
     names = None
     if headers:
@@ -120,7 +122,7 @@ def _share_of_numbers(rows: list[_Row]) -> float:
         return 0.0
     usual = [row.cells for row in rows if len(row.cells) == width]
     cells = [cell for row in usual[-20:] for cell in islice(filter(None, row), 100)]
-    return sum(map(is_number, cells)) / len(cells) * (len(usual) / len(rows)) ** 0.25
+    return sum(map(is_number, cells)) / len(cells) * math.pow(len(usual) / len(rows), 0.25)
 
 
 def _is_header(

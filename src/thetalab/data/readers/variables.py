@@ -70,7 +70,11 @@ def _one_part(arrays: dict[str, Array], options: ReadOptions, order: Literal["C"
     y = None if y_name is None or options.labels else _labels(arrays[y_name], X)
 
     # Examples run along the first axis, unless only the last one matches the labels.
-    if (y is not None and X.ndim > 1 and len(X) != len(y) == X.shape[-1]) or (y is None and not options.labels and order == "F" and X.ndim == 3 and _starts_square(X)):
+    if y is not None:
+        runs_last = X.ndim > 1 and len(X) != len(y) == X.shape[-1]
+    else:
+        runs_last = not options.labels and order == "F" and X.ndim == 3 and _starts_square(X)
+    if runs_last:
         X = np.moveaxis(X, -1, 0)
     X, image = flatten(X, order)
     return Dataset(X, y, weights, image=image)
