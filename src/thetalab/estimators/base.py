@@ -88,8 +88,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         targets = self._targets if warm else Targets.of(first, self.output)
         examples = Examples.of(X, targets.encode(y), sample_weight)
         # A line search would fit each batch and undo the last, so Adam stands in for it.
-        optimizer = "sgd" if settings.optimizer == "sgd" else "adam"
-        settings = replace(settings, optimizer=optimizer, l2=settings.l2 * self._share(X, warm))
+        if settings.optimizer != "sgd":
+            settings = replace(settings, optimizer="adam")
+        settings = replace(settings, l2=settings.l2 * self._share(X, warm))
         training = self._training(targets, examples, None, settings, warm)
         if warm:
             training.restore(training.state() | self._momentum)

@@ -81,7 +81,7 @@ def draw_cost_curves(path: Path, curves: Sequence[tuple[str, list[float]]]) -> N
 
 def draw_side_by_side(path: Path, panels: Sequence[tuple[str, Array, Schema, bool]]) -> None:
     """Each panel is a title, then what `draw_weights` takes."""
-    with chart(path, 0.5 + 3.2 * len(panels), 3.9) as figure:
+    with chart(path, 0.5 + 3.2 * len(panels), 4.3) as figure:
         for place, (title, theta, schema, are_classes) in enumerate(panels, start=1):
             axis = figure.add_subplot(1, len(panels), place, title=title)
             if schema.image:

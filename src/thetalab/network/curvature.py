@@ -18,18 +18,17 @@ from thetalab.network.parameters import Array, roll, unroll
 SAMPLE_ROWS = 2000  # for the inputs' moments, which are found once
 REFRESH_ROWS = 600  # for the moments that move with the weights
 FULL_RANK_UP_TO = 200  # a wider matrix keeps only its leading eigenvectors
+FULL_RANK_ALONE = 1000  # the same, for inputs with no hidden layer: there it is all the curvature
 RANK = 128
 
 # Damping keeps early steps out of directions that the sample barely sees. Those would drive
 # units into saturation, and the run into a poorer minimum. It fades as training settles.
-INPUT_DAMPING = 0.1
-HIDDEN_DAMPING = 0.01
-FADE_ITERATIONS = 10
-ERROR_DAMPING = 0.1
-GRADIENT_DAMPING = 0.07
-OUTPUT_PACE = 0.7
-POWER = 0.8
-FADE_POWER = 1.7
+INPUT_DAMPING, HIDDEN_DAMPING = 0.1, 0.01  # added to the eigenvalues of a layer's inputs
+FADE_ITERATIONS, FADE_POWER = 10, 1.7
+ERROR_DAMPING = 0.1  # draws the errors' eigenvalues towards their mean
+GRADIENT_DAMPING = 0.07  # times the gradient's squared length, as in Levenberg-Marquardt
+OUTPUT_PACE = 0.7  # of the output layer's steps, against the hidden layers'
+POWER = 0.8  # of the inputs' eigenvalues: below 1, it trusts their spread less
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Curvature:
         self._layers, self._ridge = layers, ridge
         self._activation, self._output = activation, output
         self._inputs = _input_spectrum(
-            X, _root_shares(weights), 1000 if len(layers) == 2 else FULL_RANK_UP_TO
+            X, _root_shares(weights), FULL_RANK_ALONE if len(layers) == 2 else FULL_RANK_UP_TO
         )
         self._X, self._roots = X[:REFRESH_ROWS], _root_shares(weights[:REFRESH_ROWS])
         self._work = Workspace(len(self._X), layers, X.dtype)
@@ -146,6 +145,6 @@ def _layer_solver(
     def solve(V: Array) -> Array:
         V = V if rotation is None else rotation.T @ V
         V = ((V @ U) * gains) @ U.T + rest * V
-        return V if rotation is None else rotation @ V
+        return np.asarray(V if rotation is None else rotation @ V)
 
     return solve

@@ -13,9 +13,8 @@ from thetalab.network.curvature import Curvature
 from thetalab.network.objective import Objective
 from thetalab.network.parameters import Array, roll, unroll
 
-RANK = 96
-SHARE = 0.25
-MIN_RANK = 48
+RANK, SHARE = 96, 0.25  # at most so many directions, and at most this share of the features
+MIN_RANK = 48  # with fewer, the products are too small a part of the work
 MAX_CELLS = 2_500_000  # of X B, which is a copy: training's memory must not grow with m
 
 

@@ -12,10 +12,9 @@ from thetalab.optimize.base import Function, Vector
 from thetalab.optimize.line_search import LineSearchOptimizer, Point
 
 MEMORY = 10
-REFRESH_EVERY = 6
-REFRESH_RAMP = 2
-BOOST = 1.15
-FIRST = 1.5
+REFRESH_EVERY = 6  # iterations that a preconditioner is kept for, at most
+BOOST = 1.15  # the usual scaling of the initial matrix errs on the short side
+FIRST = 1.5  # the first step aims to gain this many times the cost, to first order
 
 Preconditioner: TypeAlias = Callable[[Vector, Vector, int], Callable[[Vector], Vector]]
 """(x, its gradient, the iteration) → a positive definite guess at v ↦ Hessian⁻¹ v near x."""
@@ -47,14 +46,14 @@ class LBFGS(LineSearchOptimizer):
 
     def _propose(self) -> tuple[Vector, float]:
         # The curvature changes fastest at first, so the preconditioner is renewed more often.
-        if self.iteration - self.at_iteration > min(REFRESH_EVERY, self.iteration // REFRESH_RAMP):
+        if self.iteration - self.at_iteration > min(REFRESH_EVERY, self.iteration // 2):
             self.at_x, self.at_gradient, self.at_iteration = self.x, self.gradient, self.iteration
             self._solve = None
         if self._solve is None:
             self._solve = self._preconditioner(self.at_x, self.at_gradient, self.at_iteration)
         self.iteration += 1
         q = -self.gradient
-        if not self.pairs:  # no sense of scale yet: aim at what a parabola would bring to zero
+        if not self.pairs:  # no sense of scale yet
             q = self._solve(q)
             return q, min(1.0, float(-FIRST * abs(self.cost) / (self.gradient @ q)))
 

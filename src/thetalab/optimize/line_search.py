@@ -14,6 +14,7 @@ from thetalab.optimize.base import Function, Optimizer, StopReason, Vector
 
 MAX_EVALUATIONS = 20
 MAX_GROWTH = 3.0
+MAX_LEVEL = 10  # iterations in a row that leave the cost as it was
 MARGIN = 0.1  # a guess stays this share of the bracket away from its ends
 
 
@@ -41,10 +42,15 @@ def line_search(
         if finite and cost < best.cost:
             best = trial
 
+        flat_enough = abs(trial.slope) <= -c2 * start.slope
+        if flat_enough and abs(cost - start.cost) <= _rounding(start):
+            # The gain is too small for the cost to show, but the slope shows it (Hager and Zhang).
+            return trial._replace(cost=min(cost, start.cost)), True
+
         behind = low
         if not finite or cost > start.cost + c1 * step * start.slope or cost >= low.cost:
             high = trial
-        elif abs(trial.slope) <= -c2 * start.slope:
+        elif flat_enough:
             return trial, True
         else:
             if trial.slope * (trial.step - low.step) > 0:  # uphill again: the minimum is behind
@@ -53,7 +59,7 @@ def line_search(
 
         if high is None:
             step = _extrapolate(behind, low)
-        elif abs((high.step - low.step) * start.slope) < _rounding(start):
+        elif abs((high.step - low.step) * start.slope) < _rounding(start) / 100:
             break  # whatever the bracket still holds is too small for the cost to show
         else:
             step = _interpolate(low, high)
@@ -61,7 +67,8 @@ def line_search(
 
 
 def _rounding(point: Point) -> float:
-    return 0.01 * float(np.finfo(point.x.dtype).eps) * abs(point.cost)
+    """The error of the cost itself."""
+    return float(np.finfo(point.x.dtype).eps) * abs(point.cost)
 
 
 def _cubic_minimum(a: Point, b: Point) -> float:
@@ -99,7 +106,7 @@ class LineSearchOptimizer(Optimizer):
         self._f = f
         self.x = x
         self.cost, self.gradient = self._evaluate(x)
-        self.failures = 0
+        self.failures = self.level_for = 0
         self.stop_reason = ""
 
     @abstractmethod
@@ -127,13 +134,14 @@ class LineSearchOptimizer(Optimizer):
             end, found = line_search(self._evaluate, start, direction, step, self.C1, self.C2)
         self.x, self.cost, self.gradient = end.x, end.cost, end.gradient
         self.failures = 0 if found else self.failures + 1
+        self.level_for = 0 if end.cost < start.cost else self.level_for + 1
         if found:
             self._learn(start, end)
         else:
             self._restart()
 
         steepness, eps = float(np.abs(self.gradient).max()), float(np.finfo(self.x.dtype).eps)
-        if steepness <= eps:
+        if steepness <= eps or self.level_for == MAX_LEVEL:
             self.stop_reason = StopReason.CONVERGED
         elif self.failures == 2:
             # Beside a minimum, the cost stops showing progress once the gradient is near √eps.
