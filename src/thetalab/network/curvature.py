@@ -29,6 +29,7 @@ ERROR_DAMPING = 0.1  # draws the errors' eigenvalues towards their mean
 GRADIENT_DAMPING = 0.07  # times the gradient's squared length, as in Levenberg-Marquardt
 OUTPUT_PACE = 0.7  # of the output layer's steps, against the hidden layers'
 POWER = 0.8  # of the inputs' eigenvalues: below 1, it trusts their spread less
+UNSCALED_FROM = 100.0  # larger eigenvalues come from the features' units, and are trusted in full
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class _Spectrum:
             return cls(values.clip(0).astype(float) / shrink**2, vectors, 0.0)
 
         # Multiplying by AᵀA turns some of A's rows towards the leading directions.
-        basis = np.linalg.qr(A.T @ (A @ A[:RANK].T)).Q
+        rank = len(A) if len(A) <= 2 * RANK < width else RANK
+        basis = np.linalg.qr(A.T @ (A @ A[:rank].T)).Q
         projected = A @ basis
         values, rotation = np.linalg.eigh(projected.T @ projected)
         left_out = (float(np.vdot(A, A)) - values.sum()) / (width - len(values))
@@ -87,6 +89,12 @@ class Curvature:
     def input_directions(self) -> Array:
         """The features' principal directions, as columns, the strongest first."""
         return self._inputs.vectors[1:, ::-1]
+
+    def share_within(self, rank: int) -> float:
+        """How much of the features' spread, the strongest direction aside, lies in the next few."""
+        values, width = self._inputs.values[::-1], len(self._inputs.vectors)
+        total = values[1:].sum() + self._inputs.rest * (width - len(values))
+        return float(values[1:rank].sum() / total) if total else 0.0
 
     def __call__(self, flat: Array, gradient: Array, iteration: int) -> Callable[[Array], Array]:
         thetas = roll(flat, self._layers)
@@ -131,14 +139,19 @@ def _input_spectrum(a: Array, roots: Array, full: int = FULL_RANK_UP_TO) -> _Spe
     return _Spectrum.of_moments(np.hstack([roots, a * roots]), full)  # the bias's input is 1
 
 
+def _tempered(values: Array | float) -> Array:
+    tempered: Array = values * np.minimum(values, UNSCALED_FROM) ** (POWER - 1)
+    return tempered
+
+
 def _layer_solver(
     inputs: _Spectrum, input_damping: float, errors: Array, rotation: Array | None, floor: float
 ) -> Callable[[Array], Array]:
     """V ↦ (errors ⊗ inputs + floor)⁻¹ V, for matrices V shaped like the layer's Θ."""
     U = inputs.vectors
-    gains = 1 / (np.outer(errors, (inputs.values + input_damping) ** POWER) + floor)
+    gains = 1 / (np.outer(errors, _tempered(inputs.values + input_damping)) + floor)
     rest = (
-        1 / (errors[:, None] * (inputs.rest + input_damping) ** POWER + floor) if inputs.rest else 0
+        1 / (errors[:, None] * _tempered(inputs.rest + input_damping) + floor) if inputs.rest else 0
     )
     gains, rest = (gains - rest).astype(U.dtype), np.asarray(rest, U.dtype)
 

@@ -116,7 +116,8 @@ class Objective:
         rows = np.random.default_rng(0).choice(self.m, min(self.m, SAMPLE_ROWS), replace=False)
         X = self._X[rows].astype(self.dtype, copy=False)
         weights = np.ones(len(rows), self.dtype) if self._weights is None else self._weights[rows]
-        ridge = self.l2 / self._total_weight
+        # With next to no penalty, nothing else would hold long steps back from saturating units.
+        ridge = max(self.l2, 0.1 if len(self.layers) > 2 else 0) / self._total_weight
         return Curvature(X, weights, self.layers, ridge, self.activation, self.output)
 
     @np.errstate(all="ignore")  # wild parameters give a cost that is not finite, and no warning

@@ -15,6 +15,7 @@ from thetalab.network.parameters import Array, roll, unroll
 
 RANK, SHARE = 96, 0.25  # at most so many directions, and at most this share of the features
 MIN_RANK = 48  # with fewer, the products are too small a part of the work
+MIN_SPREAD = 0.7  # of the features' spread, that the directions must hold
 MAX_CELLS = 2_500_000  # of X B, which is a copy: training's memory must not grow with m
 
 
@@ -29,6 +30,8 @@ class Subspace:
         directions = curvature.input_directions()
         rank = min(RANK, int(SHARE * objective.layers[0]), directions.shape[1])
         if len(objective.layers) == 2 or rank < MIN_RANK or objective.m * rank > MAX_CELLS:
+            return None
+        if curvature.share_within(rank) < MIN_SPREAD:
             return None
         basis = np.linalg.qr(directions[:, :rank]).Q
         return cls(objective.projected(basis), basis)
