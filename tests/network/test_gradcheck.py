@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import thetalab as tl
+from thetalab.network import objective
+from thetalab.network.activations import ACTIVATIONS
+from thetalab.network.architecture import Network
+from thetalab.network.gradcheck import course_check, quick_check
+
+DEEP = Network((400, 25, 25, 10), "sigmoid", "sigmoid")
+
+
+@pytest.mark.parametrize("l2", [0, 3])
+def test_the_courses_check_passes(l2):
+    assert course_check(l2).relative_difference < 1e-9
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("output", ["sigmoid", "softmax"])
+@pytest.mark.parametrize("layers", [(784, 300, 10), (4, 2), (1, 1, 2), (30, *[8] * 12, 3)])
+def test_a_right_gradient_passes_at_any_size(layers, activation, output):
+    assert quick_check(Network(layers, activation, output)).passed
+
+
+def test_a_penalised_bias_is_found(monkeypatch):
+    finish = tl.Objective._finish_gradient
+
+    def wrong(self, Delta, thetas):
+        tl.roll(Delta, self.layers)[1][:, 0] += self.l2 * thetas[1][:, 0]
+        return finish(self, Delta, thetas)
+
+    monkeypatch.setattr(tl.Objective, "_finish_gradient", wrong)
+    assert quick_check(DEEP).wrong == course_check(3).wrong == ("layer 2 biases",)
+    assert course_check(0).passed
+
+
+def test_a_dropped_sigmoid_gradient_is_found(monkeypatch):
+    dropped = replace(ACTIVATIONS["sigmoid"], slope=lambda a, out: 1)
+    monkeypatch.setitem(ACTIVATIONS, "sigmoid", dropped)
+    assert {name[:7] for name in quick_check(DEEP).wrong} == {"layer 1", "layer 2"}
+    assert not course_check(0).passed
+
+
+def test_a_transposed_block_is_found_though_the_courses_check_misses_it(monkeypatch):
+    accumulate = objective.accumulate
+
+    def wrong(a, delta, Delta, work):
+        accumulate(a, delta, Delta, work)
+        if Delta.shape == (25, 26):
+            Delta[:, 1:] = Delta[:, 1:].T.copy()
+
+    monkeypatch.setattr(objective, "accumulate", wrong)
+    assert quick_check(DEEP).wrong == ("layer 2 weights",)
+    assert course_check(3).passed
+
+
+def test_any_function_can_be_checked():
+    x = np.array([1.0, 2.0])
+    assert tl.check_gradient(lambda x: (x @ x, 2 * x), x).passed
+    check = tl.check_gradient(lambda x: (x @ x, x), x)
+    assert not check.passed and check.relative_difference == pytest.approx(1 / 3)
+    assert not tl.check_gradient(lambda x: (x @ x, x * np.nan), x).passed

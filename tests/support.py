@@ -1,0 +1,154 @@
+"""What many tests need: the real commands, the real store, and the files kept outside git."""
+
+import csv
+import json
+import os
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from thetalab.tracking.location import sqlite_uri
+
+REPO = Path(__file__).resolve().parents[1]
+FIXTURES = REPO / "tests" / "fixtures"
+
+
+def shared(name):
+    path = REPO.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"../shared/{name} is other people's data, and is not on this machine")
+    return path
+
+
+def call(*command, cwd=None, status=0, **env):
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | env,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def thetalab(*arguments, **options):
+    return call("thetalab", *arguments, **options)
+
+
+@contextmanager
+def running(*command, cwd=None, **env):
+    """A process in the background, whose whole family is gone when the block ends."""
+    process = psutil.Popen(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    try:
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for member in [*process.children(recursive=True), process]:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+        process.wait()
+        process.stdout.close()
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def client(where):
+    from mlflow import MlflowClient
+
+    uri = where if isinstance(where, str) else sqlite_uri(where / "mlflow.db")
+    return MlflowClient(uri, uri)
+
+
+def runs(where):
+    """The runs in a folder's store or on a server, the newest first."""
+    store = client(where)
+    return store.search_runs([e.experiment_id for e in store.search_experiments()])
+
+
+def read_json(path):
+    return json.loads(path.read_text())
+
+
+def read_csv(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def blobs(m=90, n=4, K=3, seed=0):
+    """Overlapping classes: X, the class numbers, and Y."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(m) % K
+    return rng.normal(size=(m, n)) + 1.5 * rng.normal(size=(K, n))[y], y, np.eye(K)[y]
+
+
+AWKWARD = ("=1+1", "$5-$\\10", "[bold]naïve, ok")
+
+
+def write_table(path, m=150, names=AWKWARD):
+    """A table that is not images, with features on different scales and awkward class names."""
+    X, y, _ = blobs(m, 3)
+    X = (X * [1, 100, 0.01] + [5, 1000, 0]).round(6)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["length", "mass $", "hue", "fixed", "species"])
+        writer.writerows([*row, 7.5, names[k]] for row, k in zip(X, y, strict=True))
+    return np.column_stack([X, np.full(m, 7.5)]), np.array(names)[y]
+
+
+def untracked_run(*overrides, out="out"):
+    """Every stage but track, in this process."""
+    from thetalab.composition import Composer
+    from thetalab.stages.evaluate import evaluate
+    from thetalab.stages.results import Results
+    from thetalab.stages.shared_data import shared_data
+    from thetalab.stages.train import train
+
+    config = Composer().config(overrides)
+    results = Results(Path(out).resolve(), shared_data(config))
+    train(config, results, lambda step: None)
+    return results, evaluate(config, results)
+
+
+def fitted(*overrides):
+    """The model alone, with no pictures."""
+    from thetalab.composition import Composer
+    from thetalab.data.prepared import Prepared
+    from thetalab.stages.fitting import Fit
+    from thetalab.stages.initial import initial_parameters
+    from thetalab.stages.shared_data import shared_data
+
+    config = Composer().config(overrides)
+    data = Prepared.load(shared_data(config))
+    fit = Fit(config, data, initial_parameters(config, data.schema), None)
+    return fit.run(config.train.max_iter).model

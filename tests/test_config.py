@@ -1,0 +1,113 @@
+import inspect
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import FIXTURES, REPO
+
+import thetalab as tl
+from thetalab.composition import Composer, parse, spell
+from thetalab.config import KEYS, Config, defaults, read_params
+from thetalab.scaffold import create_project
+from thetalab.settings import Settings
+
+
+def config(*overrides):
+    return Composer().config(overrides)
+
+
+def test_params_yaml_has_every_key_and_the_library_has_its_defaults():
+    assert sorted(defaults()) == sorted(KEYS)
+    library = asdict(Settings())
+    assert library == {name: getattr(config().train, name) for name in library}
+    for name, argument in inspect.signature(tl.NeuralNetClassifier).parameters.items():
+        if name in library and name not in ("optimizer", "dtype"):
+            assert argument.default == library[name]
+
+
+@pytest.mark.parametrize("group", ["data", "experiment", "sweep"])
+def test_every_file_of_a_group_composes_and_has_the_same_keys(group):
+    paths = list((REPO / "conf" / group).glob("*.yaml"))
+    assert len({config(f"{group}={path.stem}") for path in paths}) == len(paths)
+    assert len({tuple(read_params(path)) for path in paths}) == 1
+
+
+def test_1e_4_is_a_number_at_every_entry_point(tmp_path):
+    create_project(tmp_path)
+    Path("params.yaml").write_text("train:\n  lambda: 1e-4\n")
+    assert config().train.l2 == 1e-4
+    assert Config.of(defaults() | read_params(Path("params.yaml"))).train.l2 == 1e-4
+    assert config("train.lambda=2e-4").train.l2 == config("train.lambda='2e-4'").train.l2 == 2e-4
+
+
+def test_the_first_formats_params_yaml_still_opens():
+    assert Config.of(defaults() | read_params(FIXTURES / "format-1/params.yaml")).model.hidden == (
+        25,
+    )
+
+
+def test_a_project_is_found_from_a_folder_inside_it(tmp_path, monkeypatch):
+    create_project(tmp_path)
+    Path("params.yaml").write_text("model: {hidden: [7, 5]}\n")
+    monkeypatch.chdir("conf")
+    assert config("data=mnist").model.hidden == (7, 5)
+
+
+@pytest.mark.parametrize("name", ["my data (1).csv", "données/été.csv", "a=b [x].mat", "2024"])
+def test_odd_file_names_need_no_quotes(name):
+    assert config(f"data.source={name}").data.source == name
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), max_size=12))
+def test_spelt_text_parses_back(text):
+    assert parse(f"key={spell(text)}").value() == text
+
+
+def test_class_weights_are_set_whole_or_one_by_one():
+    assert config("train.class_weight={0:2}", "+train.class_weight.a=3").train.class_weight == {
+        "0": 2,
+        "a": 3,
+    }
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("train.lambda=-1", "train.lambda must be greater than or equal to 0, not -1"),
+        ("train.lambda=abc", "train.lambda must be a valid number"),
+        ("train.lambda=nan", "train.lambda must be a finite number"),
+        ("train.lambda=true", "train.lambda must be a number"),
+        ("train.lambda=1,2", "thetalab sweep"),
+        ("train.lamda=1", "Did you mean train.lambda"),
+        ("lambda=1", "Did you mean train.lambda"),
+        ("model.hidden=0", "model.hidden must be greater than or equal to 1"),
+        ("model.hidden=[5,2.5]", "model.hidden"),
+        ("model.hidden=[]", "one_vs_all"),
+        ("train.optimizer=newton", "'cg', 'lbfgs', 'sgd' or 'adam'"),
+        ("data.test=0.9", "nothing to train on"),
+        ("data=mine.csv", "data.source=PATH"),
+        ("experiment=ex5", "ex3, ex4"),
+        ("hidden", "KEY=VALUE"),
+        ("train.seed=${nowhere}", "nowhere"),
+    ],
+)
+def test_a_bad_override_is_named(override, message):
+    with pytest.raises(tl.InputError, match=message):
+        config(override)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("train: [", "params.yaml: it is not valid YAML"),
+        ("train: {lamda: 1}", "train.lamda is not a parameter"),
+        ("format_version: 99", "format version 99"),
+    ],
+)
+def test_a_bad_params_yaml_is_named(tmp_path, text, message):
+    create_project(tmp_path)
+    Path("params.yaml").write_text(text)
+    with pytest.raises(tl.InputError, match=message):
+        config()

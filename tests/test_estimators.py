@@ -1,0 +1,101 @@
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn import datasets
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import blobs
+
+import thetalab as tl
+
+X, y, Y = blobs()
+
+
+@parametrize_with_checks([tl.NeuralNetClassifier(), tl.OneVsAllClassifier()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
+def test_the_defaults_are_as_accurate_as_mlpclassifiers(name):
+    data = getattr(datasets, f"load_{name}")(return_X_y=True)
+    ours, theirs = (
+        cross_val_score(make_pipeline(StandardScaler(), kind(random_state=0)), *data)
+        for kind in (tl.NeuralNetClassifier, MLPClassifier)
+    )
+    assert ours.mean() >= theirs.mean() - theirs.std()
+
+
+def test_it_trains_exactly_as_the_function_does():
+    model = tl.NeuralNetClassifier(6, 0.5, 20, "cg", 3).fit(X, y)
+    result = tl.train(X, Y, (4, 6, 3), 0.5, max_iter=20, seed=3, dtype="float64")
+    assert np.array_equal(tl.unroll(model.thetas_), result.params)
+    assert (model.cost_curve_, model.stop_reason_) == (result.costs.tolist(), "max_iter")
+    (hidden,) = model.hidden_activations(X)
+    assert hidden == pytest.approx(tl.sigmoid(np.c_[np.ones(90), X] @ model.thetas_[0].T))
+
+
+def test_grid_search_finds_the_sensible_penalty():
+    search = GridSearchCV(tl.OneVsAllClassifier(), {"l2": [1e6, 1]}).fit(X, y == 0)
+    assert search.best_params_ == {"l2": 1}
+
+
+@pytest.mark.parametrize("output", ["sigmoid", "softmax"])
+@pytest.mark.parametrize("labels", [["no", "yes", "yes"], [7, -1, 30]])
+def test_labels_probabilities_and_scores_agree(output, labels):
+    names = np.array(labels)[y]
+    model = tl.NeuralNetClassifier(output=output, random_state=0).fit(X, names)
+    probabilities = model.predict_proba(X)
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    assert np.array_equal(model.classes_[probabilities.argmax(axis=1)], model.predict(X))
+    assert model.score(X, names) > 0.9
+
+
+def test_several_labels_at_once():
+    several = (X[:, :3] > np.median(X[:, :3], axis=0)).astype(int)
+    model = tl.NeuralNetClassifier(l2=0.01, random_state=0).fit(X, several)
+    assert model.score(X, several) > 0.95
+    assert np.array_equal(model.predict_proba(X) > 0.5, model.predict(X))
+
+
+def test_a_warm_start_carries_on():
+    model = tl.NeuralNetClassifier(max_iter=3, warm_start=True, random_state=0).fit(X, y).fit(X, y)
+    assert len(model.cost_curve_) == 6 and model.cost_curve_ == sorted(model.cost_curve_)[::-1]
+    with pytest.raises(ValueError, match="changed"):
+        model.set_params(hidden=3).fit(X, y)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_partial_fit_on_the_same_rows_is_fit_even_across_pickling(optimizer):
+    options = {"optimizer": optimizer, "batch_size": 32, "random_state": 0, "max_iter": 4}
+    stepped = tl.NeuralNetClassifier(**options)
+    for _ in range(4):
+        stepped = pickle.loads(pickle.dumps(stepped.partial_fit(X, y, classes=[0, 1, 2])))
+    assert stepped.cost_curve_ == tl.NeuralNetClassifier(**options).fit(X, y).cost_curve_
+
+
+def test_partial_fit_learns_from_batches_that_each_lack_classes():
+    model = tl.NeuralNetClassifier(random_state=0)
+    for _ in range(60):
+        for k in range(3):
+            model.partial_fit(X[y == k], y[y == k], classes=[0, 1, 2])
+    assert model.score(X, y) > 0.9
+
+
+def test_early_stopping_uses_a_given_set_or_holds_one_out():
+    model = tl.NeuralNetClassifier(l2=0, early_stopping=True, patience=3, random_state=0)
+    model.fit(X[:60], y[:60], X_val=X[60:], y_val=y[60:])
+    kept = tl.Objective(X[60:], Y[60:], (4, 25, 3), 0, "float64").cost(tl.unroll(model.thetas_))
+    assert (kept, model.stop_reason_) == (min(model.validation_curve_), "early_stopping")
+    assert len(model.fit(X, y).validation_curve_) == model.n_iter_
+
+
+def test_sparse_input_is_refused_clearly():
+    with pytest.raises(ValueError, match="toarray"):
+        tl.NeuralNetClassifier().fit(scipy.sparse.csr_array(X), y)
