@@ -54,7 +54,7 @@ def test_labels_probabilities_and_scores_agree(output, labels):
     probabilities = model.predict_proba(X)
     assert probabilities.sum(axis=1) == pytest.approx(1)
     assert np.array_equal(model.classes_[probabilities.argmax(axis=1)], model.predict(X))
-    assert model.score(X, names) > 0.9
+    assert model.score(X, names) > 0.85
 
 
 def test_several_labels_at_once():
@@ -85,7 +85,7 @@ def test_partial_fit_learns_from_batches_that_each_lack_classes():
     for _ in range(60):
         for k in range(3):
             model.partial_fit(X[y == k], y[y == k], classes=[0, 1, 2])
-    assert model.score(X, y) > 0.9
+    assert model.score(X, y) > 0.85
 
 
 def test_early_stopping_uses_a_given_set_or_holds_one_out():

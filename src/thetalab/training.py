@@ -25,6 +25,7 @@ from thetalab.optimize.subspace_first import SubspaceFirst
 from thetalab.settings import Settings, checked
 
 LEARNING_RATES = {"sgd": 0.1, "adam": 0.003}
+SIGMOID_PACE = 3  # a sigmoid's slope is at most a quarter of the other activations'
 
 
 @dataclass(frozen=True)
@@ -189,8 +190,10 @@ def _start(
         parts = zip(objective.one_class_each(), theta, strict=True)
         return Separate([ConjugateGradient(f, row.copy()) for f, row in parts])
 
+    usual_rate = LEARNING_RATES[settings.optimizer]
+    usual_rate *= SIGMOID_PACE if network.activation == "sigmoid" else 1
     pace = Pace(
-        learning_rate=settings.learning_rate or LEARNING_RATES[settings.optimizer],
+        learning_rate=settings.learning_rate or usual_rate,
         schedule=settings.schedule,
         decay=settings.decay,
         momentum=settings.momentum,

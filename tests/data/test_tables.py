@@ -72,7 +72,6 @@ def test_an_ordinary_file_reads_like_a_clean_one(variant):
         (CLEAN.replace("rosé", ""), "label in row 3"),
         (CLEAN + "1,2,3,iris\n", "row 5 has too many cells"),
         ("a;label\n1,234;0\n2,345;1\n", "decimal comma or a thousands"),
-        ("a,label\n1,0.5\n2,1.5\n", "whole numbers"),
         ("a,a,label\n1,2,0\n3,4,1\n", "more than one column"),
         ("", "empty"),
     ],

@@ -35,4 +35,5 @@ def write(model: Model, path: Path) -> None:
 
 
 def _cells(texts: tuple[str, ...]) -> Any:
-    return np.array(texts, dtype=object)
+    """Octave reads as many bytes as a text has characters, so wider ones need spaces after."""
+    return np.array([text.ljust(len(text.encode())) for text in texts], dtype=object)

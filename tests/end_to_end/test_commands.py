@@ -1,0 +1,68 @@
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from support import REPO, call, thetalab
+
+from thetalab.config import KEYS
+
+
+@pytest.mark.parametrize("command", ["run", "sweep", "ui", "predict", "export", "init"])
+def test_help_loads_no_library(command):
+    done = thetalab(command, "--help", PYTHONPROFILEIMPORTTIME="1")
+    assert f"usage: thetalab {command}" in done.stdout
+    assert "argparse" in done.stderr and "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("run train.lambda=-1", "train.lambda"),
+        ("run data.source=absent.csv", "absent.csv"),
+        ("run --out taken/results", "taken"),
+        ("predict taken x.png", "taken"),
+        ("export absent.npz x.mat", "absent.npz"),
+        ("init taken", "taken"),
+    ],
+)
+def test_bad_input_ends_with_status_2_and_names_its_cause(command, named):
+    Path("taken").write_text("mine")
+    assert named in thetalab(*command.split(), status=2).stderr.splitlines()[-1]
+    assert Path("taken").read_text() == "mine" and not Path("mlflow.db").exists()
+
+
+def test_init_overwrites_nothing():
+    Path("params.yaml").write_text("mine")
+    assert "params.yaml" in thetalab("init", ".", status=2).stderr
+    assert [path.read_text() for path in Path().iterdir()] == ["mine"]
+
+
+def test_the_worked_example_trains_the_courses_network():
+    assert runpy.run_path(REPO / "examples/course.py")["accuracy"] == pytest.approx(0.953, abs=0.01)
+
+
+def test_every_key_is_documented_and_every_link_leads_somewhere():
+    assert [
+        key for key in KEYS if f"`{key}`" not in (REPO / "docs/parameters.md").read_text()
+    ] == []
+    for page in [REPO / "README.md", *REPO.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+
+
+def test_the_documented_walk_through_and_python_examples_run():
+    """The blocks marked `sh test` and `python test`, in order, in one folder."""
+    pages = "".join(
+        (REPO / f"docs/{name}.md").read_text() for name in ("data", "models", "library")
+    )
+    blocks = re.findall(r"```(sh|python) test\n(.*?)```", pages, re.DOTALL)
+    assert len(blocks) >= 6
+    for language, code in blocks:
+        if language == "python":
+            call(sys.executable, "-c", code)
+        else:
+            for line in code.splitlines():
+                call(*shlex.split(line, comments=True))

@@ -1,0 +1,143 @@
+"""One copy of the repository, in a folder with spaces, taken through a user's day in order."""
+
+import re
+import shutil
+from pathlib import Path
+
+import grimp
+import pytest
+import yaml
+from support import REPO, call, client, read_json, runs, write_table
+
+COPIED = ["src", "conf", "pipeline", "params.yaml", "dvc.yaml", ".dvcignore", ".gitignore"]
+CACHED = ["prepare", "gradcheck", "train", "evaluate"]
+
+
+@pytest.mark.parametrize("stage", CACHED)
+def test_a_stage_depends_on_the_code_that_it_imports_and_little_else(stage):
+    graph = grimp.build_graph("thetalab", exclude_type_checking_imports=True, cache_dir=None)
+    direct = re.findall(r"from (thetalab\S+)", (REPO / f"pipeline/{stage}.py").read_text())
+    modules = set(direct).union(*map(graph.find_upstream_modules, direct))
+    imported = {REPO / "src" / f"{module.replace('.', '/')}.py" for module in modules}
+    deps = yaml.safe_load((REPO / "dvc.yaml").read_text())["stages"][stage]["deps"]
+    listed = set()
+    for dep in (REPO / dep for dep in deps if dep.startswith("src")):
+        files = set(dep.rglob("[!_]*.py")) if dep.is_dir() else {dep}
+        assert len(files - imported) <= 2 * dep.is_dir(), dep
+        listed |= files
+    assert imported <= listed
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dvc") / "my project"
+    (folder / ".dvc").mkdir(parents=True)
+    for name in [*COPIED, ".dvc/config", ".dvc/.gitignore"]:
+        (shutil.copytree if (REPO / name).is_dir() else shutil.copy)(REPO / name, folder / name)
+    call("git", "init", cwd=folder)
+    commit(folder)
+    assert repro(folder) == CACHED
+    commit(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def leave_it_as_it_was(request):
+    yield
+    if "project" in request.fixturenames:
+        call("git", "reset", "--hard", cwd=request.getfixturevalue("project"))
+
+
+def commit(folder):
+    call("git", "add", "--all", cwd=folder)
+    call("git", "commit", "-m", "Step", cwd=folder)
+
+
+def dvc(folder, *arguments, **options):
+    site = str(folder.parent / "site")
+    return call("dvc", *arguments, cwd=folder, DVC_SITE_CACHE_DIR=site, **options)
+
+
+def repro(folder, *arguments):
+    """The cached stages that ran."""
+    ran = re.findall(r"Running stage '(\w+)'", dvc(folder, *arguments or ["repro"]).stdout)
+    return [stage for stage in ran if stage in CACHED]
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_repro_trains_the_network_and_logs_one_whole_run(project):
+    metrics, (run,) = read_json(project / "results/metrics.json"), runs(project)
+    assert (
+        metrics["test"]["accuracy"] > 0.9
+        and read_json(project / "results/gradcheck.json")["passed"]
+    )
+    assert run.info.status == "FINISHED" and run.data.params["model.hidden"] == "25"
+    for split in ("train", "validation", "test"):
+        assert run.data.metrics[f"{split}_accuracy"] == metrics[split]["accuracy"]
+    assert run.data.metrics["gradcheck_relative_difference"] < 1e-9
+    assert run.data.tags["mlflow.source.git.commit"] in call("git", "log", cwd=project).stdout
+    assert (
+        run.data.tags["data_digest"] == read_json(project / "results/data/dataset.json")["digest"]
+    )
+    store, run_id = client(project), run.info.run_id
+    assert sorted(m.step for m in store.get_metric_history(run_id, "cost")) == list(range(1, 51))
+    artifacts = Path(store.download_artifacts(run_id, ""))
+    for name in ("figures/hidden_layer.png", "figures/learning/iteration_0010.png", "model.npz"):
+        assert (artifacts / name).read_bytes() == (project / "results" / name).read_bytes()
+    assert yaml.safe_load((artifacts / "config.yaml").read_text())["train"]["lambda"] == 1
+
+
+def test_a_new_lambda_does_not_prepare_again_and_can_be_compared(project):
+    assert repro(project, "exp", "run", "-S", "train.lambda=1e-4") == ["train", "evaluate"]
+    assert [run.data.params["train.lambda"] for run in runs(project)] == ["0.0001", "1.0"]
+    assert "validation.accuracy" in dvc(project, "metrics", "diff").stdout
+    dvc(project, "plots", "show")
+    assert "hidden_layer" in (project / "dvc_plots/index.html").read_text()
+
+
+def test_an_edit_to_a_figure_does_not_train_again_or_log_a_duplicate(project):
+    edit(project / "src/thetalab/figures/scores.py", "LABELLED_UP_TO = 30", "LABELLED_UP_TO = 31")
+    before = len(runs(project))
+    assert repro(project) == ["evaluate"]
+    assert len(runs(project)) == before
+
+
+def test_a_queued_experiment_runs_its_own_source_and_lands_in_the_projects_store(project):
+    edit(project / "src/thetalab/stages/track.py", "gradcheck_passed", "planted")
+    dvc(project, "exp", "run", "--queue", "--name", "queued", "-S", "experiment=ex3")
+    call("git", "reset", "--hard", cwd=project)
+    dvc(project, "exp", "run", "--run-all")
+    (run,) = [run for run in runs(project) if run.info.run_name == "queued"]
+    assert run.data.params["model.kind"] == "one_vs_all" and run.data.metrics["planted"] == 1
+    assert client(project).list_artifacts(run.info.run_id, "figures")
+
+
+def test_a_wrong_gradient_stops_the_pipeline_before_training(project):
+    path = project / "src/thetalab/network/objective.py"
+    edit(path, "gradient[:, 1:] += self.l2 * theta[:, 1:]", "gradient += self.l2 * theta")
+    done = dvc(project, "repro", status=255)
+    assert "layer 1 biases" in done.stderr and "weights" not in done.stderr
+    assert "stage 'train'" not in done.stdout
+
+
+def test_a_change_to_the_users_file_is_noticed(project):
+    edit(project / "params.yaml", "source: digits", "source: table.csv")
+    for rows in (150, 90):
+        write_table(project / "table.csv", rows)
+        assert repro(project, "repro", "prepare") == ["prepare"]
+        assert sum(read_json(project / "results/data/dataset.json")["rows"].values()) == rows
+
+
+def test_results_pulled_from_a_remote_are_logged_in_a_fresh_store(project):
+    dvc(project, "remote", "add", "--default", "shelf", project.parent / "shelf")
+    commit(project)
+    dvc(project, "push")
+    clone = project.with_name("clone")
+    call("git", "clone", project, clone)
+    dvc(clone, "pull")
+    assert repro(clone) == []
+    assert [run.info.status for run in runs(clone)] == ["FINISHED"]

@@ -1,0 +1,133 @@
+import shlex
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from support import (
+    client,
+    fitted,
+    read_csv,
+    read_json,
+    running,
+    runs,
+    thetalab,
+    wait_until,
+    write_table,
+)
+
+TABLE = "data.source=table.csv"
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path):
+    write_table(tmp_path / "table.csv")
+
+
+def children(folder):
+    return [run for run in runs(folder) if "mlflow.parentRunId" in run.data.tags]
+
+
+def kept():
+    return {path: path.stat().st_mtime_ns for path in Path("outputs/cache/trials").glob("[!.]*")}
+
+
+def workers(driver):
+    return [child for child in driver.children() if "spawn_main" in " ".join(child.cmdline())]
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_trials_equal_stand_alone_runs_and_widening_reuses_them(tmp_path):
+    grid = "train.optimizer=cg,lbfgs,adam", "train.max_iter=12,5"
+    done = thetalab("sweep", "--out", "out", *grid)
+    rows, logged = read_csv(Path("out/trials.csv")), children(tmp_path)
+    assert [row["status"] for row in rows] == ["finished"] * 6
+    for run in logged:
+        params = run.data.params
+        fitted(*(f"{key}={params[key]}" for key in ("train.optimizer", "train.max_iter"))).save(
+            "alone.npz"
+        )
+        theirs = client(tmp_path).download_artifacts(run.info.run_id, "model.npz")
+        assert Path(theirs).read_bytes() == Path("alone.npz").read_bytes()
+        history = client(tmp_path).get_metric_history(run.info.run_id, "cost")
+        assert len(history) == int(params["train.max_iter"])
+        assert "test_accuracy" not in run.data.metrics
+
+    best, metrics = (
+        max(rows, key=lambda row: row["validation_accuracy"]),
+        read_json(Path("out/best/metrics.json")),
+    )
+    assert metrics["validation"]["accuracy"] == float(best["validation_accuracy"])
+    (line,) = [line for line in done.stdout.splitlines() if "dvc exp run" in line]
+    assert shlex.split(line)[4::2] == [f"{key}={best[key]}" for key in list(best)[:2]]
+    (parent,) = [run for run in runs(tmp_path) if "mlflow.parentRunId" not in run.data.tags]
+    assert parent.data.metrics["test_accuracy"] == metrics["test"]["accuracy"]
+    assert len(parent.outputs.model_outputs) == 1
+    charts = {item.path for item in client(tmp_path).list_artifacts(parent.info.run_id, "figures")}
+    assert charts == {
+        f"figures/{name}.png" for name in ("accuracy", "cost_curves", "heat_map", "hidden_layers")
+    }
+
+    before = kept()
+    assert "Reused 6" in thetalab("sweep", *grid, "train.lambda=1,3").stderr
+    assert before.items() < kept().items()
+    assert (len(runs(tmp_path)), len(children(tmp_path))) == (13, 12)
+
+
+def test_a_killed_sweep_does_only_what_is_missing(tmp_path):
+    command = "sweep", "--out", "out", "train.seed=range(6)", "train.max_iter=20,60"
+    with running("thetalab", *command, "model.hidden=100", "sweep.jobs=1") as driver:
+        wait_until(lambda: len(kept()) >= 2 and list(Path("mlartifacts").glob("*/artifacts/*")))
+        family = workers(driver)
+        driver.kill()
+        wait_until(lambda: all(map(is_gone, family)))
+    before = kept()
+    thetalab(*command, "model.hidden=100")
+    assert before.items() <= kept().items()
+    assert Counter(run.info.status for run in runs(tmp_path)) == {"FINISHED": 13}
+    assert len({run.info.run_name for run in children(tmp_path)}) == 12
+
+
+def test_failures_and_a_dead_worker_are_reported_and_the_others_go_on(tmp_path):
+    command = "thetalab", "sweep", TABLE, "--out", "out", "sweep.jobs=1", "train.optimizer=sgd"
+    with running(*command, "train.learning_rate=0.1,1e9,0.2") as driver:
+        wait_until(lambda: workers(driver))[0].kill()
+        output = driver.stdout.read()
+        assert driver.wait() == 1
+    rows = read_csv(Path("out/trials.csv"))
+    assert [row["status"] for row in rows] == ["failed", "failed", "finished"]
+    assert "SIGKILL" in output and "diverged" in output and "Traceback" not in output
+    failed = [run.data.tags["error"] for run in runs(tmp_path) if run.info.status == "FAILED"]
+    assert sorted(failed) == sorted(row["error"] for row in rows[:2])
+    assert Path("out/best/model.npz").exists()
+
+    thetalab(*command[1:], "train.learning_rate=0.1,1e9,0.2", status=1)
+    assert Counter(run.info.status for run in children(tmp_path)) == {"FINISHED": 2, "FAILED": 1}
+
+
+def test_folds_and_seeds_give_a_mean_and_a_spread():
+    axes = "train.fraction=0.1,1", "train.seed=0,1", "sweep.folds=3", "data.validation=0"
+    done = thetalab("sweep", "--out", "out", TABLE, *axes)
+    rows, (best, _) = read_csv(Path("out/trials.csv")), read_csv(Path("out/summary.csv"))
+    mine = [float(row["validation_accuracy"]) for row in rows if row["train.fraction"] == "1"]
+    assert (len(rows), best["train.fraction"], best["trials"]) == (12, "1", "6")
+    assert float(best["validation_accuracy_mean"]) == pytest.approx(sum(mine) / 6)
+    assert "±" in done.stdout
+    assert list(read_json(Path("out/best/metrics.json"))) == ["train", "test"]
+
+
+def test_a_search_keeps_to_its_budget_and_resumes_on_any_number_of_workers(tmp_path):
+    axes = "train.lambda=tag(log,interval(1e-3,1e3))", "model.hidden=interval(2,9)"
+    thetalab("sweep", "--out", "a", TABLE, *axes, "sweep.trials=12")
+    done = thetalab("sweep", "--out", "b", TABLE, *axes, "sweep.trials=16", "sweep.jobs=1")
+    first, second = read_csv(Path("a/trials.csv")), read_csv(Path("b/trials.csv"))
+    assert second[:12] == first and "Reused 12" in done.stderr
+    assert len(second) == len(children(tmp_path)) == 16
+    penalties = sorted(float(row["train.lambda"]) for row in second)
+    assert 1e-3 <= penalties[0] < 1 < penalties[-1] <= 1e3
