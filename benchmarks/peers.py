@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 
 import thetalab as tl
 
-MAX_ITER = 1000
+MAX_ITER = 800
 
 
 @dataclass

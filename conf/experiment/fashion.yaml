@@ -2,4 +2,4 @@
 # All of Fashion-MNIST. docs/benchmarks.md says how the settings were chosen.
 data: {source: fashion, validation: 0, test: 0.15, deskew: false, zero_last: false}
 model: {kind: network, hidden: 200}
-train: {lambda: 3, max_iter: 120, optimizer: lbfgs, dtype: float32}
+train: {lambda: 1, max_iter: 150, optimizer: lbfgs, dtype: float32}

@@ -2,4 +2,4 @@
 # All of MNIST. docs/benchmarks.md says how the settings were chosen.
 data: {source: mnist, validation: 0, test: 0.15, deskew: true, zero_last: false}
 model: {kind: network, hidden: 300}
-train: {lambda: 0.3, max_iter: 100, optimizer: lbfgs, dtype: float32}
+train: {lambda: 1, max_iter: 100, optimizer: lbfgs, dtype: float32}
