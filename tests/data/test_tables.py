@@ -43,6 +43,7 @@ ORDINARY = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "thousands": CLEAN.replace("1200", '"1,200.0"'),
     "spaces": CLEAN.replace(",", "   "),
+    "tabs, and a space in a name": CLEAN.replace(",", "\t").replace("length", "petal length"),
     "padded": CLEAN.replace(",", " , "),
     "title": "Flowers of 2024,,\n,,\n" + CLEAN,
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,\n\n"),
@@ -73,6 +74,7 @@ def test_an_ordinary_file_reads_like_a_clean_one(variant):
         (CLEAN + "1,2,3,iris\n", "row 5 has too many cells"),
         ("a;label\n1,234;0\n2,345;1\n", "decimal comma or a thousands"),
         ("a,a,label\n1,2,0\n3,4,1\n", "more than one column"),
+        ("a,label\n" + "1,0\n2,1\n" * 6 + "3,1O\n", "label in row 14.*not a number"),
         ("", "empty"),
     ],
 )
@@ -98,3 +100,16 @@ def test_numpys_text_files_and_a_separate_label_list():
     np.savetxt("y.txt", [3, 1, 3])
     data = tl.load_dataset("X.txt", "y.txt")
     assert (data.X.tolist(), data.y.tolist()) == (X, [3, 1, 3])
+
+
+@pytest.mark.parametrize("odd", [255, 256, -1, 0.5])
+def test_one_odd_pixel_far_down_keeps_its_value(odd):
+    frame = pd.DataFrame(np.ones((400, 256), int).astype(object)).add_prefix("pixel")
+    frame.iloc[-1, -1] = odd
+    assert load(frame.to_csv(index=False)).X[-1, -1] == odd
+
+
+def test_labels_with_spaces_exponents_or_nothing_at_all():
+    assert load("1.5\tclass 1\n2.5\tclass 2\n").y.tolist() == ["class 1", "class 2"]
+    assert load("a,label\n1,1.0E+01\n2,2E+00\n").y.tolist() == [10, 2]
+    assert load("a,b,label\n1,2,\n3,4,\n").y is None

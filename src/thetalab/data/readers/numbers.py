@@ -58,7 +58,7 @@ def labels_from_text(cells: Array) -> Array:
     whole = [re.fullmatch(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0*)?", text) for text in distinct]
     if all(whole):
         return np.array([int(match[1]) for match in whole if match], np.int64)[positions]
-    if all(re.fullmatch(r"[+-]?[0-9]\.[0-9]+[eE][+-][0-9]+", text) for text in distinct):
+    if all(re.fullmatch(r"[+-]?[0-9](\.[0-9]+)?[eE][+-][0-9]+", text) for text in distinct):
         return as_labels(distinct.astype(float)[positions])  # as numpy.savetxt writes them
     labels: Array = distinct[positions]
     return labels

@@ -11,7 +11,7 @@ from thetalab.network.parameters import Array
 
 _VARIABLE = re.compile(rb"^# name: *(\S+)\s*?\n# type: *(?:global )?([^\r\n]*)\r?\n", re.MULTILINE)
 _FIELD = re.compile(rb"#([^:\n]*):?([^\n]*)\n")
-_STRING = re.compile(rb"^# length: \d+\r?\n([^\r\n]*)", re.MULTILINE)
+_STRING = re.compile(rb"^# length: \d+ *\r?\n([^\r\n]*)", re.MULTILINE)
 
 
 def is_octave_text(head: bytes) -> bool:
@@ -26,10 +26,10 @@ def read_octave_text(path: Path) -> dict[str, Array]:
     for raw_name, kind, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         name = raw_name.decode(errors="replace")
         try:
-            value = _value(kind.decode(), body)
+            value = _value(kind.decode().strip(), body)
         except (ValueError, LookupError, OverflowError) as error:
             raise InputError(f"the variable {name} is truncated or damaged ({error})") from None
-        if kind == b"cell":
+        if kind.strip() == b"cell":
             cells[name] = []
         elif value is None:
             continue

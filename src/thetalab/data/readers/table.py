@@ -3,6 +3,7 @@
 import csv
 import io
 import warnings
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from charset_normalizer import from_bytes
 
 from thetalab.data.dataset import Dataset, ReadOptions
 from thetalab.data.readers.limits import check_shape, read_all
-from thetalab.data.readers.numbers import MISSING, labels_from_text, to_number
+from thetalab.data.readers.numbers import MISSING, is_number, labels_from_text, to_number
 from thetalab.data.readers.table_columns import choose_columns
 from thetalab.data.readers.table_layout import LABEL_NAMES, TableLayout, find_layout
 from thetalab.errors import InputError
@@ -59,13 +60,21 @@ def read_label_list(path: Path) -> Array:
 
 
 def _open_text(path: Path) -> io.TextIOWrapper:
-    data = read_all(path)
+    data = read_all(path).removeprefix(BOM_UTF8)
     match = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
         raise InputError(
             "it is neither a text table nor any other kind of file that thetalab reads"
         )
-    return io.TextIOWrapper(io.BytesIO(match.output().removeprefix(b"\xef\xbb\xbf")), "utf-8")
+    return io.TextIOWrapper(io.BytesIO(data), match.encoding)
+
+
+def _are_pixels(frame: pd.DataFrame) -> bool:
+    """Whether it is a wide table of bytes. Those stay bytes, in an eighth of the memory."""
+    columns = (column.to_numpy() for _, column in frame.items())
+    return frame.shape[1] >= 256 and all(
+        values.dtype.kind == "i" and not np.bitwise_or.reduce(values) >> 8 for values in columns
+    )
 
 
 class _Table:
@@ -123,7 +132,7 @@ class _Table:
         for i, dtype in frame.dtypes.items():
             if dtype.kind not in "iuf":
                 frame[i] = np.array([self._value(cell) for cell in frame[i]], dtype=float)
-        X: Array = frame.to_numpy()
+        X: Array = frame.to_numpy(np.uint8 if _are_pixels(frame) else None)
         if X.dtype.kind == "f" and not (finite := np.isfinite(X)).all():
             rows = np.asarray(~finite.all(axis=1))
             position = positions[finite[rows.argmax()].argmin()]
@@ -140,12 +149,19 @@ class _Table:
     def _value(self, cell: object) -> object:
         return to_number(cell, self._decimal) if isinstance(cell, str) else cell
 
-    def labels(self, position: int) -> Array:
+    def labels(self, position: int) -> Array | None:
+        """None for a column that is left empty throughout, as in a file still to be classified."""
         cells = self._frame[position].fillna("").str.strip()
         missing = cells == ""
-        if cells.str.fullmatch(r"[-+.,\d]+").mean() > 0.5:  # among numbers, "NA" names no class
+        if missing.all():
+            return None
+        numeric = cells.isin([cell for cell in cells.unique() if is_number(cell)])
+        if numeric.mean() > 0.5:  # among numbers, "NA" names no class
             missing = cells.str.lower().isin(MISSING)
-        for wrong, fault in ((missing, "missing"), (cells.str.len() > MAX_LABEL, "too long")):
+        typo = ~numeric & ~cells.duplicated(keep=False) & (numeric.mean() > 0.9)
+        too_long = cells.str.len() > MAX_LABEL
+        faults = {"missing": missing, "too long": too_long, "not a number, as the others are": typo}
+        for fault, wrong in faults.items():
             if wrong.any():
                 place = f"row {self._line(wrong.to_numpy())}, {self.heading(position)}"
                 raise InputError(f"the label in {place} is {fault}")

@@ -14,6 +14,7 @@ from thetalab.errors import InputError
 
 LABEL_NAMES = {"label", "labels", "class", "target", "y", "digit", "species", "category", "outcome"}
 SEPARATORS = "\t;|, "
+_TRUST = {" ": 0.7}  # names and labels hold spaces too
 SAMPLE_LINES, SAMPLE_CHARACTERS, MAX_LINE = 300, 60_000, 1 << 23
 
 
@@ -44,7 +45,7 @@ def find_layout(text: IO[str], label_names: set[str]) -> TableLayout:
     """A row that holds one of `label_names` is a header, even if its other names are numbers."""
     lines = _first_lines(text)
     tries = {separator: _rows(lines, separator) for separator in SEPARATORS}
-    separator = max(tries, key=lambda s: (_share_of_numbers(tries[s]), s == ","))
+    separator = max(tries, key=lambda s: (_share_of_numbers(tries[s]) * _TRUST.get(s, 1), s == ","))
     rows = tries[separator]
     if not rows:
         raise InputError("it is empty")
@@ -121,7 +122,8 @@ def _share_of_numbers(rows: list[_Row]) -> float:
     if not rows or (width := _usual_width(rows)) == 1:
         return 0.0
     usual = [row.cells for row in rows if len(row.cells) == width]
-    cells = [cell for row in usual[-20:] for cell in islice(filter(None, row), 100)]
+    later = usual[len(usual) // 2 :][-20:]  # below any header
+    cells = [cell for row in later for cell in islice(filter(None, row), 100)]
     return sum(map(is_number, cells)) / len(cells) * math.pow(len(usual) / len(rows), 0.25)
 
 
