@@ -34,6 +34,13 @@ def test_bad_input_ends_with_status_2_and_names_its_cause(command, named):
     assert Path("taken").read_text() == "mine" and not Path("mlflow.db").exists()
 
 
+def test_a_sweep_does_not_replace_a_folder_that_is_not_its_own():
+    Path("best").mkdir()
+    Path("best/essay.txt").write_text("mine")
+    assert "holds other files" in thetalab("sweep", "--out", ".", status=2).stderr
+    assert Path("best/essay.txt").exists()
+
+
 def test_init_overwrites_nothing():
     Path("params.yaml").write_text("mine")
     assert "params.yaml" in thetalab("init", ".", status=2).stderr

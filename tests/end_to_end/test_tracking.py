@@ -112,6 +112,11 @@ def test_a_half_logged_run_is_finished_and_a_deleted_experiment_replaced(
     assert run.info.status == "FINISHED"
     assert [m.value for m in store.get_metric_history(run.info.run_id, "cost")] == [3, 2]
 
+    Outbox().send(Record(key="refused", name="refused", metrics={"a[0]": 1}), {})
+    Outbox().send(Record(key="next", name="next"), {})
+    statuses = {run.info.run_name: run.info.status for run in runs(tmp_path)}
+    assert statuses == {"cut": "FINISHED", "refused": "KILLED", "next": "FINISHED"}
+
 
 def test_results_wait_for_a_server_that_is_down_and_the_next_run_logs_them(moved, tmp_path):
     port = free_port()

@@ -48,6 +48,7 @@ def test_the_default_grid_and_named_sweeps_give_way_to_the_command_line():
     assert {
         p.config.train.max_iter for p in space("sweep=lambda", "train.max_iter=9").points()
     } == {9}
+    assert "model.hidden" not in space("model.kind=one_vs_all").axes
     assert space("sweep=search").axes["model.hidden"].whole
 
 

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from thetalab.composition import Composer
 from thetalab.config import SweepConfig
+from thetalab.errors import InputError
 from thetalab.files import digest
 from thetalab.project import outputs
 from thetalab.stages.evaluate import Metrics
@@ -39,6 +40,8 @@ class Summary:
 
 
 def run_sweep(overrides: Sequence[str], folder: Path | None, show: Show) -> Summary:
+    if folder and any(folder.glob("best/*")) and not (folder / "best/gradcheck.json").exists():
+        raise InputError(f"{folder / 'best'} holds other files, and would be replaced: move it")
     space, planner = Space(Composer(), overrides, default="grid"), Planner()
     trials = planner.trials(space.extremes() if space.is_search else space.points())
     planned = [trial.key for trial in trials]

@@ -13,6 +13,7 @@ from thetalab.stages.evaluate import Metrics
 from thetalab.stages.track import git_tags, record_of
 from thetalab.sweep.plan import Trial
 from thetalab.sweep.ranking import Setting
+from thetalab.sweep.report import CHARTS
 from thetalab.sweep.runner import Outcome
 from thetalab.tracking.location import compare_link, run_link, runs_link
 from thetalab.tracking.outbox import Outbox
@@ -46,7 +47,7 @@ class Journal:
     def begin(self) -> None:
         if not self._is_open:
             self._is_open = True
-            self._send_parent("RUNNING", {})
+            self._outbox.send(self._parent_now("RUNNING"), {})
 
     def log(self, outcome: Outcome) -> None:
         trial, results = outcome.trial, None if outcome.error else outcome.trial.results
@@ -65,25 +66,22 @@ class Journal:
 
     def abandon(self, status: str) -> None:
         if self._is_open:
-            self._send_parent(status, {})
+            self._outbox.send_in_a_hurry(self._parent_now(status))
 
     def finish(self, folder: Path, winner: Setting | None, metrics: Metrics, failures: int) -> None:
-        names = ("trials.csv", *(("summary.csv", "figures", "best") if winner else ()))
-        scores, tags = {"failed_trials": float(failures)}, {}
+        record, names = self._parent_now("FAILED"), ["trials.csv"]
+        scores = {"failed_trials": float(failures)}
         if winner:
             scores |= {
                 name: winner.mean(name) for name in ("train_accuracy", "validation_accuracy")
             }
             scores |= {f"test_{name}": value for name, value in metrics.get("test", {}).items()}
-            # Tags and not params, which MLflow never lets change: a widened sweep's winner may.
-            tags = {"best": winner.name}
-        model = "best/model.npz" if winner else None
-        self._parent = replace(
-            self._parent, metrics=scores, tags=self._parent.tags | tags, model=model
-        )
-        self._send_parent(
-            "FINISHED" if winner else "FAILED", {name: folder / name for name in names}
-        )
+            # A tag and not params, which MLflow never lets change: a widened sweep's winner may.
+            tags = record.tags | {"best": winner.name}
+            record = replace(record, status="FINISHED", tags=tags, model="best/model.npz")
+            names += ["summary.csv", "best", *(f"figures/{name}" for name in CHARTS)]
+        artifacts = {name: folder / name for name in names if (folder / name).exists()}
+        self._outbox.send(replace(record, metrics=scores), artifacts)
         self._is_open = False
 
     def links(self, settings: list[Setting]) -> dict[str, str]:
@@ -98,6 +96,5 @@ class Journal:
     def _key(self, trial: Trial) -> str:
         return f"{self._parent.key}-{trial.key}"
 
-    def _send_parent(self, status: str, artifacts: dict[str, Path]) -> None:
-        record = replace(self._parent, status=status, revision=uuid.uuid4().hex, time=time.time())
-        self._outbox.send(record, artifacts)
+    def _parent_now(self, status: str) -> Record:
+        return replace(self._parent, status=status, revision=uuid.uuid4().hex, time=time.time())

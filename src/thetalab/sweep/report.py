@@ -23,6 +23,7 @@ from thetalab.sweep.ranking import Setting
 from thetalab.sweep.runner import Outcome
 
 SCORES = ("train_cost", "train_accuracy", "validation_cost", "validation_accuracy")
+CHARTS = ("cost_curves.png", "accuracy.png", "hidden_layers.png", "heat_map.png")
 MAX_CURVES, MAX_PANELS = 60, 6
 
 
@@ -75,17 +76,18 @@ def write_best(folder: Path, trial: Trial) -> Metrics:
 def draw_charts(folder: Path, settings: Sequence[Setting]) -> None:
     """`settings` are ranked, the best first."""
     keys = [k for k in settings[0].values if len({s.values[k] for s in settings}) > 1]
-    with replacing(folder) as temporary:
-        _draw_curves(temporary / "cost_curves.png", settings)
-        if keys:
-            charts.draw_accuracies(temporary / "accuracy.png", [_along(k, settings) for k in keys])
-            across = "train.lambda" if "train.lambda" in keys else keys[0]
-            _draw_layers(temporary / "hidden_layers.png", across, settings)
-        if len(keys) > 1:
-            usual = [key for key in ("model.hidden", "train.lambda") if key in keys]
-            row, column = list(dict.fromkeys(usual + keys))[:2]
-            best = {(s.values[row], s.values[column]): s.mean() for s in reversed(settings)}
-            charts.draw_heat_map(temporary / "heat_map.png", (row, column), best)
+    curves, accuracy, layers, heat_map = paths = [folder / name for name in CHARTS]
+    for path in paths:
+        path.unlink(missing_ok=True)
+    _draw_curves(curves, settings)
+    if keys:
+        charts.draw_accuracies(accuracy, [_along(key, settings) for key in keys])
+        _draw_layers(layers, "train.lambda" if "train.lambda" in keys else keys[0], settings)
+    if len(keys) > 1:
+        usual = [key for key in ("model.hidden", "train.lambda") if key in keys]
+        row, column = list(dict.fromkeys(usual + keys))[:2]
+        best = {(s.values[row], s.values[column]): s.mean() for s in reversed(settings)}
+        charts.draw_heat_map(heat_map, (row, column), best)
 
 
 def _best_for_each(key: str, settings: Sequence[Setting]) -> list[Setting]:

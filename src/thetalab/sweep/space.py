@@ -45,11 +45,15 @@ class Space:
         if swept := [k for k, o in given.items() if o.is_sweep_override() and _is_sweeps_own(k)]:
             raise InputError(f"{swept[0]} takes one value: it cannot be swept")
         own = [str(o.input_line) for o in given.values() if not o.is_sweep_override()]
-        self.options = composer.config(own).sweep
+        base = composer.config(own)
+        self.options = base.sweep
         named = self.options.axes if default else ()
         if default and not named and len(own) == len(given):
             named = composer.config([f"sweep={default}"]).sweep.axes
-        every = {override.key_or_group: override for override in map(parse, named)} | given
+        every = {override.key_or_group: override for override in map(parse, named)}
+        if base.model.kind == "one_vs_all":
+            every.pop("model.hidden", None)
+        every |= given
 
         self.fixed = [str(o.input_line) for o in every.values() if not o.is_sweep_override()]
         self.axes = {key: self._axis(o) for key, o in every.items() if o.is_sweep_override()}

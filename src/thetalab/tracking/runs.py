@@ -20,13 +20,16 @@ def log_record(store: Store, record: Record, artifacts: Path) -> None:
         return
     run = run or _create(store, record)
     client, run_id = store.client, run.info.run_id
+    params = {k: v for k, v in record.params.items() if k not in run.data.params}  # set only once
     try:
         client.log_batch(
             run_id,
             _metrics(record, run.info.start_time),
-            [Param(key, value[:MAX_TEXT]) for key, value in record.params.items()],
+            [Param(key, value[:MAX_TEXT]) for key, value in params.items()],
             [RunTag(key, value[:MAX_TEXT]) for key, value in record.tags.items()],
         )
+        if "error" in run.data.tags.keys() - record.tags.keys():
+            client.delete_tag(run_id, "error")
         client.log_artifacts(run_id, str(artifacts))
         if record.model:
             log_model(store, run_id, artifacts / record.model)
@@ -35,7 +38,7 @@ def log_record(store: Store, record: Record, artifacts: Path) -> None:
         else:
             client.set_terminated(run_id, record.status, round(1000 * record.time))
         client.set_tag(run_id, LOGGED_TAG, record.revision)
-    except KeyboardInterrupt:
+    except BaseException:
         with suppress(Exception):
             client.set_terminated(run_id, "KILLED")
         raise

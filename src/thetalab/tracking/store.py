@@ -56,6 +56,8 @@ class Store:
 
 def _create(path: Path) -> None:
     """MLflow's migrations leave a broken database if they are interrupted."""
+    for remains in path.parent.glob(f".{'?' * 12}.{path.name}*"):
+        remains.unlink()
     with replacing(path) as temporary:
         MlflowClient(sqlite_uri(temporary)).search_experiments()
 
