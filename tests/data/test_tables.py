@@ -106,7 +106,8 @@ def test_numpys_text_files_and_a_separate_label_list():
 def test_one_odd_pixel_far_down_keeps_its_value(odd):
     frame = pd.DataFrame(np.ones((400, 256), int).astype(object)).add_prefix("pixel")
     frame.iloc[-1, -1] = odd
-    assert load(frame.to_csv(index=False)).X[-1, -1] == odd
+    data = load(frame.assign(label=np.arange(400) % 3).to_csv(index=False))
+    assert (data.X[-1, -1], data.X.sum(), data.y[:4].tolist()) == (odd, 102_399 + odd, [0, 1, 2, 0])
 
 
 def test_labels_with_spaces_exponents_or_nothing_at_all():

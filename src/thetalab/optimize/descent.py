@@ -11,6 +11,7 @@ from thetalab.errors import DivergenceError
 from thetalab.optimize.base import Optimizer, Vector
 
 BLOW_UP = 100  # a cost this many times the first one is not coming back
+NEGLIGIBLE = 1e-15  # unused weights decay to subnormal numbers, which many processors crawl through
 
 
 class Mean(Protocol):
@@ -67,6 +68,8 @@ class Descent(Optimizer):
             rows = np.sort(order[start : start + self._pace.batch_size])
             self.steps += 1
             x -= self._step(self._f.batch_gradient(x, rows), rate)
+        for values in (x, self.velocity):
+            values[np.abs(values) < NEGLIGIBLE] = 0
         cost = self._f.cost(x)
         if not cost <= BLOW_UP * max(self.first_cost, 1.0):
             raise DivergenceError(

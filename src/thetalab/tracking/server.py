@@ -50,6 +50,7 @@ def serving(port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     settings = {
         "MLFLOW_BACKEND_STORE_URI": tracking_uri(),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "PYTHONWARNINGS": "ignore",  # of MLflow's own deprecations
     }
     quiet = subprocess.DEVNULL
     server = subprocess.Popen(command, env=os.environ | settings, stdin=quiet, stdout=quiet)

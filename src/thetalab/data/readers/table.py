@@ -4,6 +4,7 @@ import csv
 import io
 import warnings
 from codecs import BOM_UTF8
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from thetalab.data.readers.table_layout import LABEL_NAMES, TableLayout, find_la
 from thetalab.errors import InputError
 from thetalab.network.parameters import Array
 
+PIXELS_FROM = 256  # columns
 MAX_LABEL = 200  # characters
 
 
@@ -30,7 +32,7 @@ def read_table(path: Path, options: ReadOptions) -> Dataset:
         raise InputError("it has no columns of features")
     numeric = columns.features + ([] if columns.weight is None else [columns.weight])
     decimal = options.decimal or layout.decimal(numeric)
-    table = _Table(text, layout, decimal, columns.label)
+    table = _Table(_parse(text, layout, decimal, columns.label), layout, decimal)
 
     names = layout.names
     return Dataset(
@@ -72,43 +74,54 @@ def _open_text(path: Path) -> io.TextIOWrapper:
 def _are_pixels(frame: pd.DataFrame) -> bool:
     """Whether it is a wide table of bytes. Those stay bytes, in an eighth of the memory."""
     columns = (column.to_numpy() for _, column in frame.items())
-    return frame.shape[1] >= 256 and all(
+    return frame.shape[1] >= PIXELS_FROM and all(
         values.dtype.kind == "i" and not np.bitwise_or.reduce(values) >> 8 for values in columns
     )
+
+
+def _at_first_row(text: io.TextIOWrapper, layout: TableLayout) -> io.TextIOWrapper:
+    text.seek(0)
+    for _ in range(layout.lines_before):
+        text.readline()
+    return text
+
+
+def _parse(
+    text: io.TextIOWrapper, layout: TableLayout, decimal: str, label: int | None
+) -> pd.DataFrame:
+    width = len(layout.sample[0])
+    text.seek(0)
+    check_shape([sum(part.count("\n") for part in iter(lambda: text.read(1 << 20), "")), width])
+    cells = {cell for row in layout.sample for cell in row}
+    if width >= PIXELS_FROM and cells <= set(map(str, range(256))):
+        with suppress(ValueError):  # NumPy is twice as quick, if all the rows are as plain as these
+            rows = _at_first_row(text, layout)
+            values = np.loadtxt(rows, np.uint8, None, layout.separator, ndmin=2)
+            return pd.DataFrame(values, copy=False)
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                _at_first_row(text, layout),
+                sep=r"\s+" if layout.separator == " " else layout.separator,
+                names=range(width),
+                decimal=decimal,
+                dtype={} if label is None else {label: object},
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                na_values=[""],
+            )
+    except (ValueError, OverflowError) as error:
+        start = f" (counting from line {layout.lines_before + 1})" * bool(layout.lines_before)
+        raise InputError(f"{str(error).split('C error:')[-1].strip()}{start}") from None
+    return frame.dropna(how="all") if frame[0].hasnans else frame
 
 
 class _Table:
     """The parsed rows, each of which knows its line in the file."""
 
-    def __init__(
-        self, text: io.TextIOWrapper, layout: TableLayout, decimal: str, label: int | None
-    ) -> None:
-        self._layout, self._decimal = layout, decimal
-        width = len(layout.sample[0])
-        text.seek(0)
-        lines = sum(chunk.count("\n") for chunk in iter(lambda: text.read(1 << 20), ""))
-        check_shape([lines, width])
-        text.seek(0)
-        for _ in range(layout.lines_before):
-            text.readline()
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                frame = pd.read_csv(
-                    text,
-                    sep=r"\s+" if layout.separator == " " else layout.separator,
-                    names=range(width),
-                    decimal=decimal,
-                    dtype={} if label is None else {label: object},
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                    keep_default_na=False,
-                    na_values=[""],
-                )
-        except (ValueError, OverflowError) as error:
-            start = f" (counting from line {layout.lines_before + 1})" * bool(layout.lines_before)
-            raise InputError(f"{str(error).split('C error:')[-1].strip()}{start}") from None
-        self._frame = frame.dropna(how="all") if frame[0].hasnans else frame
+    def __init__(self, frame: pd.DataFrame, layout: TableLayout, decimal: str) -> None:
+        self._frame, self._layout, self._decimal = frame, layout, decimal
         self._refuse_stray_cells()
 
     def _refuse_stray_cells(self) -> None:
@@ -151,7 +164,7 @@ class _Table:
 
     def labels(self, position: int) -> Array | None:
         """None for a column that is left empty throughout, as in a file still to be classified."""
-        cells = self._frame[position].fillna("").str.strip()
+        cells = self._frame[position].fillna("").astype(str).str.strip()
         missing = cells == ""
         if missing.all():
             return None
