@@ -82,10 +82,10 @@ def test_partial_fit_on_the_same_rows_is_fit_even_across_pickling(optimizer):
 
 def test_partial_fit_learns_from_batches_that_each_lack_classes():
     model = tl.NeuralNetClassifier(random_state=0)
-    for _ in range(60):
+    for _ in range(240):
         for k in range(3):
             model.partial_fit(X[y == k], y[y == k], classes=[0, 1, 2])
-    assert model.score(X, y) > 0.85
+    assert model.score(X, y) > tl.NeuralNetClassifier(random_state=0).fit(X, y).score(X, y) - 0.05
 
 
 def test_early_stopping_uses_a_given_set_or_holds_one_out():

@@ -83,10 +83,11 @@ def test_a_tables_columns_go_by_name_and_its_classes_stay_text():
     assert said == [label.replace("=", "'=") for label in model.predict(X)]
 
 
-def test_a_wrong_width_gets_both_numbers(model):
-    np.savez("narrow.npz", X=np.ones((3, 17)))
-    message = thetalab("predict", model, "narrow.npz", status=2).stderr
-    assert "17" in message and "400" in message
+@pytest.mark.parametrize("shape", [(17,), (8, 8), (32, 32)])
+def test_a_wrong_width_gets_both_numbers(model, shape):
+    np.savez("other.npz", X=np.ones((3, *shape)))
+    message = thetalab("predict", model, "other.npz", status=2).stderr
+    assert f"has {np.prod(shape)} features; the model takes 400" in message
 
 
 def test_importing_thetalab_loads_no_heavy_library():

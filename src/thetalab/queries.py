@@ -36,9 +36,10 @@ def read_query(path: Path, schema: Schema, options: ReadOptions, transpose: bool
     dataset = read_dataset(path, replace(options, expected=expected))
     X, theirs, ours = dataset.X, dataset.image, schema.image
     if X.shape[1] != schema.width:
-        if not (theirs and ours and theirs.height * ours.width == ours.height * theirs.width):
+        if not (theirs and ours and _is_mnist_for_the_course(theirs, ours)):
             raise InputError(f"{path} has {X.shape[1]} features; the model takes {schema.width}")
-        white, theirs = white_level(X), theirs.transposed() if transpose else theirs
+        white = 1 if white_level(X) == 1 else max(255, X.max())  # a faint image stays faint
+        theirs = theirs.transposed() if transpose else theirs
         X = np.vstack(
             [_fitted(theirs.to_images(X[r]) / white, schema, ours) for r in row_chunks(X)]
         )
@@ -51,6 +52,11 @@ def read_query(path: Path, schema: Schema, options: ReadOptions, transpose: bool
         )
     sources = [f"{path}:{row}" for row in range(1, len(X) + 1)]
     return Query(sources, X, None if dataset.y is None else _units(dataset.y, schema))
+
+
+def _is_mnist_for_the_course(theirs: ImageLayout, ours: ImageLayout) -> bool:
+    """The one change of size that is no guess: it is how the course's digits were made."""
+    return (theirs.height, theirs.width, ours.height, ours.width) == (28, 28, 20, 20)
 
 
 def _picture(path: Path, schema: Schema) -> Array:
