@@ -83,7 +83,7 @@ def plot(path: Path, title: str, traces: dict[str, list[Trace]]) -> None:
         width = 2.5 if name == "thetalab" else 1.2
         axis.plot(middle.times, np.minimum.accumulate(middle.costs), label=name, lw=width)
     axis.set(xscale="log", xlabel="seconds", ylabel="cost J", ylim=(0.3, 1), title=title)
-    axis.set_xlim(left=0.05)
+    axis.set_xlim(left=min(trace.times[0] for trace in traces["thetalab"]))
     axis.xaxis.set_major_formatter("{x:g}")
     axis.legend(frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
