@@ -22,7 +22,7 @@ from timing import in_turns
 
 import thetalab as tl
 from thetalab.config.composition import Composer
-from thetalab.training.settings import Settings
+from thetalab.training.options import TrainOptions
 
 SEEDS = 5
 TUNED = Recipe(192, 128, 2, 0.01, cosine=True, beta1=0.8, decay=0.05, smoothing=0.1, epsilon=0.1)
@@ -44,7 +44,7 @@ def ours(X: np.ndarray, Y: np.ndarray, hidden: int, **options: object) -> Traine
 def to_accuracy(title: str, X: np.ndarray, Y: np.ndarray, *test: np.ndarray) -> None:
     config = Composer().config(["experiment=mnist_fast"])
     s, [hidden] = config.train, config.model.hidden
-    options = {f.name: getattr(s, f.name) for f in fields(Settings) if f.name != "seed"}
+    options = {f.name: getattr(s, f.name) for f in fields(TrainOptions) if f.name != "seed"}
     same = replace(TUNED, hidden=hidden, batch=s.batch_size, passes=s.max_iter, epsilon=s.epsilon)
     same = replace(same, rate=s.learning_rate, smoothing=s.label_smoothing, directions=s.directions)
     trainers = {

@@ -15,8 +15,8 @@ from PIL import Image
 from scipy import ndimage
 
 import thetalab as tl
-from thetalab.data.pictures import open_picture
-from thetalab.model.picture_rows import doubt, picture_row
+from thetalab.data.images.files import open_picture
+from thetalab.model.pictures import doubt, picture_row
 
 PLAIN = ("dark on light", "light on dark", "transparent", "16-bit", "marker", "cropped")
 PHOTOGRAPHED = ("photograph", "shadow", "ruled", "on a table", "chalk")

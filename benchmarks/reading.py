@@ -68,7 +68,7 @@ def peak_megabytes() -> float:
 
 def measure(job: str, path: Path) -> tuple[float, float, float]:
     """Seconds, seconds of CPU, and megabytes."""
-    import_module("thetalab.data.readers.table")
+    import_module("thetalab.data.formats.table")
     config = Composer().config([f"data.source={quoted(str(path))}"])
     jobs = {
         "pandas": lambda: pd.read_csv(path),

@@ -11,7 +11,7 @@ import thetalab as tl
 from thetalab.config.composition import Composer, parse, spell
 from thetalab.config.sections import KEYS, Config, defaults, read_params
 from thetalab.config.template import create_project
-from thetalab.training.settings import Settings
+from thetalab.training.options import TrainOptions
 
 
 def config(*overrides):
@@ -20,7 +20,7 @@ def config(*overrides):
 
 def test_params_yaml_has_every_key_and_the_library_has_its_defaults():
     assert read_params(REPO / "params.yaml") == defaults() and sorted(defaults()) == sorted(KEYS)
-    library = asdict(Settings())
+    library = asdict(TrainOptions())
     assert library == {name: getattr(config().train, name) for name in library}
     for name, argument in inspect.signature(tl.NeuralNetClassifier).parameters.items():
         if name in library and name not in ("optimizer", "dtype"):

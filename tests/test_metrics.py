@@ -4,10 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from thetalab.figures.curves import counts_by_threshold
-from thetalab.tasks.answers import Answers
-from thetalab.tasks.metrics import METRICS
-from thetalab.tasks.threshold import TUNABLE, tuned_threshold
+from thetalab.figures.scores import counts_by_threshold
+from thetalab.tasks.metrics import METRICS, TUNABLE, Answers, tuned_threshold
 
 
 def guesses(K, m, seed):

@@ -15,7 +15,7 @@ from support import call, fitted, read_json, thetalab, untracked_run
 
 import thetalab as tl
 from thetalab.config.composition import Composer
-from thetalab.data.readers import sparse
+from thetalab.data.formats import sparse
 from thetalab.runs.importance import permutation_importance
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.problem import examples_for

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from thetalab.base.errors import InputError as InputError
     from thetalab.data.dataset import Dataset as Dataset
-    from thetalab.data.loading import load_dataset as load_dataset
+    from thetalab.data.load import load_dataset as load_dataset
     from thetalab.estimators import NeuralNetClassifier as NeuralNetClassifier
     from thetalab.estimators import NeuralNetRegressor as NeuralNetRegressor
     from thetalab.estimators import OneVsAllClassifier as OneVsAllClassifier
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from thetalab.network.objective import Objective as Objective
     from thetalab.network.parameters import roll as roll
     from thetalab.network.parameters import unroll as unroll
-    from thetalab.training.loop import train as train
+    from thetalab.training.train import train as train
 
 _HOMES = {
     "Dataset": "data.dataset",
@@ -39,7 +39,7 @@ _HOMES = {
     "Objective": "network.objective",
     "OneVsAllClassifier": "estimators",
     "check_gradient": "network.gradcheck",
-    "load_dataset": "data.loading",
+    "load_dataset": "data.load",
     "load_model": "model.model",
     "plot_confusion": "figures.public",
     "plot_cost": "figures.public",
@@ -48,7 +48,7 @@ _HOMES = {
     "roll": "network.parameters",
     "sigmoid": "network.activations",
     "sigmoid_gradient": "network.activations",
-    "train": "training.loop",
+    "train": "training.train",
     "unroll": "network.parameters",
 }
 __all__ = [*_HOMES, "run_stage"]

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 import thetalab as tl
-from thetalab.data.drawings import PENS, lies_on_its_side, normalise_digit
-from thetalab.data.pictures import open_picture
+from thetalab.data.images.digits import PENS, lies_on_its_side, normalise_digit
+from thetalab.data.images.files import open_picture
 
 SEVEN = [(110, 70), (200, 70), (140, 230)]
 

@@ -10,7 +10,7 @@ from support import FIXTURES, read_json, shared
 
 import thetalab as tl
 from thetalab.data.columns import features
-from thetalab.data.tables.rereading import typed
+from thetalab.data.tables.apply_schema import typed
 
 MESSY = FIXTURES / "messy"
 

@@ -13,9 +13,9 @@ from support import FIXTURES, read_json
 
 import thetalab as tl
 from thetalab.data.dataset import ReadOptions
-from thetalab.data.loading import read_dataset
+from thetalab.data.load import read_dataset
 from thetalab.data.schema import Schema
-from thetalab.data.tables.rereading import typed
+from thetalab.data.tables.apply_schema import typed
 
 MESSY = FIXTURES / "messy"
 SAME = [name for name, case in read_json(MESSY / "expected.json").items() if "same_as" in case]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import thetalab as tl
-from thetalab.data.images import moments
+from thetalab.data.images.pixels import moments
 from thetalab.data.splits import assign_folds, divide, subsample
 from thetalab.features.deskew import Deskew
 

@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
 
-from thetalab.data.images import ImageLayout
-from thetalab.training.about import Pixels
+from thetalab.base.arrays import ImageLayout
 from thetalab.training.distortions import Distortions
-from thetalab.training.settings import Settings
+from thetalab.training.options import TrainOptions
 
 ALL = {"warp": 1, "rotation": 20, "stretch": 0.2, "shear": 0.2, "shift": 2, "mirror": True}
 
 
 def distort(images, order="C", seed=0, **options):
     layout = ImageLayout(*images.shape[1:], order)
-    distortions = Distortions(Pixels(**vars(layout)), Settings(**options))
+    distortions = Distortions(ImageLayout(**vars(layout)), TrainOptions(**options))
     return layout.to_images(distortions(layout.to_rows(images), np.random.default_rng(seed)))
 
 

@@ -6,7 +6,7 @@ import pytest
 import thetalab as tl
 from thetalab.training import memory
 from thetalab.training.optimizers import OPTIMIZERS
-from thetalab.training.settings import Settings
+from thetalab.training.options import TrainOptions
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_the_estimate_is_near_what_training_takes(options):
     tl.train(X, Y, layers, max_iter=14, validation=(X, Y), **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert 0.7 < memory.memory_needed(layers, Settings(**options), X) / peak < 1.4
+    assert 0.7 < memory.memory_needed(layers, TrainOptions(**options), X) / peak < 1.4
 
 
 @pytest.mark.parametrize(
@@ -37,4 +37,4 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path, line, file):
     monkeypatch.setattr(memory, "CGROUPS", tmp_path)
     memory.check_memory((1000, 1000, 10))
     with pytest.raises(tl.InputError, match=r"20 of them with lbfgs needs .* there are 1\.0"):
-        memory.check_memory((1000, 1000, 10), settings=Settings(optimizer="lbfgs", members=20))
+        memory.check_memory((1000, 1000, 10), settings=TrainOptions(optimizer="lbfgs", members=20))

@@ -7,13 +7,13 @@ from PIL import Image
 from support import REPO, fitted
 
 import thetalab as tl
+from thetalab.base.arrays import ImageLayout
 from thetalab.config.composition import Composer
 from thetalab.config.sections import defaults, flatten, nest
 from thetalab.config.template import create_project
-from thetalab.figures.distortions import draw_distortions
-from thetalab.training.about import Pixels
-from thetalab.training.pen_paths import drawn_digits
-from thetalab.training.settings import Settings
+from thetalab.figures.examples import draw_distortions
+from thetalab.training.handwriting import drawn_digits
+from thetalab.training.options import TrainOptions
 
 EXPERIMENTS = sorted(path.stem for path in (REPO / "conf" / "experiment").glob("*.yaml"))
 
@@ -52,8 +52,8 @@ def test_pixels_on_scales_of_their_own_are_not_distorted():
 
 
 def test_the_distortions_are_drawn_only_if_there_are_some(digits):
-    path, image = Path("distortions.png"), Pixels(20, 20, "F")
-    draw_distortions(path, digits.X, image, Settings())
+    path, image = Path("distortions.png"), ImageLayout(20, 20, "F")
+    draw_distortions(path, digits.X, image, TrainOptions())
     assert not path.exists()
-    draw_distortions(path, digits.X, image, Settings(warp=1))
+    draw_distortions(path, digits.X, image, TrainOptions(warp=1))
     assert np.asarray(Image.open(path)).std() > 50

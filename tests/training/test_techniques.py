@@ -8,18 +8,19 @@ from support import blobs, command_of
 from threadpoolctl import threadpool_limits
 
 import thetalab as tl
+from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import DivergenceError
 from thetalab.network import backprop
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
-from thetalab.training import crew, loop
-from thetalab.training.about import About, Pixels
+from thetalab.training import crew
+from thetalab.training import train as loop
 from thetalab.training.batches import Batches
-from thetalab.training.check import batch_check
+from thetalab.training.gradcheck import batch_check
 from thetalab.training.holdout import held_out_rows
 from thetalab.training.linear_path import PENALTIES, ridge
 from thetalab.training.member import Member
-from thetalab.training.settings import Settings
+from thetalab.training.options import InputLayout, TrainOptions
 
 X, y, Y = blobs()
 LAYERS = (4, 8, 6, 3)
@@ -39,21 +40,21 @@ def outputs(params, layers, X, activation="relu"):
 )
 def test_the_gradient_check_covers_every_term(activation, output):
     smoothing = 0 if output == "linear" else 0.1
-    settings = Settings(**ADAM, **TERMS, label_smoothing=smoothing, warp=1)
+    settings = TrainOptions(**ADAM, **TERMS, label_smoothing=smoothing, warp=1)
     assert batch_check(Network((30, 20, 10, 3), activation, output), settings).passed
 
 
 def test_the_check_finds_errors_that_pass_through_dropped_units(monkeypatch):
     right = backprop.backward
     monkeypatch.setattr(backprop, "backward", lambda *arguments: right(*arguments[:-1]))
-    check = batch_check(Network((4, 8, 3), "relu", "softmax"), Settings(dropout=0.5))
+    check = batch_check(Network((4, 8, 3), "relu", "softmax"), TrainOptions(dropout=0.5))
     assert check.wrong == ("layer 1 weights", "layer 1 biases")
 
 
 def test_dropout_keeps_the_mean_and_adds_the_known_variance():
     # One linear unit on inputs of 1, with weights of 1: its output is Σ mask, and 2J its square.
     f = tl.Objective(np.ones((20_000, 5)), np.full(20_000, 5), (5, 1), 0, output="linear")
-    batches = Batches(f, Settings(input_dropout=0.2, batch_size="full"), About())
+    batches = Batches(f, TrainOptions(input_dropout=0.2, batch_size="full"), InputLayout())
     cost, gradient = batches.on_batch(np.float32([0, 1, 1, 1, 1, 1]), np.arange(f.m), 1)
     assert gradient[0] == pytest.approx(0, abs=0.03)
     assert 2 * cost == pytest.approx(5 * 0.2 / 0.8, rel=0.03)
@@ -62,7 +63,7 @@ def test_dropout_keeps_the_mean_and_adds_the_known_variance():
 def test_the_batches_of_a_pass_average_to_the_gradient_of_j():
     weights = np.arange(90) % 4
     f = tl.Objective(X, Y, LAYERS, 3, "float64", sample_weight=weights)
-    batches = Batches(f, Settings(batch_size=30), About())
+    batches = Batches(f, TrainOptions(batch_size=30), InputLayout())
     x, rows = batches.start(None), np.split(np.arange(batches.m), [30, 60])
     total = sum(batches.batch_gradient(x, part).copy() for part in rows)
     assert total * 30 / batches.m == pytest.approx(f(x)[1], abs=1e-12)
@@ -100,8 +101,8 @@ def test_smoothed_labels_are_what_a_converged_network_predicts():
 @pytest.mark.parametrize("hidden", [(9,), (9, 8, 7)])
 def test_the_plain_network_computes_what_was_trained(hidden):
     f = tl.Objective(X + 5, Y, (4, *hidden, 3), 0, "float64", activation="relu", output="linear")
-    settings = Settings(gates=1e-300, directions=3, linear_path=True, batch_size="full")
-    batches = Batches(f, settings, About(ramps=2))
+    settings = TrainOptions(gates=1e-300, directions=3, linear_path=True, batch_size="full")
+    batches = Batches(f, settings, InputLayout(ramps=2))
     x = np.random.default_rng(0).normal(size=batches.start(None).size)
     line = ridge(X[:, :2], f.Y, np.ones(90))[0]
     variance = np.mean((Y - line[:, 0] - X[:, :2] @ line[:, 1:].T) ** 2)
@@ -140,9 +141,11 @@ def test_gates_shut_out_inputs_that_say_nothing():
 
 
 def start(**options):
-    settings = Settings(optimizer="adam", **EVERYTHING | options)
+    settings = TrainOptions(optimizer="adam", **EVERYTHING | options)
     network = Network((4, 9, 8, 3), "relu", "linear")
-    return loop.Training(network, Examples(X, Y), None, settings, about=About(Pixels(2, 2)))
+    return loop.Training(
+        network, Examples(X, Y), None, settings, about=InputLayout(ImageLayout(2, 2))
+    )
 
 
 def test_a_checkpoint_resumes_exactly_and_a_seed_repeats():
@@ -239,7 +242,7 @@ def test_the_first_member_is_the_single_network_and_the_cost_is_exact():
 @pytest.mark.parametrize("optimizer", ["lbfgs", "adam"])
 def test_a_member_never_learns_from_the_rows_that_it_holds_out(optimizer):
     options = {"holdout": 0.2, "early_stopping": True, "max_iter": 1, "optimizer": optimizer}
-    [rows] = held_out_rows(Examples(X, Y), Settings(**options), None)
+    [rows] = held_out_rows(Examples(X, Y), TrainOptions(**options), None)
     changed = X.copy()
     changed[rows] += 1
     first, second = (tl.train(A, Y, LAYERS, **options) for A in (X, changed))
@@ -248,7 +251,7 @@ def test_a_member_never_learns_from_the_rows_that_it_holds_out(optimizer):
 
 
 def test_members_take_turns_and_hold_out_every_class_and_whole_groups():
-    settings = Settings(members=5, holdout=0.2)
+    settings = TrainOptions(members=5, holdout=0.2)
     shares = held_out_rows(Examples(X, Y), settings, None)
     assert sorted(np.concatenate(shares)) == list(range(90))
     assert {tuple(np.bincount(y[rows])) for rows in shares} == {(6, 6, 6)}

@@ -8,8 +8,8 @@ import thetalab as tl
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
 from thetalab.optimize import rehearsal
-from thetalab.training.loop import Training
-from thetalab.training.settings import Settings
+from thetalab.training.options import TrainOptions
+from thetalab.training.train import Training
 
 OPTIMIZERS = ["cg", "lbfgs", "sgd", "adam"]
 X, y, Y = blobs()
@@ -84,7 +84,7 @@ def test_a_short_run_and_a_restored_one_take_the_long_runs_steps(digits, optimiz
     network = Network((400, *hidden, 10), "sigmoid", "sigmoid")
 
     def start():
-        return Training(network, examples, examples, Settings(optimizer=optimizer))
+        return Training(network, examples, examples, TrainOptions(optimizer=optimizer))
 
     whole = start().run(45)
     for cut in (4, 37):

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,3 +66,24 @@ def row_chunks(X: Matrix, cells: int = 1 << 21) -> list[slice]:
     """Runs of rows with about so many cells in each."""
     rows = max(1, cells // X.shape[1])
     return [slice(start, start + rows) for start in range(0, X.shape[0], rows)]
+
+
+@dataclass(frozen=True)
+class ImageLayout:
+    """How an upright image was flattened: row by row ("C") or column by column ("F")."""
+
+    height: int
+    width: int
+    order: Literal["C", "F"] = "C"
+
+    def to_images(self, X: Array) -> Array:
+        """m × n → m × height × width."""
+        if self.order == "C":
+            return X.reshape(-1, self.height, self.width)
+        return X.reshape(-1, self.width, self.height).swapaxes(1, 2)
+
+    def to_rows(self, images: Array) -> Array:
+        return (images if self.order == "C" else images.swapaxes(1, 2)).reshape(len(images), -1)
+
+    def transposed(self) -> "ImageLayout":
+        return ImageLayout(self.width, self.height, "F" if self.order == "C" else "C")

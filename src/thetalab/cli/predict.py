@@ -16,12 +16,11 @@ from thetalab.cli.console import printable
 from thetalab.data.columns import Column, Role, name_key
 from thetalab.data.dataset import ReadOptions
 from thetalab.figures.examples import draw_seen
+from thetalab.model.inputs import Query, read_query
 from thetalab.model.model import Model
-from thetalab.model.picture_rows import doubt
-from thetalab.model.queries import Query, read_query
+from thetalab.model.pictures import doubt
 from thetalab.runs.finding import find_model
-from thetalab.tasks.answers import Answers
-from thetalab.tasks.metrics import METRICS
+from thetalab.tasks.metrics import METRICS, Answers
 
 SEEN = 100  # images that --seen draws
 

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from thetalab.cli.console import printable
 
 if TYPE_CHECKING:
-    from thetalab.training.loop import Iteration
+    from thetalab.training.train import Iteration
 
 
 @contextmanager

@@ -16,8 +16,8 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
 from thetalab.base import paths
-from thetalab.base.checks import unknown_key
 from thetalab.base.errors import InputError
+from thetalab.base.options import unknown_key
 from thetalab.config.sections import KEYS, Config, Flat, defaults, flatten, read_params
 
 _TEXT_KEYS = (

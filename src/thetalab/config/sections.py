@@ -9,7 +9,9 @@ from omegaconf import OmegaConf
 from pydantic import BeforeValidator, Field, StrictStr
 from pydantic.dataclasses import dataclass
 
-from thetalab.base.checks import (
+from thetalab.base.errors import InputError, naming
+from thetalab.base.files import check_version
+from thetalab.base.options import (
     STRICT_KEYS,
     Count,
     Fraction,
@@ -19,13 +21,11 @@ from thetalab.base.checks import (
     checked,
     unknown_key,
 )
-from thetalab.base.errors import InputError, naming
-from thetalab.base.files import check_version
 from thetalab.data.columns import Role
 from thetalab.features.steps import StepOptions
 from thetalab.network.activations import ACTIVATIONS
-from thetalab.tasks.threshold import TUNABLE
-from thetalab.training.settings import Settings
+from thetalab.tasks.metrics import TUNABLE
+from thetalab.training.options import TrainOptions
 
 FORMAT_VERSION = 1
 
@@ -87,8 +87,8 @@ class ModelConfig:
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
-class TrainConfig(Settings):
-    l2: Annotated[NonNegative, Field(alias="lambda")] = Settings.l2
+class TrainConfig(TrainOptions):
+    l2: Annotated[NonNegative, Field(alias="lambda")] = TrainOptions.l2
     initial_weights: str | None = None
     class_weight: Annotated[
         Literal["balanced"] | dict[str, NonNegative] | None, BeforeValidator(_text_keys)

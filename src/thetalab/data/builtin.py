@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import InputError, naming
 from thetalab.data.dataset import Dataset
-from thetalab.data.images import COURSE_LAYOUT, ImageLayout, resize
-from thetalab.data.readers.idx import read_idx
+from thetalab.data.formats.idx import read_idx
+from thetalab.data.images.pixels import COURSE_LAYOUT, resize
 
 FILES = (
     "train-images-idx3-ubyte.gz",

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from thetalab.base.arrays import Array, Matrix
+from thetalab.base.arrays import Array, ImageLayout, Matrix
 from thetalab.data.columns import Column, Role
-from thetalab.data.images import ImageLayout
 
 TaskName = Literal["classification", "regression"]
 

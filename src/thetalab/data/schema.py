@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from thetalab.base.arrays import Matrix
+from thetalab.base.arrays import ImageLayout, Matrix
 from thetalab.base.parts import with_tuples
 from thetalab.data.columns import Column
 from thetalab.data.dataset import Dataset, Expected, TaskName
-from thetalab.data.images import ImageLayout, look_like_mnist, white_level
+from thetalab.data.images.pixels import look_like_mnist, white_level
 
 
 @dataclass(frozen=True)

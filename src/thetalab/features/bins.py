@@ -12,7 +12,7 @@ import numpy as np
 from annotated_types import Ge
 
 from thetalab.base.arrays import Array
-from thetalab.base.graph import Graph
+from thetalab.features.graph import Graph
 from thetalab.features.step import Feature, Rows, Step
 
 HEIGHT = 0.4  # of a ramp. Higher ones learn sharp turns sooner, and noise too

@@ -8,7 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.base.graph import Graph
+from thetalab.features.graph import Graph
 from thetalab.features.step import Feature, Rows, Step, positions
 
 CYCLES = {365.2425: "year", 7.0: "week", 1.0: "day"}

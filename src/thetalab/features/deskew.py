@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from thetalab.base.arrays import Array
+from thetalab.base.arrays import Array, ImageLayout
 from thetalab.base.errors import InputError
-from thetalab.base.graph import Graph
-from thetalab.data.images import TINY, ImageLayout, moment_basis, moments
+from thetalab.data.images.pixels import TINY, moment_basis, moments
+from thetalab.features.graph import Graph
 from thetalab.features.step import Rows, Step
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.base.graph import Graph
+from thetalab.features.graph import Graph
 from thetalab.features.step import Feature, Rows, Step, positions
 
 SAMPLE = 100_000  # rows that a median is taken from, at most

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.base.graph import Graph
+from thetalab.features.graph import Graph
 from thetalab.features.step import Feature, Rows, Step, positions
 
 ALL_UP_TO = 12  # a category of so few values has a flag for each, however rare

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.base.graph import Graph
+from thetalab.features.graph import Graph
 from thetalab.features.scale import ScaleOptions
 from thetalab.features.step import Feature, Rows, Step
 

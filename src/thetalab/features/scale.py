@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from thetalab.base.arrays import Array, Matrix, dense, is_sparse, row_chunks
-from thetalab.base.graph import Graph
-from thetalab.data.images import UNIT_RANGE
+from thetalab.data.images.pixels import UNIT_RANGE
+from thetalab.features.graph import Graph
 from thetalab.features.step import Feature, Rows, Step, positions
 
 

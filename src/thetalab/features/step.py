@@ -9,9 +9,9 @@ import numpy as np
 
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError
-from thetalab.base.graph import Graph
 from thetalab.base.parts import Part
 from thetalab.data.schema import Schema
+from thetalab.features.graph import Graph
 
 Kind = Literal["number", "date", "category", "flag", "bin"]
 

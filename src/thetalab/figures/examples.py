@@ -5,17 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from thetalab.base.arrays import Array, Matrix, dense, is_sparse
+from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse
 from thetalab.figures.canvas import chart, short
-from thetalab.figures.grids import save_captioned, save_grid
+from thetalab.figures.grids import mosaic, save_captioned, save_grid
 from thetalab.figures.weights import MAX_COLUMNS, name_features
-from thetalab.model.blueprint import Blueprint
-from thetalab.tasks.answers import Answers
+from thetalab.model.encoder import Encoder
+from thetalab.tasks.metrics import Answers
+from thetalab.training.distortions import KEYS, Distortions
+from thetalab.training.options import TrainOptions
 
 SAMPLE, MISTAKES = 60, 24
 
 
-def draw_sample(path: Path, X: Matrix, y: Array, plan: Blueprint) -> None:
+def draw_sample(path: Path, X: Matrix, y: Array, plan: Encoder) -> None:
     image = plan.image
     rows = np.random.default_rng(0).permutation(len(y))[: SAMPLE if image else 30]
     rows = rows[np.argsort(y[rows], kind="stable")]
@@ -29,7 +31,7 @@ def draw_mistakes(
     X: Matrix,
     place: Callable[[int], str],
     answers: Answers,
-    plan: Blueprint,
+    plan: Encoder,
     split: str,
 ) -> None:
     """`place` says where a row of X stood in the source."""
@@ -53,7 +55,7 @@ def draw_largest_errors(
     X: Matrix,
     place: Callable[[int], str],
     answers: Answers,
-    plan: Blueprint,
+    plan: Encoder,
     split: str,
 ) -> None:
     worst = np.argsort(-np.abs(answers.predicted - answers.actual), kind="stable")[:MISTAKES]
@@ -72,12 +74,12 @@ def draw_largest_errors(
     )
 
 
-def draw_seen(path: Path, raw: Array, plan: Blueprint) -> None:
+def draw_seen(path: Path, raw: Array, plan: Encoder) -> None:
     """Rows of raw pixels as the network gets them: deskewed, if it deskews."""
     save_grid(path, seen_images(plan.inputs(raw, float), plan))
 
 
-def seen_images(X: Array, plan: Blueprint) -> Array:
+def seen_images(X: Array, plan: Encoder) -> Array:
     assert plan.image
     for offset, scale in (step.affine() for step in plan.steps[::-1] if not step.keeps_units):
         X = X * scale + offset
@@ -85,7 +87,7 @@ def seen_images(X: Array, plan: Blueprint) -> Array:
 
 
 def _draw(
-    path: Path, X: Matrix, captions: Sequence[str], plan: Blueprint, title: str, columns: int
+    path: Path, X: Matrix, captions: Sequence[str], plan: Encoder, title: str, columns: int
 ) -> None:
     if plan.image:
         save_captioned(path, seen_images(X, plan), captions, title, columns)
@@ -102,3 +104,26 @@ def _draw(
         name_features(axis, plan, shown)
         figure.colorbar(cells, label="feature, as the network sees it")
         figure.suptitle(title)
+
+
+IMAGES, DRAWS = 8, 11
+
+
+def draw_distortions(
+    path: Path, X: Array, image: ImageLayout | None, settings: TrainOptions
+) -> None:
+    """X holds network inputs. Without distortions there is no picture."""
+    if image is None or not any(getattr(settings, key) for key in KEYS):
+        return
+    rng, distort = np.random.default_rng(0), Distortions(image, settings)
+    X = X[rng.permutation(len(X))[:IMAGES]].astype(float)
+    rows = [[x, *(distort(x[None], rng)[0] for _ in range(DRAWS))] for x in X]
+    shape = image.height, image.width
+    images = [x.reshape(shape, order="C" if image.order == "C" else "F") for r in rows for x in r]
+    sheet = mosaic((np.array(images) / (X.max() or 1)).clip(0, 1), 1 + DRAWS)
+    with chart(path, 8, 0.4 + min(12, 8 * len(sheet) / sheet.shape[1])) as figure:
+        axis = figure.subplots()
+        axis.imshow(sheet, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+        axis.axvline(image.width + 1, color="white", linewidth=5)
+        axis.set_title("Training images (left), and some of the distortions that training sees")
+        axis.set_axis_off()

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thetalab.base.arrays import Array, dense
+from thetalab.base.arrays import Array, ImageLayout, dense
 from thetalab.base.errors import InputError
-from thetalab.data.images import COURSE_LAYOUT, ImageLayout
+from thetalab.data.images.pixels import COURSE_LAYOUT
 from thetalab.figures.canvas import chart, short
 from thetalab.figures.grids import mosaic, save_captioned
 from thetalab.figures.scores import draw_confusion, draw_costs

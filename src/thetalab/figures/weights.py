@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from thetalab.base.arrays import Array
-from thetalab.data.images import ImageLayout
+from thetalab.base.arrays import Array, ImageLayout
 from thetalab.figures.canvas import chart, short
 from thetalab.figures.grids import save_captioned, save_grid
-from thetalab.model.blueprint import Blueprint
+from thetalab.model.encoder import Encoder
 from thetalab.model.model import Model
 
 MAX_TILES, MAX_ROWS, MAX_COLUMNS = 400, 50, 40
@@ -58,7 +57,7 @@ def heat_map(axis: Any, theta: Array, model: Model) -> Any:
     return axis.imshow(weights[:, shown], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
 
 
-def name_features(axis: Any, plan: Blueprint, shown: Array) -> None:
+def name_features(axis: Any, plan: Encoder, shown: Array) -> None:
     labels = [short(plan.features[i].name, 28) for i in shown]
     axis.set_xticks(range(len(shown)), labels, rotation=60, ha="right", rotation_mode="anchor")
     if len(shown) < len(plan.features):

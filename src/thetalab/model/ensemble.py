@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.base.graph import Graph
+from thetalab.features.graph import Graph
 
 
 def mean_logits(each: Sequence[Array], output: str) -> Array:

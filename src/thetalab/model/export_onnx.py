@@ -8,7 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from thetalab.base.arrays import Array
-from thetalab.base.graph import Graph, Port
+from thetalab.features.graph import Graph, Port
 from thetalab.model.ensemble import mean_logits_in_onnx
 from thetalab.model.model import Model
 from thetalab.model.onnx_inputs import read_inputs

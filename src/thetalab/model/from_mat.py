@@ -7,16 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from thetalab.base.arrays import Array, Matrix, dense
+from thetalab.base.arrays import Array, ImageLayout, Matrix, dense
 from thetalab.base.errors import InputError, naming
-from thetalab.data.images import ImageLayout
-from thetalab.data.loading import read_variables
+from thetalab.data.load import read_variables
 from thetalab.data.schema import Schema
 from thetalab.model.model import Model
 from thetalab.network.architecture import Network
 from thetalab.network.examples import as_matrix
 from thetalab.tasks.classification import Classification
-from thetalab.training.pen_paths import drawn_digits
+from thetalab.training.handwriting import drawn_digits
 
 COURSE_ORDER, RISING = tuple("1234567890"), tuple("0123456789")
 DIGIT_WIDTHS = (400, 784)

@@ -14,12 +14,12 @@ from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import check_version, write_arrays
 from thetalab.base.parts import with_tuples
-from thetalab.data.readers.npz import read_npz
+from thetalab.data.formats.npz import read_npz
 from thetalab.features.steps import stays_sparse
-from thetalab.model.blueprint import Blueprint
+from thetalab.model.encoder import Encoder
 from thetalab.model.ensemble import mean_logits
 from thetalab.model.format_1 import from_format_1
-from thetalab.model.raw import raw_features
+from thetalab.model.inputs import raw_features
 from thetalab.network.architecture import Network
 from thetalab.network.parameters import shapes
 from thetalab.tasks.classification import Classification
@@ -29,7 +29,7 @@ BLOCK_CELLS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Blueprint):
+class Model(Encoder):
     """Get one from `load_model`. `parameters` are the keys that it was trained with.
 
     `networks` holds each network's matrices Θ. They share a shape; their outputs are averaged.
@@ -112,7 +112,7 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
     if arrays["format_version"] == 1:
         description, arrays = from_format_1(description, arrays)
     plan, network = (
-        Blueprint.restore(description, arrays),
+        Encoder.restore(description, arrays),
         Network(**with_tuples(description["network"])),
     )
     networks = tuple(

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from thetalab.base.errors import InputError
-from thetalab.base.graph import Graph, Port
 from thetalab.data.columns import Column, Role, features, match_labels
 from thetalab.data.spelling import GAPS
 from thetalab.data.tables.numbers import FALSE, TRUE
+from thetalab.features.graph import Graph, Port
 from thetalab.features.one_hot import OneHot
 from thetalab.model.model import Model
 

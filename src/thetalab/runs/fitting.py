@@ -26,7 +26,7 @@ from thetalab.runs.checkpoints import Checkpoints
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.problem import examples_for, network_for, trained_model, used_splits
 from thetalab.runs.results import Results
-from thetalab.training.loop import Iteration, Result, Training
+from thetalab.training.train import Iteration, Training, TrainResult
 
 SNAPSHOT_AT = (1, 3, 10, 30, 100, 300, 1000)
 SNAPSHOT_UNITS = 100
@@ -68,7 +68,7 @@ def _parameters(config: Config) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Trained:
     model: Model
-    result: Result
+    result: TrainResult
     seconds: float
     times: list[float]
 
@@ -138,7 +138,7 @@ class Fit:
 
     def _train(
         self, max_iter: int, on_step: Callable[[Iteration, bool], None] | None, deadline: float
-    ) -> Result:
+    ) -> TrainResult:
         began = time.perf_counter() - self._seconds
 
         def callback(step: Iteration) -> bool:

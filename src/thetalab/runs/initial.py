@@ -9,11 +9,11 @@ from thetalab.base.errors import InputError, naming
 from thetalab.base.files import digest
 from thetalab.base.paths import locate
 from thetalab.config.sections import Config
-from thetalab.data.images import COURSE_LAYOUT
-from thetalab.data.loading import read_variables
+from thetalab.data.images.pixels import COURSE_LAYOUT
+from thetalab.data.load import read_variables
 from thetalab.features.step import Step
 from thetalab.features.steps import from_raw, to_raw
-from thetalab.model.blueprint import Blueprint
+from thetalab.model.encoder import Encoder
 from thetalab.model.from_mat import COURSE_ORDER, named_thetas
 from thetalab.model.model import Model, load_model
 from thetalab.network.architecture import Network
@@ -24,7 +24,7 @@ from thetalab.tasks.regression import Regression
 log = logging.getLogger(__name__)
 
 
-def initial_parameters(config: Config, plan: Blueprint) -> Array | None:
+def initial_parameters(config: Config, plan: Encoder) -> Array | None:
     if not config.train.initial_weights:
         return None
     path, network = locate(config.train.initial_weights), network_for(config.model, plan)
@@ -40,7 +40,7 @@ def initial_parameters(config: Config, plan: Blueprint) -> Array | None:
         raise InputError(f"train.initial_weights: {error}") from None
 
 
-def _from_model(model: Model, network: Network, plan: Blueprint) -> list[Array]:
+def _from_model(model: Model, network: Network, plan: Encoder) -> list[Array]:
     thetas, names = list(model.thetas), model.schema.feature_names
     _check_fit(thetas, model.network.activation, network)
     theirs, ours = ([step for step in p.steps if not step.keeps_units] for p in (model, plan))
@@ -72,7 +72,7 @@ def _stored(steps: list[Step]) -> str:
     return digest(plain, {name: array.tobytes() for name, array in arrays.items()})
 
 
-def _from_matrices(variables: dict[str, Array], network: Network, plan: Blueprint) -> list[Array]:
+def _from_matrices(variables: dict[str, Array], network: Network, plan: Encoder) -> list[Array]:
     named = {name.lower(): value for name, value in variables.items()}
     if not (thetas := named_thetas(named)):
         raise InputError("it is neither a model file nor a .mat with Theta1, Theta2, …")
@@ -101,7 +101,7 @@ def _check_fit(thetas: list[Array], activation: str, network: Network) -> None:
         raise InputError(f"it needs model.activation={activation}")
 
 
-def _reordered(thetas: list[Array], names: tuple[str, ...], plan: Blueprint) -> list[Array]:
+def _reordered(thetas: list[Array], names: tuple[str, ...], plan: Encoder) -> list[Array]:
     if set(names) != set(plan.task.names):
         raise InputError(f"its classes, {', '.join(names[:20])}, are not this data's")
     return [*thetas[:-1], thetas[-1][[names.index(name) for name in plan.task.names]]]

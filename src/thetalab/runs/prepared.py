@@ -16,7 +16,7 @@ from thetalab.base.files import (
     write_arrays,
     write_json,
 )
-from thetalab.model.blueprint import Blueprint
+from thetalab.model.encoder import Encoder
 
 FORMAT_VERSION = 2
 SPARSE_PARTS = ("data", "indices", "indptr", "shape")
@@ -70,7 +70,7 @@ class Split:
 class Prepared:
     """`splits` has "train", and "validation" and "test" unless they are empty."""
 
-    plan: Blueprint
+    plan: Encoder
     splits: dict[str, Split]
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -105,7 +105,7 @@ class Prepared:
             mapped = {part: np.asarray(np.load(path, "r")) for part, path in files.items()}
             splits[name] = Split.from_arrays(mapped)
         with np.load(folder / "plan.npz") as arrays:
-            plan = Blueprint.restore(description, arrays)
+            plan = Encoder.restore(description, arrays)
         return cls(plan, splits, tuple(description["notes"]), tuple(description["warnings"]))
 
 

@@ -15,11 +15,11 @@ from thetalab.config.sections import Config, DataConfig
 from thetalab.data import builtin
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
-from thetalab.data.loading import load_dataset
+from thetalab.data.load import load_dataset
 from thetalab.data.schema import Schema
 from thetalab.data.splits import divide
 from thetalab.features.steps import dense_if_needed, features_after, fit_steps
-from thetalab.model.blueprint import Blueprint, too_large
+from thetalab.model.encoder import Encoder, too_large
 from thetalab.runs.prepared import Prepared, Split
 from thetalab.tasks.task import Task
 from thetalab.tasks.tasks import TASKS
@@ -106,7 +106,7 @@ def _prepared(dataset: Dataset, data: DataConfig, dtype: str) -> Prepared:
 
 def _plan(
     dataset: Dataset, rows: Array, task: Task, data: DataConfig, place: Callable[[int], str]
-) -> Blueprint:
+) -> Encoder:
     is_mixed = any(c.missing or c.role is not Role.number for c in features(dataset.columns))
     if is_mixed and len(rows) > SAMPLE:
         rows = np.sort(np.random.default_rng(0).choice(rows, SAMPLE, replace=False))
@@ -114,4 +114,4 @@ def _plan(
     schema = Schema.of(dataset, X)
     if X.dtype == float and (found := first_where(X, lambda values: np.abs(values) > HUGE)):
         raise too_large(dataset.X, rows[found[0]], features_after((), schema)[found[1]], place)
-    return Blueprint(schema, fit_steps(X, schema, data), task)
+    return Encoder(schema, fit_steps(X, schema, data), task)

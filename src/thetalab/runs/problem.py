@@ -8,18 +8,18 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.config.sections import ModelConfig, TrainConfig
 from thetalab.data.splits import subsample
-from thetalab.model.blueprint import Blueprint
+from thetalab.model.encoder import Encoder
 from thetalab.model.model import Model
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, class_factors
 from thetalab.network.parameters import roll
 from thetalab.runs.prepared import Prepared, Split
 from thetalab.tasks.classification import Classification
-from thetalab.tasks.threshold import tuned_threshold
+from thetalab.tasks.metrics import tuned_threshold
 from thetalab.training.memory import check_memory
 
 
-def network_for(model: ModelConfig, plan: Blueprint) -> Network:
+def network_for(model: ModelConfig, plan: Encoder) -> Network:
     hidden = model.hidden if model.kind == "network" else ()
     layers = (len(plan.features), *hidden, plan.task.units)
     check_memory(layers, "model.hidden")
@@ -38,7 +38,7 @@ def used_splits(train: TrainConfig, data: Prepared) -> dict[str, Split]:
 
 
 def examples_for(
-    train: TrainConfig, splits: dict[str, Split], plan: Blueprint
+    train: TrainConfig, splits: dict[str, Split], plan: Encoder
 ) -> dict[str, Examples]:
     plain = {name: Examples(s.X, plan.task.targets(s.y), s.weights) for name, s in splits.items()}
     factors = class_factors(plain["train"], plan.task.class_weights(train.class_weight))
@@ -47,7 +47,7 @@ def examples_for(
 
 def trained_model(
     config: ModelConfig,
-    plan: Blueprint,
+    plan: Encoder,
     members: Sequence[Array],
     examples: dict[str, Examples],
     parameters: dict[str, Any],

@@ -15,8 +15,7 @@ from thetalab.network.activations import OUTPUTS
 from thetalab.network.examples import Examples
 from thetalab.network.objective import block_rows
 from thetalab.runs.results import Results
-from thetalab.tasks.answers import Answers
-from thetalab.tasks.metrics import COST, Scores, metrics_of
+from thetalab.tasks.metrics import COST, Answers, Scores, metrics_of
 
 ANSWERS = "answers.npz"
 

@@ -6,12 +6,17 @@ from thetalab.base.files import csv_text, digest, replacing, write_text
 from thetalab.config.sections import Config
 from thetalab.features.steps import features_after
 from thetalab.figures.canvas import short
-from thetalab.figures.curves import draw_calibration, draw_precision_recall, draw_roc
-from thetalab.figures.distortions import draw_distortions
-from thetalab.figures.examples import draw_largest_errors, draw_mistakes
-from thetalab.figures.importance import draw_importance
-from thetalab.figures.regression import draw_predicted, draw_residuals
-from thetalab.figures.scores import draw_confusion, draw_costs
+from thetalab.figures.examples import draw_distortions, draw_largest_errors, draw_mistakes
+from thetalab.figures.scores import (
+    draw_calibration,
+    draw_confusion,
+    draw_costs,
+    draw_importance,
+    draw_precision_recall,
+    draw_predicted,
+    draw_residuals,
+    draw_roc,
+)
 from thetalab.figures.weights import draw_weights
 from thetalab.model.model import Model, load_model
 from thetalab.network.examples import Examples
@@ -23,8 +28,7 @@ from thetalab.runs.prepared import Prepared, Split
 from thetalab.runs.problem import examples_for, used_splits
 from thetalab.runs.results import Results
 from thetalab.runs.scoring import write_scores
-from thetalab.tasks.answers import Answers
-from thetalab.tasks.metrics import Scores
+from thetalab.tasks.metrics import Answers, Scores
 
 
 def evaluate(config: Config, results: Results) -> Scores:

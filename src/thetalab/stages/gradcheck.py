@@ -15,10 +15,10 @@ from thetalab.network.parameters import describe
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.problem import network_for
 from thetalab.runs.results import Results
-from thetalab.training.check import batch_check
+from thetalab.training.gradcheck import batch_check
 from thetalab.training.memory import check_memory
 from thetalab.training.optimizers import check_together
-from thetalab.training.settings import Settings
+from thetalab.training.options import TrainOptions
 
 log = logging.getLogger(__name__)
 _quick_check, _batch_check = cache(quick_check), cache(batch_check)
@@ -40,7 +40,7 @@ def gradcheck(config: Config, results: Results) -> None:
     )
 
 
-def report(network: Network, settings: Settings | None = None) -> dict[str, Any]:
+def report(network: Network, settings: TrainOptions | None = None) -> dict[str, Any]:
     checks = _checks(network, settings)
     return {
         "passed": all(check.passed for check in checks.values()),
@@ -49,7 +49,7 @@ def report(network: Network, settings: Settings | None = None) -> dict[str, Any]
     }
 
 
-def require_pass(network: Network, settings: Settings) -> None:
+def require_pass(network: Network, settings: TrainOptions) -> None:
     titles = {
         "course_lambda_0": "3-5-3 at λ = 0",
         "course_lambda_3": "3-5-3 at λ = 3",
@@ -71,8 +71,8 @@ def _course() -> dict[str, GradientCheck]:
     return {f"course_lambda_{l2}": course_check(l2) for l2 in (0, 3)}
 
 
-def _checks(network: Network, settings: Settings | None) -> dict[str, GradientCheck]:
+def _checks(network: Network, settings: TrainOptions | None) -> dict[str, GradientCheck]:
     checks = _course() | {"configured": _quick_check(network)}
     if terms := {key: value for key in TERMS if (value := getattr(settings, key, None))}:
-        checks["batch"] = _batch_check(network, Settings(optimizer="adam", **terms))
+        checks["batch"] = _batch_check(network, TrainOptions(optimizer="adam", **terms))
     return checks

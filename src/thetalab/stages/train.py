@@ -12,8 +12,8 @@ from thetalab.runs.initial import initial_parameters
 from thetalab.runs.prepared import Prepared, data_digest
 from thetalab.runs.results import Results
 from thetalab.runs.watching import watching
-from thetalab.training.loop import Iteration
 from thetalab.training.optimizers import warn_of_idle_keys
+from thetalab.training.train import Iteration
 
 log = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.base.graph import Graph, Port
 from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset
-from thetalab.data.images import COURSE_LAYOUT
-from thetalab.data.targets import MAX_CLASSES
-from thetalab.tasks.answers import Answers
+from thetalab.data.images.pixels import COURSE_LAYOUT
+from thetalab.data.labels import MAX_CLASSES
+from thetalab.features.graph import Graph, Port
+from thetalab.tasks.metrics import Answers
 from thetalab.tasks.task import Task
 
 

@@ -1,18 +1,51 @@
-"""The table of metrics. Evaluation, sweeps, MLflow and printed tables all read it.
-
-They are written out here, since importing scikit-learn's takes longer than a training.
-The tests hold each to scikit-learn's.
-"""
+"""A model's answers beside the truth, and the table of metrics that score them."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.tasks.answers import Answers
+
+
+@dataclass(frozen=True)
+class Answers:
+    """`actual` and `predicted` are encoded. Weights count in the costs, and in nothing else."""
+
+    actual: Array
+    predicted: Array
+    baseline: float
+    """The best constant answer for the training split: its commonest class, or its mean."""
+    probabilities: Array = field(default_factory=lambda: np.empty((0, 0)))
+    positive: int = 1
+    """Of two classes, the one that F1 and the curves are about."""
+    costs: Array = field(default_factory=lambda: np.empty(0))
+    """Each example's term of J."""
+
+    def take(self, rows: Array) -> "Answers":
+        each = {name: a[rows] for name, a in vars(self).items() if np.ndim(a) and len(a)}
+        return replace(self, **each)
+
+    def confusion(self) -> Array:
+        """K × K counts: the true class by row, and the predicted one by column."""
+        K = self.probabilities.shape[1]
+        return np.bincount(self.actual * K + self.predicted, minlength=K * K).reshape(K, K)
+
+    def per_class(self) -> tuple[Array, Array, Array]:
+        """Each class's precision, recall and size. One that is never predicted has precision 0."""
+        right = self.actual[self.actual == self.predicted]
+        hits, said, sizes = (
+            np.bincount(units, minlength=self.probabilities.shape[1])
+            for units in (right, self.predicted, self.actual)
+        )
+        return hits / np.maximum(said, 1), hits / np.maximum(sizes, 1), sizes
+
+    def most_confident_mistakes(self) -> Array:
+        wrong = np.flatnonzero(self.actual != self.predicted)
+        return wrong[np.argsort(-self.probabilities[wrong].max(axis=1), kind="stable")]
+
 
 Scores = dict[str, dict[str, float]]
 """Each split's value of each metric, as in metrics.json."""
@@ -134,3 +167,19 @@ def ranking_metric(name: str, task: str) -> Metric:
             f"for {task}, sweep.metric must be one of {', '.join(allowed)}, not {name!r}"
         )
     return METRICS[name]
+
+
+TUNABLE = [name for name, metric in METRICS.items() if metric.decisions]
+CANDIDATES = 1000
+
+
+def tuned_threshold(metric: str, answers: Answers) -> float:
+    """Midway between two examples' probabilities. Of those that tie, the nearest to a half."""
+    p, yes, of = answers.probabilities[:, answers.positive], answers.positive, METRICS[metric].of
+    seen = np.unique([0, *p, 1])
+    cuts = ((seen[1:] + seen[:-1]) / 2)[:: max(1, len(seen) // CANDIDATES)]
+
+    def merit(cut: float) -> tuple[float, float]:
+        return of(replace(answers, predicted=np.where(p >= cut, yes, 1 - yes))), -abs(cut - 0.5)
+
+    return float(max([0.5, *cuts], key=merit))

@@ -8,9 +8,9 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.base.graph import Graph, Port
 from thetalab.data.dataset import Dataset
-from thetalab.tasks.answers import Answers
+from thetalab.features.graph import Graph, Port
+from thetalab.tasks.metrics import Answers
 from thetalab.tasks.task import Task
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from thetalab.base.arrays import Array
-from thetalab.base.graph import Graph, Port
 from thetalab.base.parts import Part
 from thetalab.data.dataset import Dataset
-from thetalab.tasks.answers import Answers
+from thetalab.features.graph import Graph, Port
+from thetalab.tasks.metrics import Answers
 
 
 class Task(Part, ABC):

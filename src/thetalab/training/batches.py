@@ -17,10 +17,9 @@ from thetalab.network.objective import Objective
 from thetalab.network.parameters import count, roll, unroll
 from thetalab.optimize.base import Optimizer, Resumable
 from thetalab.training import distortions
-from thetalab.training.about import About
 from thetalab.training.directions import Directions
 from thetalab.training.linear_path import LinearPath, prior_logits
-from thetalab.training.settings import Settings
+from thetalab.training.options import InputLayout, TrainOptions
 
 RANDOM = ("dropout", "input_dropout", *distortions.KEYS)
 FOLDED = ("directions", "gates", "linear_path")
@@ -34,7 +33,7 @@ LEVELS = 1 << 16  # of the random numbers behind a mask, which come four to a dr
 class Batches(Resumable):
     """Its parameters x are the trained network's, unrolled, and then the gates."""
 
-    def __init__(self, f: Objective, settings: Settings, about: About) -> None:
+    def __init__(self, f: Objective, settings: TrainOptions, about: InputLayout) -> None:
         self._f, self._settings = f, settings
         self._rows = f.counted_rows()
         self._workspaces: dict[int, Workspace] = {}
@@ -194,14 +193,16 @@ class Folded(Optimizer):
         return {"descent": self._descent, "batches": self._batches}
 
 
-def batch_rows(settings: Settings, m: int) -> int:
+def batch_rows(settings: TrainOptions, m: int) -> int:
     # "auto": enough steps in a pass of a small table, and fast products on a large one.
     named = {"full": m, "auto": min(max(m // 8, 32), 256)}
     size = settings.batch_size
     return min(m, named[size] if isinstance(size, str) else size)
 
 
-def _distortions(settings: Settings, about: About, n: int) -> distortions.Distortions | None:
+def _distortions(
+    settings: TrainOptions, about: InputLayout, n: int
+) -> distortions.Distortions | None:
     if not (used := [key for key in distortions.KEYS if getattr(settings, key)]):
         return None
     if about.image is None or about.image.height * about.image.width != n:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from thetalab.base.arrays import Array
-from thetalab.training.about import Pixels
-from thetalab.training.settings import Settings
+from thetalab.base.arrays import Array, ImageLayout
+from thetalab.training.options import TrainOptions
 
 KEYS = ("warp", "rotation", "stretch", "shear", "shift", "mirror")
 SHARED_BY = 16  # images in a batch that get the same distortion: fewer is more varied, and slower
@@ -17,7 +16,7 @@ BUMPS = 12  # along each side
 class Distortions:
     """``distortions(X, rng)`` for images with one in each row of X."""
 
-    def __init__(self, image: Pixels, settings: Settings) -> None:
+    def __init__(self, image: ImageLayout, settings: TrainOptions) -> None:
         self._image, self._settings = image, settings
         self._last = np.array([[image.height - 1], [image.width - 1]], np.float32)
         places = np.indices((image.height, image.width), np.float32)

@@ -11,20 +11,19 @@ from thetalab.base.errors import InputError
 from thetalab.base.threads import borrow_blas_threads
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
-from thetalab.training.about import About
+from thetalab.training.handwriting import drawn_digits
 from thetalab.training.holdout import held_out_rows
 from thetalab.training.member import Member
-from thetalab.training.pen_paths import drawn_digits
-from thetalab.training.settings import Settings
+from thetalab.training.options import InputLayout, TrainOptions
 
 
 def start_members(
     network: Network,
     examples: Examples,
     validation: Examples | None,
-    settings: Settings,
+    settings: TrainOptions,
     initial: ArrayLike | None,
-    about: About,
+    about: InputLayout,
 ) -> list[Member]:
     if settings.early_stopping and validation is None and not settings.holdout:
         raise InputError("early_stopping needs validation data")
@@ -51,7 +50,7 @@ def start_members(
         return list(each(member, range(settings.members), _starts(initial, settings)))
 
 
-def smoothed(examples: Examples, settings: Settings, output: str) -> Examples:
+def smoothed(examples: Examples, settings: TrainOptions, output: str) -> Examples:
     """With a share of each target spread evenly over the classes."""
     if not (share := settings.label_smoothing):
         return examples
@@ -61,13 +60,13 @@ def smoothed(examples: Examples, settings: Settings, output: str) -> Examples:
     return replace(examples, Y=Y)
 
 
-def _seed(settings: Settings, member: int) -> int:
+def _seed(settings: TrainOptions, member: int) -> int:
     """The first is the single network's. The others are not those of the next seed's ensemble."""
     other = np.random.default_rng([settings.seed, member, 3]).integers(2**63)
     return int(other) if member else settings.seed
 
 
-def _starts(initial: ArrayLike | None, settings: Settings) -> list[Array | None]:
+def _starts(initial: ArrayLike | None, settings: TrainOptions) -> list[Array | None]:
     if initial is None:
         return [None] * settings.members
     starts = np.array(initial, settings.dtype)
@@ -81,7 +80,7 @@ def _starts(initial: ArrayLike | None, settings: Settings) -> list[Array | None]
     return list(starts)
 
 
-def _with_handwriting(examples: Examples, settings: Settings, about: About) -> Examples:
+def _with_handwriting(examples: Examples, settings: TrainOptions, about: InputLayout) -> Examples:
     if not settings.handwriting:
         return examples
     if not (about.digits and about.image):

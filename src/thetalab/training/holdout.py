@@ -5,10 +5,10 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.network.examples import Examples
-from thetalab.training.settings import Settings
+from thetalab.training.options import TrainOptions
 
 
-def held_out_rows(examples: Examples, settings: Settings, groups: Array | None) -> list[Array]:
+def held_out_rows(examples: Examples, settings: TrainOptions, groups: Array | None) -> list[Array]:
     """For each member, its rows. Members take turns, and each gets all kinds of target."""
     m, rng = len(examples.Y), np.random.default_rng([settings.seed, 0, 2])
     counted = np.arange(m) if examples.weights is None else np.flatnonzero(examples.weights)

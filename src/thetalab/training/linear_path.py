@@ -14,7 +14,7 @@ import numpy as np
 from thetalab.base.arrays import Array, Matrix, dense, row_chunks
 from thetalab.base.errors import InputError
 from thetalab.network.objective import Objective
-from thetalab.training.about import About
+from thetalab.training.options import InputLayout
 
 PENALTIES = np.logspace(-1, 4, 11)  # for inputs with a spread near 1, and weights with mean 1
 TAILS_EARN = 0.8  # tails must cut the squared error to this share, since they risk a wild answer
@@ -29,7 +29,7 @@ class LinearPath:
     """Of the residuals. The network learns them divided by this."""
 
     @classmethod
-    def of(cls, f: Objective, about: About) -> Self:
+    def of(cls, f: Objective, about: InputLayout) -> Self:
         carriers = 2 * f.layers[-1]
         if f.activation != "relu" or min(f.layers[1:-1]) <= carriers:
             raise InputError(

@@ -8,10 +8,9 @@ from thetalab.base.errors import InputError
 from thetalab.network.objective import Objective
 from thetalab.optimize.base import Optimizer, Resumable, StopReason
 from thetalab.optimize.descent import Descent
-from thetalab.training.about import About
 from thetalab.training.batches import Folded
 from thetalab.training.optimizers import OPTIMIZERS
-from thetalab.training.settings import Settings
+from thetalab.training.options import InputLayout, TrainOptions
 
 
 class Member(Resumable):
@@ -19,9 +18,9 @@ class Member(Resumable):
         self,
         f: Objective,
         validation: Objective | None,
-        settings: Settings,
+        settings: TrainOptions,
         initial: Array | None,
-        about: About,
+        about: InputLayout,
     ) -> None:
         self._f, self._validation, self._settings = f, validation, settings
         self._optimizer = OPTIMIZERS[settings.optimizer].start(f, initial, settings, about)

@@ -13,13 +13,13 @@ from thetalab.base.errors import InputError
 from thetalab.network.objective import BLOCK_ROWS, block_rows
 from thetalab.network.parameters import count, describe
 from thetalab.training.optimizers import OPTIMIZERS
-from thetalab.training.settings import Settings
+from thetalab.training.options import TrainOptions
 
 BUFFERS = 6  # for each unit and each row of a block
 CGROUP_LIST, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
-def memory_needed(layers: Sequence[int], settings: Settings, X: Matrix | None = None) -> int:
+def memory_needed(layers: Sequence[int], settings: TrainOptions, X: Matrix | None = None) -> int:
     """About how many bytes a training holds at most, with its examples X."""
     rows, block = (0, BLOCK_ROWS) if X is None else (X.shape[0], block_rows(X))
     method = OPTIMIZERS[settings.optimizer]
@@ -39,10 +39,10 @@ def memory_limit() -> int:
 def check_memory(
     layers: Sequence[int],
     name: str = "layers",
-    settings: Settings | None = None,
+    settings: TrainOptions | None = None,
     X: Matrix | None = None,
 ) -> None:
-    settings = settings or Settings()
+    settings = settings or TrainOptions()
     if (needed := memory_needed(layers, settings, X)) > (limit := memory_limit()):
         what = f"{settings.members} of them" if settings.members > 1 else "it"
         on = "" if X is None else f" on {X.shape[0]:,} examples"

@@ -19,10 +19,9 @@ from thetalab.optimize.lbfgs import LBFGS
 from thetalab.optimize.rehearsal import Rehearsed
 from thetalab.optimize.separate import Separate
 from thetalab.optimize.subspace_first import SubspaceFirst
-from thetalab.training.about import About
 from thetalab.training.batches import FOLDED, RANDOM, Batches, Folded, batch_rows
 from thetalab.training.curvature import Curvature
-from thetalab.training.settings import Settings
+from thetalab.training.options import InputLayout, TrainOptions
 from thetalab.training.subspace import MAX_CELLS, Subspace
 
 SAMPLE_PARTS = (8, 3)  # L-BFGS rehearses on an eighth of the examples, and then on a third
@@ -31,7 +30,7 @@ SIGMOID_PACE = 3  # a sigmoid's slope is at most a quarter of the other activati
 _warn_once = cache(logging.getLogger(__name__).warning)
 
 
-def _cg(f: Objective, x: Array | None, settings: Settings, about: About) -> Optimizer:
+def _cg(f: Objective, x: Array | None, settings: TrainOptions, about: InputLayout) -> Optimizer:
     x = _start(f, x, settings)
     theta, *deeper = roll(x, f.layers)
     if deeper or f.output == "softmax":
@@ -41,7 +40,7 @@ def _cg(f: Objective, x: Array | None, settings: Settings, about: About) -> Opti
     return Separate([ConjugateGradient(g, row.copy()) for g, row in zip(each, theta, strict=True)])
 
 
-def _lbfgs(f: Objective, x: Array | None, settings: Settings, about: About) -> Optimizer:
+def _lbfgs(f: Objective, x: Array | None, settings: TrainOptions, about: InputLayout) -> Optimizer:
     x = _start(f, x, settings)
     curvature = Curvature(f)
     if subspace := Subspace.of(f, curvature):
@@ -53,7 +52,7 @@ def _lbfgs(f: Objective, x: Array | None, settings: Settings, about: About) -> O
     return Rehearsed(f, x, curvature, _samples(f, settings))
 
 
-def _samples(f: Objective, settings: Settings) -> list[Objective]:
+def _samples(f: Objective, settings: TrainOptions) -> list[Objective]:
     """None if they would be learnt by heart, or could leap past early stopping's best point."""
     rows = np.random.default_rng(0).permutation(f.counted_rows())
     sizes = [min(len(rows) // part, MAX_CELLS // f.layers[0]) for part in SAMPLE_PARTS]
@@ -63,12 +62,12 @@ def _samples(f: Objective, settings: Settings) -> list[Objective]:
 
 
 def _descent(
-    make: Callable[[Mean, Array, Pace, Settings], Optimizer],
+    make: Callable[[Mean, Array, Pace, TrainOptions], Optimizer],
     usual_rate: float,
     f: Objective,
     x: Array | None,
-    s: Settings,
-    about: About,
+    s: TrainOptions,
+    about: InputLayout,
 ) -> Optimizer:
     aids = (*RANDOM, *FOLDED, "cost_rows")
     aided = (s.holdout and s.early_stopping) or any(getattr(s, key) for key in aids)
@@ -91,22 +90,22 @@ def _descent(
     return Folded(descent, batches) if batches else descent
 
 
-def _sgd(f: Mean, x: Array, pace: Pace, s: Settings) -> Optimizer:
+def _sgd(f: Mean, x: Array, pace: Pace, s: TrainOptions) -> Optimizer:
     return GradientDescent(f, x, pace, s.nesterov)
 
 
-def _adam(f: Mean, x: Array, pace: Pace, s: Settings) -> Optimizer:
+def _adam(f: Mean, x: Array, pace: Pace, s: TrainOptions) -> Optimizer:
     return Adam(f, x, pace, s.beta2)
 
 
-def _start(f: Objective, x: Array | None, s: Settings) -> Array:
+def _start(f: Objective, x: Array | None, s: TrainOptions) -> Array:
     if x is None:
         x = Network(f.layers, f.activation, f.output).initial_parameters(s.epsilon, s.seed)
     return x.astype(f.dtype, copy=False)
 
 
 class Method(NamedTuple):
-    start: Callable[[Objective, Array | None, Settings, About], Optimizer]
+    start: Callable[[Objective, Array | None, TrainOptions, InputLayout], Optimizer]
     vectors: int
     """Of the parameters' size, that training holds at once."""
     keys: tuple[str, ...] = ()
@@ -128,7 +127,7 @@ _NO_LINE_SEARCH = {
 }
 
 
-def check_together(settings: Settings, prefix: str = "") -> None:
+def check_together(settings: TrainOptions, prefix: str = "") -> None:
     """Refuse settings that cannot work with each other."""
     descends = "batch_size" in OPTIMIZERS[settings.optimizer].keys
     for keys, reason in _NO_LINE_SEARCH.items():
@@ -144,11 +143,11 @@ def check_together(settings: Settings, prefix: str = "") -> None:
         )
 
 
-def warn_of_idle_keys(settings: Settings, prefix: str = "") -> None:
+def warn_of_idle_keys(settings: TrainOptions, prefix: str = "") -> None:
     check_together(settings, prefix)
     for key, value in vars(settings).items():
         readers = [name for name, method in OPTIMIZERS.items() if key in method.keys]
-        if readers and settings.optimizer not in readers and value != getattr(Settings, key):
+        if readers and settings.optimizer not in readers and value != getattr(TrainOptions, key):
             _warn_once(
                 f"{prefix}{key} has no effect with {prefix}optimizer={settings.optimizer}: "
                 f"it is for {' and '.join(readers)}"

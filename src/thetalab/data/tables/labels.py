@@ -9,12 +9,12 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
 from thetalab.data.dataset import ReadOptions
+from thetalab.data.labels import FEW_CLASSES, Labels, as_classes, choose_task, explain_choice
 from thetalab.data.spelling import GAPS, NUMBER_GAPS
 from thetalab.data.tables.categories import merge_spellings
 from thetalab.data.tables.cells import Cells, Table
 from thetalab.data.tables.kinds import table_numbers
 from thetalab.data.tables.numbers import Numbers, is_boolean, read_numbers
-from thetalab.data.targets import FEW_CLASSES, Labels, as_classes, choose_task, explain_choice
 
 MAX_LABEL = 200  # characters
 ALSO_CLASSES = {"na", "none", "null", "nan", "nat", "-", "--"}  # Namibia, no finding, a minus…

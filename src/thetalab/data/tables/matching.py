@@ -14,11 +14,11 @@ from thetalab.data.columns import (
     name_key,
 )
 from thetalab.data.dataset import Expected
+from thetalab.data.labels import MAX_CLASSES
 from thetalab.data.tables.cells import Table
 from thetalab.data.tables.identifiers import named_id, numeric_id
 from thetalab.data.tables.label_choice import choose_label
 from thetalab.data.tables.labels import as_one_hot
-from thetalab.data.targets import MAX_CLASSES
 
 Places = dict[Column, int]
 """Where each of the model's columns is in the table."""

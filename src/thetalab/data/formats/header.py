@@ -1,0 +1,241 @@
+"""Where a table's rows start, from its first ones: below any titles, and a header or not."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from thetalab.base.errors import InputError
+from thetalab.data.columns import LABEL_NAMES, name_key
+from thetalab.data.dataset import ReadOptions
+from thetalab.data.formats.limits import check_width
+from thetalab.data.spelling import Kind, kind_of
+
+SAMPLE_ROWS = 300
+SURELY_COUNTING = 12  # so many cells do not read 0, 1, 2, … by chance
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    """How many lines come before it."""
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    lines_before: int
+    """How many lines come before the first example."""
+    names: list[str] | None
+    """One for each column, and "" where the header has none."""
+    sample: list[list[str]]
+    """The first examples' cells, all rows padded to one length."""
+    width: int
+    """How many cells most rows have."""
+    notes: tuple[str, ...]
+
+
+def usual_width(rows: list[Row]) -> int:
+    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+
+
+def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
+    """`rows` are the first that hold anything."""
+    if not rows:
+        raise InputError("it is empty")
+    check_width(width := usual_width(rows))
+    body = _Body.of(rows, width, options)
+    headers: list[int] = []
+    first = len(rows)
+    for i, row in enumerate(rows):
+        if options.header is not False and body.is_header(row.cells, first_chance=not headers):
+            headers.append(i)
+        elif not body.is_title(row.cells):
+            first = i
+            break
+    if not headers and first == len(rows):
+        first = 0
+    if options.header and not headers:
+        headers = [first]
+
+    names = None
+    if headers:
+        labelled = [i for i in headers if body.label_names & set(map(name_key, rows[i].cells))]
+        first = (labelled or headers)[-1] + 1
+        names = list(rows[first - 1].cells)
+        if names[0] != "#":
+            names[0] = names[0].removeprefix("#").strip()  # numpy.savetxt comments its header out
+        elif len(names) > width:
+            del names[0]
+    if not (sample := [row.cells for row in rows[first:]]):
+        raise InputError("it has no rows below its header")
+
+    notes = []
+    top = rows[first - 1 if headers else first]
+    if options.header is None and body.could_be_either(top.cells, bool(headers)):
+        shown = ", ".join(top.cells[:4]) + (", …" if top.cells[4:] else "")
+        taken, other = ("the header", "false") if headers else ("data, not as a header", "true")
+        notes.append(
+            f"row {top.line + 1} ({shown}) is taken as {taken}. data.header={other} changes that"
+        )
+    elif not headers and first:
+        notes.append(f"what stands above row {top.line + 1} is taken as a title")
+    if names and len(names) == width - 1 and body.used[-1] == width - 1:
+        names = _with_row_names(names, sample)
+    width = max(map(len, [names or [], *sample]))
+    names, *sample = (row + [""] * (width - len(row)) for row in [names or [], *sample])
+    return Layout(rows[first].line, names if headers else None, sample, body.width, tuple(notes))
+
+
+def _with_row_names(names: list[str], sample: list[list[str]]) -> list[str]:
+    """R gives its row names no heading."""
+    cells = [row[0] for row in sample]
+    are_words = any(kind_of(cell) in ("word", "date") for cell in cells)
+    if not are_words and (len(set(cells)) < len(cells) or not all(map(str.isdecimal, cells))):
+        width = len(names)
+        raise InputError(f"its header names {width} columns, but its rows have {width + 1}")
+    return ["", *names]
+
+
+def _are_years(cells: list[str]) -> bool:
+    numbers = [cell for cell in cells if kind_of(cell) == "number"]
+    years = [cell for cell in numbers if re.fullmatch(r"(18|19|20)\d\d", cell)]
+    return len(numbers) > 1 and sorted(set(years)) in (numbers, numbers[::-1])
+
+
+@dataclass(frozen=True)
+class _Body:
+    """What the rows further down look like. A header is a row that does not."""
+
+    width: int
+    kinds: dict[int, Kind]
+    """Of the columns that hold anything."""
+    rows: list[list[str]]
+    label_names: set[str]
+    known_names: set[str]
+    known_values: set[str]
+    _seen: dict[int, Counter[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, rows: list[Row], width: int, options: ReadOptions) -> "_Body":
+        full = [row.cells for row in rows if len(row.cells) == width]
+        later = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width] or full
+        kinds: dict[int, Kind] = {}
+        for i, cells in enumerate(zip(*later, strict=True)):
+            if filled := [cell for cell in cells if cell][:20]:
+                found = Counter(map(kind_of, filled))
+                del found["gap"]
+                kinds[i] = max(found, key=found.__getitem__) if found else "gap"
+        expected = options.expected
+        columns = expected.columns if expected else ()
+        given = [options.label_column, expected and expected.label_column, *options.roles]
+        return cls(
+            width,
+            kinds,
+            full,
+            LABEL_NAMES | {name_key(name) for name in given if isinstance(name, str)},
+            set(map(name_key, (expected and expected.feature_names) or ())),
+            {name_key(value) for column in columns for value in column.categories}
+            | ({"yes", "no"} if any(column.boolean for column in columns) else set()),
+        )
+
+    @property
+    def used(self) -> list[int]:
+        return list(self.kinds) or [0]
+
+    def _typed(self) -> list[int]:
+        return [i for i, kind in self.kinds.items() if kind not in ("word", "gap")]
+
+    def _words(self, cells: list[str]) -> list[int]:
+        return [i for i, cell in enumerate(cells) if cell and self.kinds.get(i) == "word"]
+
+    def _values(self, i: int) -> Counter[str]:
+        if i not in self._seen:
+            self._seen[i] = Counter(row[i].lower() for row in self.rows)
+        return self._seen[i]
+
+    def _recurs(self, cells: list[str], i: int) -> bool:
+        """Whether other rows have this cell's text in its column."""
+        known = name_key(cells[i]) in self.known_values
+        return known or self._values(i)[cells[i].lower()] > max(1, self.rows.count(cells))
+
+    def is_header(self, cells: list[str], first_chance: bool) -> bool:
+        if re.fullmatch("sep=.?", cells[0], re.IGNORECASE) or len(cells) < self.used[-1]:
+            return False
+        keys = set(map(name_key, cells))
+        if 2 * len(keys & self.known_names) > len(self.known_names) and first_chance:
+            return True
+        typed, words = self._typed(), self._words(cells)
+        recurring = [i for i in words if self._recurs(cells, i)]
+        if not typed:
+            names_a_label = bool(keys & self.label_names) and not recurring
+            unheard = 2 * len(recurring) < len(words) or names_a_label
+            return first_chance and unheard and not self.is_title(cells)
+        if recurring and (not first_chance or len(recurring) == len(words) > 1):
+            return False
+        shift = self.width - len(cells) if self.used[-1] == len(cells) else 0
+        kinds = dict(enumerate(map(kind_of, cells), shift))
+        typed = [i for i in typed if i or (cells[0] and not shift)] or typed  # row names have none
+        names = sum(kind not in ("gap", "number") for kind in kinds.values())
+        misfits = sum(
+            kinds.get(i) == "word" or (self.kinds[i], kinds.get(i)) == ("number", "date")
+            for i in typed
+        )
+        if 2 * misfits > len(typed) and 2 * names >= min(len(self.used), 4):
+            return True
+        if not first_chance or sum(map(bool, cells)) < len(typed) - 1:
+            return False
+        if self._counts(cells):
+            return (bool(words) and not recurring) or not self._fits(cells)
+        if words and not recurring and _are_years(cells) and not self._fits(cells):
+            return True
+        label_names = self.label_names - {"y"}
+        return any(
+            name_key(cell) in label_names and kinds[i + shift] == "word" and i not in recurring
+            for i, cell in enumerate(cells)
+        )
+
+    def is_title(self, cells: list[str]) -> bool:
+        filled = [cell for cell in cells if cell]
+        kinds = list(map(kind_of, filled))
+        numbers, typed = len(kinds) - kinds.count("word"), len(self._typed())
+        if filled[0].startswith("#") and len(filled) != self.width:
+            return True
+        unnamed = 1 if not cells[0] and len(filled) > 1 else 0  # the column of row names
+        if kinds[0] == "number" or len(filled) + unnamed >= len(self.used):
+            return False
+        if len(cells) == self.width and any(self._recurs(cells, i) for i in self._words(cells)):
+            return False
+        return numbers == 0 or 2 * numbers < typed or len(cells) < self.width - 1
+
+    def could_be_either(self, cells: list[str], is_header: bool) -> bool:
+        words, typed = self._words(cells), self._typed()
+        if self.known_names and is_header:
+            return False
+        if self._counts(cells):
+            return len(cells) < SURELY_COUNTING
+        named = any(name_key(cell) in self.label_names - {"y"} for cell in cells)
+        repeating = [i for i in words if 2 * len(self._values(i)) <= len(self.rows)]
+        if not is_header:
+            return named or (bool(repeating) and not any(self._recurs(cells, i) for i in words))
+        if typed:
+            return not any(i < len(cells) and kind_of(cells[i]) != "number" for i in typed)
+        return not named and not repeating
+
+    def _counts(self, cells: list[str]) -> bool:
+        """pandas names columns 0, 1, 2, … when nobody else has."""
+        numbers = [cell for cell in cells if kind_of(cell) == "number"]
+        counting = any(numbers == [str(start + i) for i in range(len(numbers))] for start in (0, 1))
+        return counting and len(numbers) >= (3 if numbers[:1] == ["0"] else 6)
+
+    def _fits(self, cells: list[str]) -> bool:
+        """Whether these whole numbers are like the others in their columns."""
+        if len(cells) >= SURELY_COUNTING or not cells[0]:
+            return False
+        for i in (i for i in self._typed() if i < len(cells)):
+            others = [row[i] for row in self.rows if row != cells and row[i]]
+            if not (others and all(re.fullmatch("-?[0-9]{1,18}", c) for c in [cells[i], *others])):
+                return False
+            low, high = min(map(int, others)), max(map(int, others))
+            if not 2 * low - high <= int(cells[i]) <= high + (high - low) // 2:
+                return False
+        return True

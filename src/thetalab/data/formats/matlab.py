@@ -1,0 +1,133 @@
+"""MATLAB's binary files as named arrays: v4 to v7 through SciPy, and v7.3 through h5py.
+
+The fields of a struct become variables named like `data.X`.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+
+from thetalab.base.arrays import Array, Matrix
+from thetalab.base.errors import InputError
+from thetalab.data.formats.limits import check_bytes, check_shape
+from thetalab.data.formats.sparse import settled
+
+MAX_NESTING = 3
+COMPRESSED = 15  # the type code of a zlib-packed variable
+
+
+def read_matlab(path: Path) -> dict[str, Matrix]:
+    try:
+        if _is_hdf5(path):
+            return _read_hdf5(path)
+        return _read_classic(path)
+    except InputError:
+        raise
+    except Exception as error:  # these libraries answer damage with errors of every class
+        raise InputError(f"it is damaged, truncated or not a MAT file ({error})") from None
+
+
+def _is_hdf5(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(516)
+    return b"\x89HDF" in (head[:4], head[512:])
+
+
+def _read_classic(path: Path) -> dict[str, Matrix]:
+    check_bytes(path.stat().st_size)
+    with path.open("rb") as file:
+        if scipy.io.matlab.matfile_version(file)[0] == 1:
+            check_bytes(sum(_unpacked_sizes(path)))
+        for _, shape, kind in scipy.io.whosmat(file):
+            if kind not in ("sparse", "logical"):  # a sparse matrix of truths is listed as logical
+                check_shape(shape)
+        variables = scipy.io.loadmat(file, spmatrix=False)
+    named = ((name, value) for name, value in variables.items() if not name.startswith("__"))
+    return dict(pair for name, value in named for pair in _classic_arrays(name, value))
+
+
+def _unpacked_sizes(path: Path) -> Iterator[int]:
+    """The size in bytes that each variable of a v5 to v7 file declares."""
+    with path.open("rb") as file:
+        tag = struct.Struct("<II" if file.read(128)[126:] == b"IM" else ">II")
+        while len(head := file.read(8)) == 8:
+            kind, size = tag.unpack(head)
+            if (end := file.tell() + size) > path.stat().st_size:
+                raise InputError("the MAT file is truncated: it promises more than it holds")
+            if kind == COMPRESSED:
+                _, size = tag.unpack(zlib.decompressobj().decompress(file.read(1024), 8))
+            yield size
+            file.seek(end)
+
+
+def _classic_arrays(name: str, value: Any) -> Iterator[tuple[str, Matrix]]:
+    if scipy.sparse.issparse(value):
+        yield name, settled(value)
+    elif not isinstance(value, np.ndarray) or isinstance(value, scipy.io.matlab.MatlabOpaque):
+        return  # such as a string, a table or a date: only MATLAB can decode its objects
+    elif value.dtype.names:
+        if value.size == 1 and name.count(".") < MAX_NESTING:
+            for field in value.dtype.names:
+                yield from _classic_arrays(f"{name}.{field}", np.ravel(value)[0][field])
+    elif value.dtype != object:
+        check_shape(value.shape)
+        yield name, value
+    elif all(isinstance(cell, np.ndarray) and cell.dtype.kind == "U" for cell in value.flat):
+        yield name, np.array(["".join(cell.flat) for cell in value.flat], dtype=str)
+
+
+def _read_hdf5(path: Path) -> dict[str, Matrix]:
+    import h5py
+
+    declared = 0
+
+    def load(dataset: Any) -> Array:
+        nonlocal declared
+        declared += check_shape(dataset.shape) * dataset.dtype.itemsize
+        check_bytes(declared)
+        if dataset.external or dataset.is_virtual:
+            raise InputError(f"{dataset.name} is stored in another file")
+        return np.asarray(dataset).T  # MATLAB stores column by column
+
+    def text(codes: Array) -> list[str]:
+        return [
+            row.astype("<u2").tobytes().decode("utf-16-le", "replace")
+            for row in np.atleast_2d(codes)
+        ]
+
+    def arrays(group: Any, prefix: str) -> Iterator[tuple[str, Matrix]]:
+        for key in group:
+            if key.startswith("#") or not isinstance(group.get(key, getlink=True), h5py.HardLink):
+                continue
+            item, name = group[key], prefix + key
+            kind = np.bytes_(item.attrs.get("MATLAB_class", b""))
+            if "MATLAB_sparse" in item.attrs:
+                shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
+                if "data" not in item:  # it is all zeros
+                    yield name, settled(scipy.sparse.csc_array(shape))
+                elif not item["data"].dtype.names:  # complex numbers are pairs
+                    parts = tuple(load(item[part]) for part in ("data", "ir", "jc"))
+                    yield name, settled(scipy.sparse.csc_array(parts, shape))
+            elif isinstance(item, h5py.Group):
+                if prefix.count(".") < MAX_NESTING:
+                    yield from arrays(item, f"{name}.")
+            elif "MATLAB_empty" in item.attrs or "MATLAB_object_decode" in item.attrs:
+                continue
+            elif kind == b"char":
+                yield name, np.array(text(load(item)))
+            elif kind == b"cell":
+                cells = [group[reference] for reference in load(item).flat]
+                if all(cell.attrs.get("MATLAB_class") in (b"char", "char") for cell in cells):
+                    filled = ["MATLAB_empty" not in cell.attrs and cell for cell in cells]
+                    yield name, np.array(["".join(text(load(c))) if c else "" for c in filled])
+            elif isinstance(item, h5py.Dataset) and item.shape is not None:
+                yield name, load(item)
+
+    with h5py.File(path, "r") as file:
+        return dict(arrays(file, ""))

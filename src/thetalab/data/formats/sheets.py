@@ -1,0 +1,124 @@
+"""Spreadsheets (xlsx, xls, ods and their kin), through calamine."""
+
+import re
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from thetalab.base.errors import InputError
+from thetalab.data.dataset import ReadOptions
+from thetalab.data.formats.header import SAMPLE_ROWS, Row, find_layout
+from thetalab.data.spelling import decimal_mark
+from thetalab.data.tables.cells import Cells, Table, find_column, spell
+from thetalab.data.tables.tidying import tidied
+
+# Each cell becomes a Python object, so a sheet's limits are lower than a text file's.
+MAX_SHEET_BYTES = 512 << 20  # unpacked
+MAX_SHEET_CELLS = 50_000_000  # of the rectangle around its cells, which calamine allocates whole
+
+_FILLED_CELL = re.compile(rb"<(?:\w+:)?c\s[^>]*?\br=[\"']([A-Z]+)(\d+)[^>]*[^/>]>")
+_ODS_PART = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(\s[^>]*)?>")
+_REPEATS = re.compile(rb"-repeated=[\"'](\d{1,18})")
+
+
+def read_sheet(path: Path, options: ReadOptions) -> Table:
+    try:
+        if zipfile.is_zipfile(path):
+            _check_limits(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            # The training file's sheet need not be the name of another file's only one.
+            wish = None if options.expected and len(book.sheet_names) == 1 else options.sheet
+            sheet, notes = _choose_sheet(book, wish)
+            above, grid = sheet.start[0], sheet.to_python()
+    except (InputError, MemoryError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
+        raise InputError(
+            f"it is damaged, locked by a password, or no spreadsheet ({error})"
+        ) from None
+
+    rows = []
+    for line, values in enumerate(grid):
+        if any(cells := [spell(value).strip() for value in values]):
+            rows.append(Row(above + line, cells))
+        if len(rows) == SAMPLE_ROWS:
+            break
+    layout = find_layout(rows, options)
+    body = np.array(grid[layout.lines_before - above :], object)
+    texts = {cell for cell in body[:SAMPLE_ROWS].flat if isinstance(cell, str)}
+    table = Table(
+        [Cells.of(column) for column in body.T],
+        layout.names,
+        np.arange(len(body)) + layout.lines_before + 1,
+        options.decimal or decimal_mark(texts),
+        notes=notes + layout.notes,
+    )
+    return tidied(table, options.expected)
+
+
+def _choose_sheet(book: Any, wish: str | int | None) -> tuple[Any, tuple[str, ...]]:
+    about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in about]
+    if wish is not None:
+        if (found := find_column(wish, names, len(names))) is None:
+            raise InputError(f"sheet is {wish!r}, but the sheets are {', '.join(names)}")
+        about = [about[found]]
+    shown = [sheet for sheet in about if sheet.visible == SheetVisibleEnum.Visible] or about
+    filled = [sheet for s in shown if (sheet := book.get_sheet_by_name(s.name)).start]
+    tables = [sheet for sheet in filled if min(sheet.height, sheet.width) > 1] or filled
+    if not tables:
+        raise InputError("it is empty" if wish is None else f"the sheet '{about[0].name}' is empty")
+    if len(tables) > 1:
+        listed = ", ".join(f"'{sheet.name}' ({sheet.height:,} rows)" for sheet in tables[:12])
+        raise InputError(f"it has tables on several sheets: {listed}. Name one with data.sheet")
+    chosen = f"the sheet '{tables[0].name}' is read. data.sheet chooses another"
+    return tables[0], (chosen,) if len(filled) > 1 else ()
+
+
+def _check_limits(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
+        if sum(part.file_size for part in parts) > MAX_SHEET_BYTES:
+            raise InputError(
+                f"it unpacks to more than a spreadsheet's limit of {MAX_SHEET_BYTES >> 20} MiB. "
+                "Save it as CSV"
+            )
+        for part in parts:  # reading them also shows a part that is larger than it says
+            with archive.open(part) as file:
+                is_ods = part.filename == "content.xml"
+                height, width = _ods_extent(file) if is_ods else _xlsx_extent(file)
+            if height * width > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"a sheet spans {height:,} rows and {width:,} columns, and the limit is "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table"
+                )
+
+
+def _xlsx_extent(file: IO[bytes]) -> tuple[int, int]:
+    height, letters = 0, b""
+    for block in iter(lambda: file.read(1 << 22), b""):
+        if found := _FILLED_CELL.findall(block):
+            columns, rows = map(set, zip(*found, strict=True))
+            height = max(height, *map(int, rows))
+            letters = max(letters, *columns, key=lambda column: (len(column), column))
+    return height, sum((letter - 64) * 26**k for k, letter in enumerate(reversed(letters)))
+
+
+def _ods_extent(file: IO[bytes]) -> tuple[int, int]:
+    """An ods file can say of a row or a cell that it repeats a million times."""
+    height = width = row = column = 0
+    for part in _ODS_PART.finditer(file.read()):
+        tag, attributes = part[1], part[2] or b""
+        repeats = int(found[1]) if (found := _REPEATS.search(attributes)) else 1
+        if tag == b"table":
+            row = 0
+        elif tag == b"table-row":
+            row, column = row + repeats, 0
+        else:
+            column += repeats
+            if b"value-type" in attributes:
+                height, width = max(height, row), max(width, column)
+    return height, width

@@ -1,0 +1,1 @@
+"""Images: rows of pixels, picture files, and digits as people draw them."""

@@ -1,0 +1,170 @@
+"""Any later table, read by the columns of the training file. No role is decided again."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from thetalab.base.arrays import Array
+from thetalab.base.errors import InputError
+from thetalab.data.columns import Column, Role, features
+from thetalab.data.dataset import Dataset, Expected, ReadOptions
+from thetalab.data.spelling import NUMBER_GAPS
+from thetalab.data.tables.categories import read_categories
+from thetalab.data.tables.cells import Cells, Table
+from thetalab.data.tables.dates import read_dates
+from thetalab.data.tables.infer_schema import as_one_matrix, groups_of, labelled_rows, weights_of
+from thetalab.data.tables.matching import Places, find_columns, plain_columns
+from thetalab.data.tables.numbers import read_booleans, read_numbers
+
+log = logging.getLogger(__name__)
+
+
+def typed(frame: Any, columns: Sequence[Column]) -> Array:
+    """X for raw rows: a DataFrame, or whatever pandas makes one of. Errors count rows from 0."""
+    try:
+        frame = frame if isinstance(frame, pd.DataFrame) else pd.DataFrame(frame)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the rows must form a table: {error}") from None
+    if not len(frame):
+        raise InputError("there are no rows")
+    if frame.index.name is not None and frame.index.name not in frame.columns:
+        frame = frame.reset_index()
+    numbered = all(isinstance(name, int | np.integer) for name in frame.columns)
+    names = None if numbered else [str(name).strip() for name in frame.columns]
+    cells = [Cells.of(column) for _, column in frame.items()]
+    table = Table(cells, names, np.arange(len(frame)))
+    X, warnings = _features(table, find_columns(table, columns), ReadOptions())
+    for warning in warnings:
+        log.warning("%s", warning)
+    return X
+
+
+def reread_table(table: Table, options: ReadOptions, expected: Expected) -> Dataset:
+    """Rows without a label stay, and `labelled` marks the others."""
+    if table.names or not expected.columns:
+        table = table.without_blank_columns()
+    label = None
+    if options.label_column is not None:
+        label = _find_label(table, options.label_column)
+    if expected.columns:
+        places = find_columns(table, expected.columns, label)
+    else:
+        places = plain_columns(table, expected, label)
+    X, warnings = _features(table, places, options)
+    if not expected.columns and X.dtype.kind == "f" and np.isnan(X).any():
+        row, j = np.argwhere(np.isnan(X))[0]
+        raise InputError(f"{table.place(row, places[features(places)[j]])} is missing its value")
+
+    def having(role: Role) -> list[int]:
+        return [i for column, i in places.items() if column.role is role]
+
+    marks = (column.decimal for column in places if column.role is Role.label)
+    only = replace(table, decimal=table.decimal or next(marks, None))
+    some, labels = labelled_rows(only, [] if options.labels else having(Role.label), options)
+    y, labelled = labels.y if labels else None, None
+    if labels and len(some) < len(table):
+        labelled = np.isin(table.lines, some.lines)
+        y = np.zeros(len(table), labels.y.dtype)
+        y[labelled] = labels.y
+    weights = None
+    if options.weight_column is not None and (at := having(Role.weight)):
+        values = read_numbers(table.cells[at[0]], table.decimal).values
+        weights = weights_of(table, table.column(at[0], Role.weight), values)
+    kept = {column.name: i for column, i in places.items() if column.role is Role.id}
+    for i in (table.find(column, "--keep") for column in options.keep):
+        kept |= {} if i in kept.values() else {table.column(i, Role.id).name: i}
+    return Dataset(
+        X,
+        y,
+        weights,
+        tuple(c.name for c in features(places)) if table.names else None,
+        expected.label_column,
+        notes=table.notes,
+        columns=expected.columns,
+        task=expected.task,
+        groups=groups_of(table, having(Role.group)),
+        warnings=(*table.warnings, *warnings),
+        lines=table.lines,
+        labelled=labelled,
+        cells={name: table.cells[i].as_text() for name, i in kept.items()},
+    )
+
+
+def _find_label(table: Table, column: str | int) -> int:
+    """A trailing separator does not make a last column."""
+    filled = table.without_blank_columns()
+    found = filled.cells[filled.find(column, "label_column")]
+    return next(i for i, cells in enumerate(table.cells) if cells is found)
+
+
+def _features(table: Table, places: Places, options: ReadOptions) -> tuple[Array, list[str]]:
+    used = features(places)
+    if not used:
+        raise InputError("it has no columns of features")
+    # A file may show that it was saved with the other decimal mark than the training file.
+    marks = {column.decimal for column in used if column.role is Role.number}
+    decimal = options.decimal or (None if table.decimal in marks else table.decimal)
+    values, warnings = [], []
+    for column in used:
+        position = places[column]
+        cells = table.cells[position]
+        if column.role is Role.category:
+            values.append(read_categories(cells, column))
+            warnings += _unseen(column, cells, values[-1] < 0)
+        elif column.role is Role.date:
+            values.append(_dates(table, position, options.date_format or column.date_format))
+        elif column.boolean:
+            values.append(read_booleans(cells))
+            if cells.texts is not None:
+                words = ~cells.among(NUMBER_GAPS)[cells.values]
+                warnings += _unseen(column, cells, words & np.isnan(values[-1]))
+        else:
+            numbers = read_numbers(cells, decimal or column.decimal, options.decimal is not None)
+            _refuse(table, position, numbers.wrong, "a number")
+            values.append(numbers.values)
+            warnings += _other_unit(column, numbers.units, numbers.values)
+    return as_one_matrix(values), warnings
+
+
+def _dates(table: Table, position: int, date_format: str) -> Array:
+    cells = table.cells[position]
+    dates = read_dates(cells, date_format, compact=True)
+    _refuse(table, position, dates.wrong, f"a date like {date_format or '2024-12-31'}")
+    if (row := dates.doubtful) is not None:
+        raise InputError(
+            f"{table.place(row, position)} is '{cells.text(row)}', and neither this file nor the "
+            "training file shows whether the day or the month comes first. Write it like 2024-12-31"
+        )
+    return dates.values
+
+
+def _refuse(table: Table, position: int, wrong: Array, what: str) -> None:
+    if wrong.any():
+        row = int(wrong.argmax())
+        cell = table.cells[position].text(row)[:60]
+        raise InputError(f"{table.place(row, position)} is '{cell}', which is not {what}")
+
+
+def _unseen(column: Column, cells: Cells, rows: Array) -> list[str]:
+    if not rows.any():
+        return []
+    example = cells.text(int(rows.argmax()))[:60]
+    return [
+        f"in {rows.sum():,} of {len(rows):,} rows, {column.heading} has a value that the model "
+        f"does not know, such as '{example}'"
+    ]
+
+
+def _other_unit(column: Column, units: tuple[str, ...], values: Array) -> list[str]:
+    trained = (
+        f"the model was trained on {f'numbers in {column.unit}' if column.unit else 'bare numbers'}"
+    )
+    if others := [u for u in units if u != column.unit and (column.unit or u == "%")]:
+        return [f"{column.heading} is in {others[0]}, but {trained}. Nothing is converted"]
+    if column.unit == "%" and not units and 0 < np.abs(np.nan_to_num(values)).max() < 1:
+        return [f"{column.heading} looks like fractions, but {trained}, where 12% is 12"]
+    return []

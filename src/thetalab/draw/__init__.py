@@ -1,0 +1,1 @@
+"""The drawing page, on which a model reads what is drawn."""

@@ -1,0 +1,450 @@
+"""scikit-learn estimators: thin wrappers of the training that the pipeline runs."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from numbers import Integral
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.model_selection import train_test_split
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import (
+    check_is_fitted,
+    check_random_state,
+    column_or_1d,
+    validate_data,
+)
+
+from thetalab.base.arrays import Array, Matrix, dense, is_sparse
+from thetalab.base.errors import InputError
+from thetalab.model.ensemble import mean_logits
+from thetalab.network.activations import sigmoid
+from thetalab.network.architecture import Network
+from thetalab.network.examples import Examples, as_weights, class_factors
+from thetalab.network.parameters import roll, unroll
+from thetalab.tasks.classification import Classification
+from thetalab.tasks.regression import Regression
+from thetalab.training.optimizers import warn_of_idle_keys
+from thetalab.training.options import TrainOptions, train_options
+from thetalab.training.train import Callback, Training, TrainResult
+
+
+def as_y(y: Any) -> Array:
+    """A vector of labels, or for several labels at once a matrix of 0 and 1."""
+    y = column_or_1d(y, warn=True) if y.ndim == 1 or y.shape[1] == 1 else y
+    check_classification_targets(y)
+    if y.ndim == 2 and (
+        type_of_target(y) != "multilabel-indicator" or not np.isin(y, (0, 1)).all()
+    ):
+        raise InputError("a y with several columns must hold only 0 and 1")
+    return np.asarray(y)
+
+
+def both_classes(z: Array) -> Array:
+    """Two classes share one sigmoid output: the first one's logit is minus the second's."""
+    return np.hstack([-z, z]) if z.shape[1] == 1 else z
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    classes: Array
+    multilabel: bool
+    units: int
+
+    @classmethod
+    def of(cls, y: Array, output: str) -> "Targets":
+        if y.ndim == 2:
+            return cls(np.arange(y.shape[1]), True, y.shape[1])
+        classes = np.unique(y)
+        if len(classes) < 2:
+            raise InputError(f"y has only one class, {classes[0]}: a classifier needs two or more")
+        return cls(classes, False, 1 if len(classes) == 2 and output == "sigmoid" else len(classes))
+
+    def encode(self, y: Array) -> Array:
+        if y.shape[1:] != ((self.units,) if self.multilabel else ()):
+            raise InputError(f"y has the shape {y.shape}, unlike the y of the first fit")
+        if self.multilabel:
+            return y.astype(bool)
+        units = self._task().encode(y)
+        if units.min() < 0:
+            raise InputError(
+                f"y has the label {y[units < 0][0]}, but the classes are {self.classes}"
+            )
+        return self._task().targets(units)[:, -self.units :]
+
+    def decode(self, z: Array) -> Array:
+        if self.multilabel:
+            return (z > 0).astype(int)
+        labels: Array = self.classes[self._task().decide(both_classes(z), "sigmoid")]
+        return labels
+
+    def _task(self) -> Classification:
+        return Classification(tuple(self.classes.tolist()), names=())
+
+    def class_weight(self, given: Mapping[Any, float] | str | None) -> list[float] | str | None:
+        if given is not None and self.multilabel:
+            raise InputError("class_weight needs one label an example: use sample_weight instead")
+        if not isinstance(given, Mapping):
+            return given
+        classes = self.classes.tolist()
+        # A fold may lack a class, so a spare key is a mistake only if a class has no weight.
+        if (unknown := set(given) - set(classes)) and set(classes) - set(given):
+            raise InputError(f"class_weight names {unknown.pop()!r}, but the classes are {classes}")
+        return [given.get(label, 1.0) for label in classes]
+
+
+ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+WHOLE_RUN = ("averaging", "directions", "gates", "linear_path")
+MOMENTUM = ("velocity", "squares", "steps", "passes", "draws")  # what partial_fit carries on with
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    tol: float = TrainOptions.tol
+    early_stopping: bool = TrainOptions.early_stopping
+    validation_fraction: float = 0.1
+    patience: int = TrainOptions.patience
+    learning_rate: float | None = TrainOptions.learning_rate
+    schedule: str = TrainOptions.schedule
+    schedule_length: int | None = TrainOptions.schedule_length
+    decay: float = TrainOptions.decay
+    batch_size: int | str = TrainOptions.batch_size
+    momentum: float = TrainOptions.momentum
+    nesterov: bool = TrainOptions.nesterov
+    beta2: float = TrainOptions.beta2
+    weight_decay: float = TrainOptions.weight_decay
+    averaging: float = TrainOptions.averaging
+    input_dropout: float = TrainOptions.input_dropout
+    directions: int | None = TrainOptions.directions
+    gates: float = TrainOptions.gates
+    members: int = TrainOptions.members
+    holdout: float = TrainOptions.holdout
+    dtype: str | None = None
+    warm_start: bool = False
+    callback: Callback | None = None
+
+    _others = cast(Sequence[list[Array]], ())  # an ensemble's further networks
+
+    def _new_targets(self, y: Array, weights: Array | None) -> Any:
+        """What encodes y as Y, and decodes the outputs."""
+        raise NotImplementedError
+
+    def _as_y(self, y: Any) -> Array:
+        raise NotImplementedError
+
+    def _class_weight(self, targets: Any) -> Any:
+        return None
+
+    def _architecture(self) -> tuple[tuple[int, ...], str]:
+        """The hidden layers' sizes and their activation."""
+        return (), "sigmoid"
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+    ) -> Self:
+        """Train. `X_val` and `y_val` give the validation curve, and serve early stopping."""
+        warm = self.warm_start and self.__sklearn_is_fitted__()
+        X, y = self._validated(X, y, reset=not warm)
+        weights = None if sample_weight is None else as_weights(sample_weight, len(y))
+        targets = self._targets if warm else self._new_targets(y, weights)
+        settings = self._settings(X)
+        warn_of_idle_keys(settings)
+        examples, validation = self._examples(X, targets.encode(y), weights), None
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together")
+        if X_val is not None:
+            X_val, y_val = self._validated(X_val, y_val, reset=False)
+            validation = self._examples(X_val, targets.encode(y_val), sample_weight_val)
+        elif settings.early_stopping and not settings.holdout:
+            examples, validation = self._hold_out(examples, y, settings.seed)
+        training = self._training(targets, examples, validation, settings, warm)
+        self._share(X, warm=False)
+        return self._keep(training, training.run(settings.max_iter, self.callback), warm)
+
+    def _one_pass(
+        self, X: Matrix, y: Array, targets: Any, sample_weight: ArrayLike | None, warm: bool
+    ) -> Self:
+        settings = self._settings(X)
+        if settings.early_stopping or self._class_weight(targets) == "balanced":
+            raise InputError(
+                'early_stopping and class_weight="balanced" need all the data at once: use fit'
+            )
+        if settings.schedule == "cosine" or any(getattr(settings, key) for key in WHOLE_RUN):
+            raise InputError(f"a cosine schedule, {', '.join(WHOLE_RUN)} need a whole run: use fit")
+        examples = self._examples(X, targets.encode(y), sample_weight)
+        # A line search would fit each batch and undo the last, so Adam stands in for it.
+        if settings.optimizer != "sgd":
+            settings = replace(settings, optimizer="adam")
+        settings = replace(settings, l2=settings.l2 * self._share(X, warm))
+        training = self._training(targets, examples, None, settings, warm)
+        if warm:
+            training.restore(training.state() | {_renamed(k): v for k, v in self._momentum.items()})
+        return self._keep(training, training.run(1), warm)
+
+    def predict(self, X: ArrayLike) -> Array:
+        z = self._values(X)
+        return np.asarray(self._targets.decode(z))
+
+    @property
+    def networks_(self) -> list[list[Array]]:
+        """Each network's matrices Θ. `thetas_` is the first."""
+        return [self.thetas_, *self._others]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "thetas_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _values(self, X: Any, layer: int = -1) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, **ACCEPTED)
+        dtype = np.result_type(X.dtype, self.thetas_[0])
+        each = [
+            self._network.values([np.asarray(theta, dtype) for theta in thetas], X, layer)
+            for thetas in (self.networks_ if layer == -1 else [self.thetas_])
+        ]
+        return mean_logits(each, self._network.output)
+
+    def _validated(self, X: Any, y: Any, reset: bool) -> tuple[Matrix, Array]:
+        X, y = validate_data(self, X, y, reset=reset, multi_output=True, **ACCEPTED)
+        return X, self._as_y(dense(y, "y"))
+
+    def _examples(self, X: Matrix, Y: Array, weights: ArrayLike | None) -> Examples:
+        return Examples.of(X, Y, weights, output=self.output)
+
+    def _settings(self, X: Matrix) -> TrainOptions:
+        names = {field.name for field in fields(TrainOptions)}
+        options = {name: value for name, value in self.get_params().items() if name in names}
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        return train_options(**options | {"dtype": self.dtype or X.dtype, "seed": seed})
+
+    def _share(self, X: Any, warm: bool) -> float:
+        """These rows' share of those seen so far, and so of the penalty. A repeat adds none."""
+        checksum, m = 0, int(X.shape[0])
+        for part in (X.data, X.indices, X.indptr) if is_sparse(X) else (X,):
+            checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
+        rows, last = self._seen if warm else (0, None)
+        self._seen: tuple[int, int] = (rows + m * (checksum != last), checksum)
+        return m / self._seen[0]
+
+    def _hold_out(self, examples: Examples, y: Array, seed: int) -> list[Examples]:
+        parts = train_test_split(
+            np.arange(len(y)),
+            test_size=self.validation_fraction,
+            random_state=seed % 2**32,
+            stratify=y if y.ndim == 1 and is_classifier(self) else None,
+        )
+        return [examples.take(rows) for rows in parts]
+
+    def _training(
+        self,
+        targets: Any,
+        examples: Examples,
+        validation: Examples | None,
+        settings: TrainOptions,
+        warm: bool,
+    ) -> Training:
+        hidden, activation = self._architecture()
+        network = Network((self.n_features_in_, *hidden, targets.units), activation, self.output)
+        if warm and network != self._network:
+            raise InputError("the network's shape or activations have changed since the last fit")
+        factors = class_factors(examples, self._class_weight(targets))
+        training = Training(
+            network,
+            examples.reweighted(factors),
+            validation and validation.reweighted(factors),
+            settings,
+            np.squeeze([unroll(thetas) for thetas in self.networks_]) if warm else None,
+        )
+        self._targets: Any = targets
+        self._network: Network = network
+        return training
+
+    def _keep(self, training: Training, result: TrainResult, warm: bool) -> Self:
+        first, *self._others = (roll(flat, self._network.layers) for flat in result.members)
+        self.thetas_: list[Array] = first
+        self.cost_, self.stop_reason_ = result.cost, result.stop_reason
+        self.n_iter_, self.best_iteration_ = len(result.costs), result.best_iteration
+        if not warm:
+            self.cost_curve_: list[float] = []
+            self.validation_curve_: list[float] = []
+        self.cost_curve_ += result.costs.tolist()
+        self.validation_curve_ += result.validation_costs.tolist()
+        state = training.state().items()
+        self._momentum: dict[str, Any] = {k: v for k, v in state if k.endswith(MOMENTUM)}
+        return self
+
+
+def _renamed(key: str) -> str:
+    """The first release's pickles have the state of one network, and not of a member."""
+    return f"member_0.{key}" if key.startswith("optimizer.") else key
+
+
+@dataclass(repr=False, eq=False)
+class HiddenLayers(Estimator):
+    hidden: int | Sequence[int] = (25,)
+    l2: float = TrainOptions.l2
+    max_iter: int = TrainOptions.max_iter
+    optimizer: str = "lbfgs"
+    random_state: Any = None
+    _: KW_ONLY
+    activation: str = "sigmoid"
+    epsilon: float | str | None = TrainOptions.epsilon
+    dropout: float = TrainOptions.dropout
+
+    def hidden_activations(self, X: ArrayLike) -> list[Array]:
+        """An m × s matrix for each hidden layer; of an ensemble, the first network's."""
+        check_is_fitted(self)
+        return [self._values(X, layer) for layer in range(1, len(self.thetas_))]
+
+    def _architecture(self) -> tuple[tuple[int, ...], str]:
+        return tuple(np.ravel(self.hidden).tolist()), self.activation
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    output: str = "sigmoid"
+    class_weight: Any = None
+    label_smoothing: float = TrainOptions.label_smoothing
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """One iteration on these rows. The first call needs `classes`."""
+        warm = self.__sklearn_is_fitted__()
+        X, y = self._validated(X, y, reset=not warm)
+        if not warm and classes is None and y.ndim == 1:
+            raise InputError("classes must be passed on the first call to partial_fit")
+        if warm and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise InputError(f"classes={classes} is not the same as on last call: {self.classes_}")
+        first = y if y.ndim == 2 else np.asarray(classes)
+        targets = self._targets if warm else self._new_targets(first, None)
+        return self._one_pass(X, y, targets, sample_weight, warm)
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """The output logits. For two classes, one number: above 0 means the second."""
+        z = self._values(X)
+        if self._targets.multilabel or len(self.classes_) > 2:
+            return z
+        return z[:, 0] if z.shape[1] == 1 else z[:, 1] - z[:, 0]
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Rows sum to 1, except with several labels at once: then each has its own probability."""
+        z = self._values(X)
+        if self._targets.multilabel:
+            return sigmoid(z)
+        return Classification.probabilities(both_classes(z), self._network.output)
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        with np.errstate(divide="ignore"):
+            logs: Array = np.log(self.predict_proba(X))
+        return logs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self.output == "sigmoid"
+        return tags
+
+    def _new_targets(self, y: Array, weights: Array | None) -> Targets:
+        if self.output == "linear":
+            raise InputError("output must be sigmoid or softmax. For numbers: NeuralNetRegressor")
+        return Targets.of(y, self.output)
+
+    def _keep(self, training: Training, result: TrainResult, warm: bool) -> Self:
+        self.classes_: Array = self._targets.classes
+        return super()._keep(training, result, warm)
+
+    def _as_y(self, y: Any) -> Array:
+        return as_y(y)
+
+    def _class_weight(self, targets: Targets) -> Any:
+        return targets.class_weight(self.class_weight)
+
+
+@dataclass(repr=False, eq=False)
+class NeuralNetClassifier(Classifier, HiddenLayers):
+    """The course's neural network. `hidden` is a size or several, and `l2` is the course's λ.
+
+    Scale the features first. Without a `dtype`, it computes in float32 if X is float32.
+    """
+
+
+@dataclass(repr=False, eq=False)
+class OneVsAllClassifier(Classifier):
+    """One regularised logistic regression for each class: the network with no hidden layer."""
+
+    l2: float = 0.1
+    max_iter: int = TrainOptions.max_iter
+    optimizer: str = "lbfgs"
+    random_state: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """scikit-learn's y as the standardised matrix Y. `shape` is that of one row of y."""
+
+    task: Regression
+    shape: tuple[int, ...]
+
+    @property
+    def units(self) -> int:
+        return self.task.units
+
+    def encode(self, y: Array) -> Array:
+        if y[0].size != self.units:
+            raise InputError(f"y has the shape {y.shape}, unlike the y of the first fit")
+        return self.task.targets(y)
+
+    def decode(self, z: Array) -> Array:
+        return self.task.decide(z).reshape(len(z), *self.shape)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class NeuralNetRegressor(RegressorMixin, HiddenLayers):  # type: ignore[misc]
+    """The course's neural network with a linear output, trained on squared error.
+
+    Scale the features first. It standardises y itself, and its weights and costs are in that unit.
+    """
+
+    linear_path: bool = TrainOptions.linear_path
+    output = "linear"
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """One iteration on these rows. The first call's rows set y's scaling."""
+        warm = self.__sklearn_is_fitted__()
+        X, y = self._validated(X, y, reset=not warm)
+        weights = None if sample_weight is None else as_weights(sample_weight, len(y))
+        targets = self._targets if warm else self._new_targets(y, weights)
+        return self._one_pass(X, y, targets, weights, warm)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _new_targets(self, y: Array, weights: Array | None) -> Numbers:
+        return Numbers(Regression.of(y, weights), y.shape[1:])
+
+    def _as_y(self, y: Any) -> Array:
+        return np.asarray(y, float)

@@ -1,0 +1,88 @@
+"""The options of a training, their defaults, and what it can be told of its inputs."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from thetalab.base.arrays import Array, ImageLayout
+from thetalab.base.options import (
+    STRICT_KEYS,
+    Count,
+    Fraction,
+    NonNegative,
+    Number,
+    Positive,
+    Whole,
+    checked,
+)
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class TrainOptions:
+    """docs/parameters.md explains each one, as `train.NAME`; `l2` is `train.lambda` there."""
+
+    l2: NonNegative = 1.0
+    max_iter: Annotated[Whole, Field(ge=0)] = 50
+    optimizer: Literal["cg", "lbfgs", "sgd", "adam"] = "cg"
+    dtype: Literal["float32", "float64"] = "float32"
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    epsilon: Positive | Literal["auto"] | None = None
+    tol: NonNegative = 0.0
+    early_stopping: bool = False
+    patience: Count = 10
+    learning_rate: Positive | None = None
+    schedule: Literal["constant", "inverse", "exponential", "adaptive", "cosine"] = "constant"
+    schedule_length: Count | None = None
+    decay: Annotated[Number, Field(gt=0, le=1)] = 0.9
+    batch_size: Count | Literal["full", "auto"] = 200
+    cost_rows: Count | None = None
+    momentum: Fraction = 0.9
+    nesterov: bool = False
+    beta2: Fraction = 0.999
+    weight_decay: NonNegative = 0.0
+    averaging: Fraction = 0.0
+    dropout: Fraction = 0.0
+    input_dropout: Fraction = 0.0
+    label_smoothing: Fraction = 0.0
+    directions: Count | None = None
+    gates: NonNegative = 0.0
+    linear_path: bool = False
+    members: Annotated[Count, Field(le=100)] = 1
+    holdout: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
+    warp: NonNegative = 0.0
+    rotation: Annotated[Number, Field(ge=0, le=180)] = 0.0
+    stretch: Fraction = 0.0
+    shear: NonNegative = 0.0
+    shift: NonNegative = 0.0
+    mirror: bool = False
+    handwriting: Annotated[Whole, Field(ge=0, le=100_000)] = 0
+
+    def but(self, **changes: Any) -> "TrainOptions":
+        """A copy with changes. `dataclasses.replace` fails on the config's subclass."""
+        own = {field.name: getattr(self, field.name) for field in fields(TrainOptions)}
+        return TrainOptions(**own | changes)
+
+
+def train_options(**options: Any) -> TrainOptions:
+    if not isinstance(options.get("dtype", ""), str):
+        options["dtype"] = np.dtype(options["dtype"]).name
+    return checked(TrainOptions, options, [field.name for field in fields(TrainOptions)])
+
+
+@dataclasses.dataclass(frozen=True)
+class InputLayout:
+    image: ImageLayout | None = None
+    """Given if the inputs are pixels, all on one scale."""
+    digits: Callable[[Array, Array], tuple[Array, Array]] | None = None
+    """Given for images like MNIST's: upright images from 0 to 1, and their digits → X and Y."""
+    tails: range = range(0)
+    """The inputs that keep long tails. With a linear path, the network never sees them."""
+    ramps: int = 0
+    """How many of the last inputs are ramps across bins, which a linear path leaves alone."""
+    groups: Array | None = None
+    """One for each example. A group is held out whole, or not at all."""
