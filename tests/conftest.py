@@ -1,15 +1,16 @@
 import os
+import shutil
 import signal
 import sys
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
-from support import fitted
+from support import client, fitted
 
 import thetalab as tl
-import thetalab.tracking.backend
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -22,6 +23,13 @@ for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "DVC_ROOT"):
 os.environ |= {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "DVC_NO_ANALYTICS": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_DISABLE_AGENT_HINT": "true",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "NO_PROXY": "127.0.0.1,localhost",
     "no_proxy": "127.0.0.1,localhost",
     **{f"GIT_{who}_NAME": "test" for who in ("AUTHOR", "COMMITTER")},
@@ -32,6 +40,28 @@ os.environ |= {
 @pytest.fixture(autouse=True)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """A migrated mlflow.db, to copy into a folder: creating one takes seconds.
+
+    It has no experiment of thetalab's yet, so each copy keeps its artifacts beside itself.
+    """
+    base = tmp_path_factory.getbasetemp()
+    path = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "empty.db"
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            with chdir(folder := tmp_path_factory.mktemp("empty")):
+                client(folder).search_experiments()
+            shutil.copy(folder / "mlflow.db", path)
+    return path
+
+
+@pytest.fixture
+def with_store(empty_store, tmp_path):
+    """Puts the empty store in the test's folder."""
+    shutil.copy(empty_store, tmp_path / "mlflow.db")
 
 
 @pytest.fixture(scope="session")

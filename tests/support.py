@@ -1,19 +1,21 @@
 """What many tests need: the real commands, the real store, and the files kept outside git."""
 
 import csv
+import io
 import json
+import logging
 import os
 import socket
 import subprocess
+import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import psutil
 import pytest
-
-from thetalab.tracking.location import sqlite_uri
 
 REPO = Path(__file__).resolve().parents[1]
 FIXTURES = REPO / "tests" / "fixtures"
@@ -42,6 +44,30 @@ def call(*command, cwd=None, status=0, **env):
 
 def thetalab(*arguments, **options):
     return call("thetalab", *arguments, **options)
+
+
+def in_process(*arguments, cwd=".", status=0, **env):
+    """Like `thetalab`, without the seconds of start-up. Not for tests of signals or imports."""
+    from thetalab.cli.main import main
+
+    command = ["thetalab", *map(str, arguments)]
+    logger, code = logging.getLogger("thetalab"), 0
+    with (
+        chdir(cwd),
+        patch.dict(os.environ, env),
+        patch.object(sys, "argv", command),
+        # The command takes over the log, which later tests read through caplog.
+        patch.multiple(logger, handlers=[], propagate=True, level=logger.level),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+    ):
+        try:
+            main()
+        except SystemExit as ending:
+            code = ending.code or 0
+    logger.setLevel(logger.level)  # which clears what it remembers of the command's level
+    assert code == status, out.getvalue() + err.getvalue()
+    return subprocess.CompletedProcess(command, code, out.getvalue(), err.getvalue())
 
 
 @contextmanager
@@ -97,10 +123,22 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def store_uri(folder):
+    from sqlalchemy import URL
+
+    path = Path(folder, "mlflow.db").resolve()
+    return URL.create("sqlite", database=path.as_posix()).render_as_string()
+
+
 def client(where):
+    """For a folder's store or a server's address.
+
+    MLflow keeps a store open for each address. So a test that replaces or deletes mlflow.db must
+    not have opened it in this process before, whether here or through `in_process`.
+    """
     from mlflow import MlflowClient
 
-    uri = where if isinstance(where, str) else sqlite_uri(where / "mlflow.db")
+    uri = where if isinstance(where, str) else store_uri(where)
     return MlflowClient(uri, uri)
 
 
