@@ -15,10 +15,10 @@ from support import fitted, read_csv, read_json, shared, thetalab, untracked_run
 import thetalab as tl
 from thetalab.figures.fonts import drawable
 from thetalab.model.export import export
+from thetalab.model.scoring import permutation_importance
 from thetalab.model.serving import Served, example_row
 from thetalab.network.examples import Examples
 from thetalab.runs.diagnostics import drop_if_stale
-from thetalab.runs.importance import permutation_importance
 from thetalab.runs.prepared import Prepared
 
 CLASSES = "data.source=houses.csv", "data.label_column=sold", "data.ignore_columns=[price]"

@@ -16,7 +16,7 @@ from support import call, fitted, read_json, thetalab, untracked_run
 import thetalab as tl
 from thetalab.config.composition import Composer
 from thetalab.data.formats import sparse
-from thetalab.runs.importance import permutation_importance
+from thetalab.model.scoring import permutation_importance
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.problem import examples_for
 from thetalab.runs.shared_data import shared_data

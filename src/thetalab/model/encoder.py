@@ -1,8 +1,8 @@
-"""All of a model but its networks. Preparing the data decides it, and training leaves it alone."""
+"""All of a model but its networks: how raw rows become inputs, and labels become targets."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,36 @@ from numpy.typing import DTypeLike
 from thetalab.base.arrays import Array, ImageLayout, Matrix, first_where
 from thetalab.base.errors import InputError
 from thetalab.base.parts import restore
+from thetalab.data.columns import Role, features
+from thetalab.data.dataset import Dataset
 from thetalab.data.schema import Schema
+from thetalab.features.bins import Bins
+from thetalab.features.robust import Robust
 from thetalab.features.scale import Scale
 from thetalab.features.step import Feature, Step
-from thetalab.features.steps import STEPS, apply_steps, features_after
+from thetalab.features.steps import (
+    STEPS,
+    StepOptions,
+    apply_steps,
+    dense_if_needed,
+    features_after,
+    fit_steps,
+)
+from thetalab.network.examples import Examples
 from thetalab.tasks.task import Task
 from thetalab.tasks.tasks import TASKS
+from thetalab.training.options import InputLayout
+
+SAMPLE = 50_000  # training rows of a mixed table that the steps are fitted on; more change little
+HUGE = 1e150  # the square of a larger number may overflow
+DIGITS = tuple("0123456789")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderOptions(StepOptions):
+    """How features and labels are encoded"""
+
+    zero_last: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +48,28 @@ class Encoder:
     schema: Schema = field(repr=False)
     steps: tuple[Step, ...] = field(repr=False)
     task: Task = field(repr=False)
+
+    @staticmethod
+    def fit(dataset: Dataset, rows: Array, options: EncoderOptions) -> "Encoder":
+        """It learns from these rows alone, except that the classes come from all the labels."""
+        if dataset.y is None:
+            raise InputError("it has no labels. Name them with data.labels or data.label_column")
+        task = TASKS[dataset.task].fit(dataset, rows, options)
+        is_mixed = any(c.missing or c.role is not Role.number for c in features(dataset.columns))
+        if is_mixed and len(rows) > SAMPLE:
+            rows = np.sort(np.random.default_rng(0).choice(rows, SAMPLE, replace=False))
+        X = dense_if_needed(dataset.X[rows], options)
+        schema = Schema.of(dataset, X)
+        if X.dtype == float and (found := first_where(X, lambda values: np.abs(values) > HUGE)):
+            feature = features_after((), schema)[found[1]]
+            raise too_large(dataset.X, rows[found[0]], feature, partial(place, dataset))
+        return Encoder(schema, fit_steps(X, schema, options), task)
+
+    def examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike) -> Examples:
+        """Those rows as the network is trained or scored on them."""
+        X = self.inputs(dataset.X, dtype, rows, partial(place, dataset))
+        Y = self.task.targets(self.task.encode(np.asarray(dataset.y)[rows]))
+        return Examples(X, Y, None if dataset.weights is None else dataset.weights[rows])
 
     def inputs(
         self,
@@ -50,6 +96,29 @@ class Encoder:
         kept = all(step.keeps_units or isinstance(step, Scale) for step in self.steps)
         return self.schema.image if kept else None
 
+    def layout(self, groups: Array | None, dtype: DTypeLike) -> InputLayout:
+        """What training needs to know of the inputs. `groups` has one for each training row."""
+        one_scale = all(step.method == "pixels" for step in self.steps if isinstance(step, Scale))
+        image = self.image if one_scale else None
+        square = image is not None and image.height == image.width
+        digits = square and self.schema.like_mnist and tuple(sorted(self.task.names)) == DIGITS
+        ramps = sum(len(step.features) for step in self.steps if isinstance(step, Bins))
+        tails = sum(len(step.numbers) for step in self.steps if isinstance(step, Robust))
+        end = len(self.features) - ramps
+        return InputLayout(
+            image=image,
+            digits=partial(self._encode_digits, dtype) if digits else None,
+            tails=range(end - tails, end),
+            ramps=ramps,
+            groups=groups,
+        )
+
+    def _encode_digits(self, dtype: DTypeLike, images: Array, digits: Array) -> tuple[Array, Array]:
+        assert self.schema.image
+        X = self.schema.image.to_rows(images) * self.schema.white
+        units = np.array([self.task.names.index(digit) for digit in DIGITS])
+        return self.inputs(X, dtype), self.task.targets(units[digits])
+
     def store(self, arrays: dict[str, Array]) -> dict[str, Any]:
         return {
             "schema": asdict(self.schema),
@@ -62,6 +131,11 @@ class Encoder:
         steps = (restore(STEPS, s, f"step{i}.", arrays) for i, s in enumerate(plain["steps"], 1))
         task = restore(TASKS.values(), plain["task"], "task.", arrays)
         return Encoder(Schema.from_plain(plain["schema"]), tuple(steps), task)
+
+
+def place(dataset: Dataset, row: int) -> str:
+    """Where the user finds a row of the data set."""
+    return f"example {row + 1}" if dataset.lines is None else f"row {dataset.lines[row]}"
 
 
 def too_large(X: Matrix, i: int, feature: Feature, place: Callable[[int], str]) -> InputError:

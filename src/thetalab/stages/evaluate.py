@@ -19,11 +19,11 @@ from thetalab.figures.scores import (
 )
 from thetalab.figures.weights import draw_weights
 from thetalab.model.model import Model, load_model
+from thetalab.model.scoring import permutation_importance
 from thetalab.network.examples import Examples
 from thetalab.runs.about import about
 from thetalab.runs.advice import advise
 from thetalab.runs.diagnostics import DIAGNOSTICS, STAMP
-from thetalab.runs.importance import permutation_importance
 from thetalab.runs.prepared import Prepared, Split
 from thetalab.runs.problem import examples_for, used_splits
 from thetalab.runs.results import Results
