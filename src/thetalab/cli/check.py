@@ -1,6 +1,7 @@
 """thetalab check"""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from rich.console import Console
 from rich.padding import Padding
@@ -11,6 +12,8 @@ from thetalab.checker.findings import Finding, Verdict
 from thetalab.checker.report import check_file
 from thetalab.cli.console import printable
 
+EPILOG = """It runs FILE, with all your permissions: check only code that you trust.
+The exit status is 0 if it is right, 1 if it is wrong, and 2 if it cannot be run."""
 LOOKS: dict[Verdict, tuple[str, str]] = {
     "right": ("✓", "green"),
     "wrong": ("✗", "bold red"),
@@ -18,6 +21,14 @@ LOOKS: dict[Verdict, tuple[str, str]] = {
     "waiting": ("·", "dim"),
     "cannot be run": ("✗", "bold red"),
 }
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = EPILOG
+    parser.add_argument("file", type=Path, metavar="FILE", help="a .py, .ipynb or .m file")
+    parser.add_argument(
+        "--timeout", type=float, default=10, metavar="SECONDS", help="for each call"
+    )
 
 
 def main(arguments: Namespace) -> int:
