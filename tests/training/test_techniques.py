@@ -40,7 +40,7 @@ def outputs(params, layers, X, activation="relu"):
 )
 def test_the_gradient_check_covers_every_term(activation, output):
     smoothing = 0 if output == "linear" else 0.1
-    settings = TrainOptions(**ADAM, **TERMS, label_smoothing=smoothing, warp=1)
+    settings = TrainOptions(**ADAM, **TERMS, label_smoothing=smoothing)
     assert batch_check(Network((30, 20, 10, 3), activation, output), settings).passed
 
 
@@ -144,7 +144,7 @@ def start(**options):
     settings = TrainOptions(optimizer="adam", **EVERYTHING | options)
     network = Network((4, 9, 8, 3), "relu", "linear")
     return loop.Training(
-        network, Examples(X, Y), None, settings, about=InputLayout(ImageLayout(2, 2))
+        network, Examples(X, Y), None, settings, layout=InputLayout(ImageLayout(2, 2))
     )
 
 

@@ -28,7 +28,7 @@ def start_members(
     if settings.early_stopping and validation is None and not settings.holdout:
         raise InputError("early_stopping needs validation data")
     holding = settings.holdout and settings.early_stopping
-    shares = held_out_rows(examples, settings, about.groups) if holding else []
+    shares = (about.held_out or held_out_rows(examples, settings, about.groups)) if holding else []
     taught = smoothed(_with_handwriting(examples, settings, about), settings, network.output)
     f = network.objective(taught, settings.l2, settings.dtype)
 

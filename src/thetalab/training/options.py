@@ -1,7 +1,10 @@
-"""The options of a training, their defaults, and what it can be told of its inputs."""
+"""The options of a training with their defaults, and what it can be told of its inputs.
+
+The first line of each group's docstring is its heading in params.yaml.
+"""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Annotated, Any, Literal
 
@@ -23,18 +26,46 @@ from thetalab.base.options import (
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
-class TrainOptions:
-    """docs/parameters.md explains each one, as `train.NAME`; `l2` is `train.lambda` there."""
+class Course:
+    """The course's λ and MaxIter"""
 
     l2: NonNegative = 1.0
     max_iter: Annotated[Whole, Field(ge=0)] = 50
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Start:
+    """The optimiser, and where it starts"""
+
     optimizer: Literal["cg", "lbfgs", "sgd", "adam"] = "cg"
     dtype: Literal["float32", "float64"] = "float32"
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
     epsilon: Positive | Literal["auto"] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Stopping:
+    """Stopping early"""
+
     tol: NonNegative = 0.0
     early_stopping: bool = False
     patience: Count = 10
+    holdout: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Overfitting:
+    """Against overfitting, with any optimiser"""
+
+    members: Annotated[Count, Field(le=100)] = 1
+    label_smoothing: Fraction = 0.0
+    handwriting: Annotated[Whole, Field(ge=0, le=100_000)] = 0
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Steps:
+    """The steps of sgd and adam"""
+
     learning_rate: Positive | None = None
     schedule: Literal["constant", "inverse", "exponential", "adaptive", "cosine"] = "constant"
     schedule_length: Count | None = None
@@ -44,23 +75,36 @@ class TrainOptions:
     momentum: Fraction = 0.9
     nesterov: bool = False
     beta2: Fraction = 0.999
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Aids:
+    """Aids for sgd and adam"""
+
     weight_decay: NonNegative = 0.0
     averaging: Fraction = 0.0
     dropout: Fraction = 0.0
     input_dropout: Fraction = 0.0
-    label_smoothing: Fraction = 0.0
     directions: Count | None = None
     gates: NonNegative = 0.0
     linear_path: bool = False
-    members: Annotated[Count, Field(le=100)] = 1
-    holdout: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Distorting:
+    """Distortions of images, for sgd and adam"""
+
     warp: NonNegative = 0.0
     rotation: Annotated[Number, Field(ge=0, le=180)] = 0.0
     stretch: Fraction = 0.0
     shear: NonNegative = 0.0
     shift: NonNegative = 0.0
     mirror: bool = False
-    handwriting: Annotated[Whole, Field(ge=0, le=100_000)] = 0
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class TrainOptions(Distorting, Aids, Steps, Overfitting, Stopping, Start, Course):  # last first
+    """docs/parameters.md explains each one, as `train.NAME`; `l2` is `train.lambda` there."""
 
     def but(self, **changes: Any) -> "TrainOptions":
         """A copy with changes. `dataclasses.replace` fails on the config's subclass."""
@@ -86,3 +130,5 @@ class InputLayout:
     """How many of the last inputs are ramps across bins, which a linear path leaves alone."""
     groups: Array | None = None
     """One for each example. A group is held out whole, or not at all."""
+    held_out: Sequence[Array] = ()
+    """For each member, the rows that `holdout` sets aside. By default they are dealt by target."""

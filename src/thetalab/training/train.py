@@ -50,6 +50,8 @@ class TrainResult:
     evaluations: int
     best_iteration: int
     stop_reason: str
+    best_iterations: tuple[int, ...] = ()
+    """Each member's own."""
 
     @property
     def members(self) -> tuple[Array, ...]:
@@ -97,6 +99,14 @@ def train(
     return training.run(settings.max_iter, callback)
 
 
+def refit_options(options: TrainOptions, result: TrainResult) -> TrainOptions:
+    """For training again with no row held out: as many iterations as early stopping chose."""
+    if not options.early_stopping:
+        return options
+    iterations = round(fmean(result.best_iterations))
+    return options.but(early_stopping=False, holdout=0, max_iter=iterations)
+
+
 class Training(Resumable):
     """A run that can be taken further, or saved and restored, between any two iterations."""
 
@@ -105,17 +115,17 @@ class Training(Resumable):
         network: Network,
         examples: Examples,
         validation: Examples | None,
-        settings: TrainOptions,
+        options: TrainOptions,
         initial: ArrayLike | None = None,
-        about: InputLayout | None = None,
+        layout: InputLayout | None = None,
     ) -> None:
-        check_together(settings)
-        check_memory(network.layers, settings=settings, X=examples.X)
+        check_together(options)
+        check_memory(network.layers, settings=options, X=examples.X)
         with borrow_blas_threads():
             self._members = start_members(
-                network, examples, validation, settings, initial, about or InputLayout()
+                network, examples, validation, options, initial, layout or InputLayout()
             )
-        self._watched = bool(validation or (settings.holdout and settings.early_stopping))
+        self._watched = bool(validation or (options.holdout and options.early_stopping))
         self.costs: list[float] = []
         self.validation_costs: list[float] = []
 
@@ -137,6 +147,7 @@ class Training(Resumable):
             evaluations=sum(member.optimizer.evaluations for member in members),
             best_iteration=max(member.best_iteration for member in members),
             stop_reason=str(reason or StopReason.MAX_ITER),
+            best_iterations=tuple(member.best_iteration for member in members),
         )
 
     def _record(self) -> Iteration:
