@@ -15,7 +15,7 @@ from PIL import Image
 from scipy import ndimage
 
 import thetalab as tl
-from thetalab.data.images.files import open_picture
+from thetalab.data.images.files import read_image
 from thetalab.model.pictures import doubt, picture_row
 
 PLAIN = ("dark on light", "light on dark", "transparent", "16-bit", "marker", "cropped")
@@ -92,7 +92,7 @@ def marks(model: tl.Model, pictures: Iterable[np.ndarray], labels: Iterable[int]
 
 def real(model: tl.Model, folder: Path) -> np.ndarray:
     paths = sorted(folder.glob("[0-9]*"))
-    return marks(model, map(open_picture, paths), (int(path.name[0]) for path in paths))
+    return marks(model, map(read_image, paths), (int(path.name[0]) for path in paths))
 
 
 def semeion(model: tl.Model, path: Path) -> np.ndarray:
@@ -105,7 +105,7 @@ def semeion(model: tl.Model, path: Path) -> np.ndarray:
 def accuracy(model: tl.Model, images: np.ndarray, labels: np.ndarray, style: str) -> float:
     rng = np.random.default_rng(0)
     with TemporaryDirectory() as folder:
-        pictures = (open_picture(redraw(image, style, rng, Path(folder))) for image in images)
+        pictures = (read_image(redraw(image, style, rng, Path(folder))) for image in images)
         return float(marks(model, pictures, labels)[:, 0].mean())
 
 

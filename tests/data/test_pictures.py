@@ -1,15 +1,15 @@
-import sys
+import struct
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw, ImageOps
 from scipy import ndimage
 
 import thetalab as tl
 from thetalab.data.images.digits import PENS, lies_on_its_side, normalise_digit
-from thetalab.data.images.files import open_picture
+from thetalab.data.images.files import read_image
 
 SEVEN = [(110, 70), (200, 70), (140, 230)]
 
@@ -35,15 +35,34 @@ def test_phones_and_browsers_formats_are_read_alone_and_in_a_folder(tmp_path, su
     for name in "ab":
         (tmp_path / name).mkdir()
         drawn(SEVEN).save(path := tmp_path / name / f"seven.{suffix}", kind)
-    assert likeness(normalise_digit(open_picture(path)), seen(drawn(SEVEN))) > 0.97
+    assert likeness(normalise_digit(read_image(path)), seen(drawn(SEVEN))) > 0.97
     assert tl.load_dataset(tmp_path).X.shape == (2, 784)
 
 
-def test_heic_without_its_reader_says_what_to_install_whatever_its_name(tmp_path, monkeypatch):
-    pytest.importorskip("pillow_heif").from_pillow(drawn(SEVEN)).save(tmp_path / "photo.jpg")
-    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+def test_a_file_that_is_no_picture_says_what_heic_needs(tmp_path):
+    (tmp_path / "photo.jpg").write_bytes(b"\0\0\0\x18ftypheic")
     with pytest.raises(tl.InputError, match="photo.jpg .* pip install pillow-heif"):
-        open_picture(tmp_path / "photo.jpg")
+        read_image(tmp_path / "photo.jpg")
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_is_turned_as_pillow_turns_it(tmp_path, kind, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    drawn(SEVEN).save(tmp_path / "seven", kind, exif=exif)
+    with Image.open(tmp_path / "seven") as stored:
+        upright = np.asarray(ImageOps.exif_transpose(stored))
+    assert np.array_equal((255 * read_image(tmp_path / "seven")).round(), upright)
+
+
+@pytest.mark.parametrize("tag", [ExifTags.Base.XResolution, ExifTags.Base.ResolutionUnit])
+def test_a_rotated_jpeg_is_read_though_another_tag_is_mistyped(tmp_path, tag):
+    entries = struct.pack("<HHIHxx", ExifTags.Base.Orientation, 3, 1, 6)
+    entries += struct.pack("<HHI4s", tag, 2, 3, b"72")  # text, where a number belongs
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    drawn(SEVEN).rotate(90, expand=True).save(tmp_path / "seven.jpg", exif=exif)
+    assert likeness(normalise_digit(read_image(tmp_path / "seven.jpg")), seen(drawn(SEVEN))) > 0.97
 
 
 @pytest.mark.parametrize("pen", [1, 3, 20, 45])
@@ -79,7 +98,7 @@ def test_bare_paper_is_blank_under_any_light(tmp_path, grain):
     light = np.linspace(140, 230, 400)[:, None, None] * np.ones((400, 300, 3))
     light += np.random.default_rng(0).normal(0, grain, light.shape)
     Image.fromarray(light.clip(0, 255).astype(np.uint8)).save(tmp_path / "paper.jpg")
-    assert normalise_digit(open_picture(tmp_path / "paper.jpg")) is None
+    assert normalise_digit(read_image(tmp_path / "paper.jpg")) is None
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.floats(0, 1), st.integers(0, 99))

@@ -1,6 +1,5 @@
 """What the drawing page shows and saves. It knows nothing of HTTP."""
 
-import io
 import re
 import time
 import uuid
@@ -13,7 +12,7 @@ from PIL import Image
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.base.files import replacing
-from thetalab.data.images.files import read_picture
+from thetalab.data.images.files import read_image
 from thetalab.figures.examples import seen_images
 from thetalab.figures.weights import tiles
 from thetalab.model.model import Model
@@ -66,7 +65,7 @@ class Board:
         return {"path": str(path)}
 
     def _image(self, drawing: bytes) -> Array:
-        return prepared_image(read_picture(io.BytesIO(drawing)), self._model.schema, "The drawing")
+        return prepared_image(read_image(drawing), self._model.schema, "The drawing")
 
     def _units(self, inputs: Array) -> list[dict[str, Any]]:
         """The first hidden layer's units in order or, of a large layer, the most active."""

@@ -12,7 +12,7 @@ from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, r
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import ReadOptions, TaskName
-from thetalab.data.images.files import SUFFIXES, open_picture
+from thetalab.data.images.files import SUFFIXES, read_image
 from thetalab.data.images.pixels import white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.schema import Schema
@@ -98,7 +98,7 @@ def read_query(path: Path, model: Encoder, options: ReadOptions, transpose: bool
     if path.is_dir():
         return _folder(path, model)
     if path.suffix.lower() in SUFFIXES:
-        return Query([str(path)], picture_row(open_picture(path), schema, path), are_pictures=True)
+        return Query([str(path)], picture_row(read_image(path), schema, path), are_pictures=True)
     expected = schema.expected(cast(TaskName, model.task.kind))
     dataset = read_dataset(path, replace(options, expected=expected))
     X, theirs, ours = dataset.X, dataset.image, schema.image
@@ -139,7 +139,7 @@ def _folder(folder: Path, model: Encoder) -> Query:
         raise InputError(f"{folder} holds no pictures")
     names = np.array([path.parent.name for path in paths])
     classes = model.task.recognise(names) if model.task.labels else np.array([-1])
-    X = np.vstack([picture_row(open_picture(path), model.schema, path) for path in paths])
+    X = np.vstack([picture_row(read_image(path), model.schema, path) for path in paths])
     return Query(
         list(map(str, paths)), X, classes if classes.min() >= 0 else None, are_pictures=True
     )

@@ -8,7 +8,7 @@ from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import InputError
 from thetalab.data.dataset import Dataset
 from thetalab.data.formats.limits import check_shape
-from thetalab.data.images.files import SUFFIXES, grey, open_picture, shrink
+from thetalab.data.images.files import SUFFIXES, grey, read_image, shrink
 from thetalab.data.labels import labels_from_text
 
 KEEP_UP_TO = 64  # pictures of one size, no larger than this, keep it
@@ -32,7 +32,7 @@ def read_folder(folder: Path, shape: tuple[int, int] | None) -> Dataset:
     sizes, images = set(), []
     for path in paths:
         check_shape([len(paths), *(shape or (SIDE, SIDE))])
-        image = grey(open_picture(path))
+        image = grey(read_image(path))
         sizes.add(image.shape)
         if shape or max(image.shape) > KEEP_UP_TO:
             image = shrink(image, *(shape or (SIDE, SIDE)))

@@ -1,1 +1,1 @@
-"""Images: rows of pixels, picture files, and digits as people draw them."""
+"""Images: their files, their rows of pixels, and digits as people draw them."""

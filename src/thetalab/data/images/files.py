@@ -1,11 +1,12 @@
-"""Picture files as arrays."""
+"""Image files as arrays."""
 
+import io
 import warnings
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError, features
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
@@ -14,40 +15,21 @@ SUFFIXES = {
     *(".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pbm", ".pgm", ".ppm"),
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".avif", ".heic", ".heif"),
 }
-HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
 MAX_PIXELS = 120_000_000
 WORKING_SIDE = 640
 DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
+UNKNOWN = "it is damaged, or in no format that Pillow knows (for HEIC: pip install pillow-heif)"
+TINT = 0.1  # how far apart a pixel's channels must be: JPEG's noise on a grey scan stays below
 
 
-def open_picture(path: Path) -> Array:
+def read_image(source: Path | bytes) -> Array:
+    """The upright image as height × width × 3, from 0 to 1, with transparency filled in."""
     try:
-        with path.open("rb") as file:
-            return read_picture(file)
-    except (OSError, InputError) as error:
-        raise InputError(f"{path} cannot be read as a picture: {error}") from None
-
-
-def read_picture(file: BinaryIO) -> Array:
-    """The upright picture as height × width × 3, from 0 to 1, with transparency filled in."""
-    try:
-        with _opened(file) as opened:
-            if opened.width * opened.height > MAX_PIXELS:
-                raise ValueError(f"it is past the limit of {MAX_PIXELS:,} pixels")
-            opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
-            picture = ImageOps.exif_transpose(opened)
-        if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255, not scale them
-            deep = np.nan_to_num(np.asarray(picture, np.float32)).clip(0)
-            white = next((top for top in (1, 255, 4095) if deep.max() <= top), 65535)
-            picture = Image.fromarray((deep * (255 / white)).clip(0, 255).round().astype(np.uint8))
-        picture = picture.convert("RGBA")
-        picture.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
-    except UnidentifiedImageError:
-        raise InputError("it is damaged, or in no format that Pillow knows") from None
+        colour, alpha = np.split(_decoded(source) / 255, [3], axis=2)
     except DAMAGE as error:
-        raise InputError(str(error)) from None
-
-    colour, alpha = np.split(np.asarray(picture, np.float32) / 255, [3], axis=2)
+        name = source if isinstance(source, Path) else "The drawing"
+        why = UNKNOWN if isinstance(error, UnidentifiedImageError) else error
+        raise InputError(f"{name} cannot be read as a picture: {why}") from None
     visible = colour[alpha[..., 0] > alpha.max() / 2]
     if alpha.min() == 1 or not len(visible):
         return colour * alpha
@@ -55,33 +37,47 @@ def read_picture(file: BinaryIO) -> Array:
         paper = np.median(visible, axis=0)  # a sheet with clear corners or margins
     else:
         paper = np.full(3, visible.mean() < 0.5)  # bare ink: put it on what contrasts
-    filled: Array = colour * alpha + paper * (1 - alpha)
-    return filled
+    return np.asarray(colour * alpha + paper * (1 - alpha))
 
 
-def _opened(file: BinaryIO) -> Image.Image:
-    """By its contents: a phone's HEIC is often renamed .jpg."""
-    head = file.read(32)
-    if head[4:8] == b"ftyp" and head[8:12] in HEIC_BRANDS and b"avif" not in head:
-        try:
-            from pillow_heif import register_heif_opener
-        except ImportError:
-            raise InputError("HEIC needs the extra `heic`: pip install pillow-heif") from None
+def _decoded(source: Path | bytes) -> Array:
+    with suppress(ImportError):
+        from pillow_heif import register_heif_opener
+
         register_heif_opener()
-    elif head[4:11] == b"ftypavi" and not features.check("avif"):
-        raise InputError("AVIF needs a newer Pillow: pip install --upgrade pillow")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-        return Image.open(file)
+    file = source if isinstance(source, Path) else io.BytesIO(source)
+    with warnings.catch_warnings(action="ignore"), Image.open(file) as opened:
+        if opened.width * opened.height > MAX_PIXELS:
+            raise ValueError(f"it is past the limit of {MAX_PIXELS:,} pixels")
+        opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
+        image, orientation = opened.copy(), opened.getexif().get(ExifTags.Base.Orientation)
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255, not scale them
+        deep = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
+        white = next((top for top in (1, 255, 4095) if deep.max() <= top), 65535)
+        image = Image.fromarray((deep * (255 / white)).clip(0, 255).round().astype(np.uint8))
+    image = image.convert("RGBA")
+    image.info.clear()  # turning it would write the other tags again, and fail on a mistyped one
+    image.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(image, in_place=True)
+    image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
+    return np.asarray(image, np.float32)
 
 
-def grey(picture: Array) -> Array:
-    """Brightness, from 0 to 255."""
-    brightness: Array = (255 * picture @ [0.299, 0.587, 0.114]).round()
-    return brightness
+def has_colour(image: Array) -> bool:
+    return bool(np.mean(np.ptp(image, axis=2) > TINT) > 0.01)
 
 
-def shrink(image: Array, height: int, width: int) -> Array:
-    """A grey image at another size."""
-    picture = Image.fromarray(image.astype(np.float32))
-    return np.asarray(picture.resize((width, height), Image.Resampling.HAMMING))
+def to_pixels(image: Array, height: int, width: int, channels: int = 1) -> Array:
+    """Bytes, at another size: height × width of brightness, or height × width × 3."""
+    planes = [grey(image)] if channels == 1 else 255 * np.moveaxis(image, 2, 0)
+    pixels = np.dstack([shrink(plane, height, width) for plane in planes]).round().clip(0, 255)
+    return (pixels[..., 0] if channels == 1 else pixels).astype(np.uint8)
+
+
+def grey(image: Array) -> Array:
+    return np.asarray(255 * image @ [0.299, 0.587, 0.114]).round()
+
+
+def shrink(plane: Array, height: int, width: int) -> Array:
+    image = Image.fromarray(plane.astype(np.float32))
+    return np.asarray(image.resize((width, height), Image.Resampling.HAMMING))
