@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from support import FIXTURES, read_json
 
 import thetalab as tl
-from thetalab.data.dataset import ReadOptions
 from thetalab.data.load import read_dataset
+from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
 from thetalab.data.tables.apply_schema import typed
 
@@ -37,7 +37,7 @@ def reread(source, schema, task="classification", **options):
     if "\n" in str(source):
         Path("new.csv").write_text(source, encoding="utf-8")
         source = "new.csv"
-    return read_dataset(Path(source), ReadOptions(expected=schema.expected(task), **options))
+    return read_dataset(Path(source), ReadOptions(expected=schema, task=task, **options))
 
 
 @pytest.mark.parametrize("name", SAME)

@@ -14,7 +14,7 @@ from thetalab.base.errors import InputError
 from thetalab.base.files import csv_text
 from thetalab.cli.console import printable
 from thetalab.data.columns import Column, Role, name_key
-from thetalab.data.dataset import ReadOptions
+from thetalab.data.options import ReadOptions
 from thetalab.figures.examples import draw_seen
 from thetalab.model.inputs import Query, read_query
 from thetalab.model.model import Model
@@ -38,8 +38,8 @@ def main(arguments: Namespace) -> int:
     if arguments.all_probabilities and not model.task.labels:
         raise InputError("--all-probabilities needs classes, and this model is a regression")
     options = ReadOptions(
-        arguments.labels,
-        arguments.label_column,
+        labels=arguments.labels,
+        label_column=arguments.label_column,
         keep=tuple(arguments.keep),
         **{key: getattr(arguments, key) for key in ("decimal", "encoding", "sheet", "date_format")},
     )

@@ -1,14 +1,18 @@
-"""A data set as it was stored, and the options that say how to read one."""
+"""A data set as it was stored."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from thetalab.base.arrays import Array, ImageLayout, Matrix
-from thetalab.data.columns import Column, Role
+import numpy as np
+
+from thetalab.base.arrays import Array, ImageLayout, Matrix, is_sparse
+from thetalab.base.files import write_arrays
+from thetalab.data.columns import Column
 
 TaskName = Literal["classification", "regression"]
+_CSR = ("data", "indices", "indptr", "shape")
 
 
 @dataclass(frozen=True)
@@ -40,46 +44,47 @@ class Dataset:
     lines: Array | None = None
     """Each row's place in its table, from 1, as an editor or a spreadsheet counts."""
     labelled: Array | None = None
-    """Which rows have a label, if only some do. That is allowed only with `Expected`."""
+    """Which rows have a label, if only some do. That is allowed only in a later file."""
     cells: dict[str, Array] | None = None
-    """With `Expected`: the text of the id columns and of those to `keep`, by name."""
+    """Of a later file: the text of the id columns and of those to `keep`, by name."""
     encoding: str | None = None
     first_index: int | None = None
     """Whether a LIBSVM file counts its columns from 0 or from 1."""
 
+    def save(self, path: Path) -> None:
+        """As one .npz without pickle: the arrays by name, and the other fields as JSON."""
+        arrays = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        plain = {k: v for k, v in vars(self).items() if k not in (*arrays, "X", "cells")}
+        if is_sparse(self.X):
+            X = self.X.tocsr()  # type: ignore[union-attr]
+            arrays |= {f"X.{part}": np.asarray(getattr(X, part)) for part in _CSR}
+        for name in [name for name, values in arrays.items() if values.dtype == object]:
+            arrays[name] = _as_json(arrays[name].tolist())
+            plain.setdefault("objects", []).append(name)
+        write_arrays(path, arrays | {"plain": _as_json(plain)})
 
-@dataclass(frozen=True)
-class Expected:
-    """What the training file held. Another file is read in the same way."""
+    @classmethod
+    def load(cls, path: Path) -> "Dataset":
+        with np.load(path) as file:
+            arrays = dict(file)
+        plain = json.loads(arrays.pop("plain").tobytes())
+        for name in plain.pop("objects", ()):
+            arrays[name] = np.array(json.loads(arrays[name].tobytes()), object)
+        if "X" not in arrays:
+            from scipy.sparse import csr_array
 
-    width: int
-    feature_names: tuple[str, ...] | None
-    label_column: str | int | None
-    columns: tuple[Column, ...] = ()
-    task: TaskName = "classification"
-    encoding: str | None = None
-    first_index: int | None = None
+            *parts, shape = (arrays.pop(f"X.{part}") for part in _CSR)
+            arrays["X"] = csr_array(tuple(parts), tuple(shape))
+        return cls(**restored(plain) | arrays)
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    labels: Path | None = None
-    label_column: str | int | None = None
-    weight_column: str | int | None = None
-    ignore_columns: tuple[str | int, ...] = ()
-    decimal: Literal[".", ","] | None = None
-    expected: Expected | None = None
-    roles: Mapping[str | int, Role] = field(default_factory=dict)
-    task: TaskName | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    date_format: str | None = None
-    header: bool | None = None
-    keep: tuple[str | int, ...] = ()
-    need_label: bool = True
-    images: bool = False
-    """The rows are known to be images, so a constant pixel stays."""
+def restored(plain: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a data set or a schema, after a trip through JSON."""
+    fields = {k: tuple(v) if isinstance(v, list) else v for k, v in plain.items()}
+    fields["image"] = plain["image"] and ImageLayout(**plain["image"])
+    fields["columns"] = tuple(map(Column.from_plain, plain.get("columns", ())))
+    return fields
 
-    @property
-    def known_task(self) -> TaskName | None:
-        return self.expected.task if self.expected else self.task
+
+def _as_json(value: Any) -> Array:
+    return np.frombuffer(json.dumps(value, default=asdict).encode(), np.uint8)

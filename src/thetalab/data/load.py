@@ -1,19 +1,20 @@
 """`load_dataset`: a built-in set by its name, or a file by what it holds."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from os import PathLike
+from dataclasses import dataclass, fields, replace
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import numpy as np
 
 from thetalab.base.arrays import ImageLayout, Matrix, dense, is_sparse
 from thetalab.base.errors import InputError, naming
+from thetalab.base.options import checked, unknown_key
+from thetalab.base.paths import locate
 from thetalab.data import builtin
 from thetalab.data.columns import PIXEL_NAME, Role, features
-from thetalab.data.dataset import Dataset, Expected, ReadOptions, TaskName
+from thetalab.data.dataset import Dataset
 from thetalab.data.formats.idx import read_idx
 from thetalab.data.formats.kinds import FileKind, file_kind, is_mat
 from thetalab.data.formats.libsvm import read_libsvm
@@ -23,10 +24,20 @@ from thetalab.data.formats.variables import flatten, from_variables
 from thetalab.data.images.pixels import UNIT_RANGE
 from thetalab.data.labels import Labels, as_labels, from_array
 from thetalab.data.leaks import leak_warnings
+from thetalab.data.options import ColumnOptions, FormatOptions, ReadOptions, SourceOptions
 from thetalab.data.parts import with_part
+from thetalab.data.schema import Schema
 from thetalab.network.examples import as_matrix, as_weights
 
 File = str | PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(FormatOptions, ColumnOptions, SourceOptions):
+    """All that `read_source` looks at. A split that is a share is made later."""
+
+    validation: float | str = 0.15
+    test: float | str = 0.15
 
 
 def load_dataset(
@@ -34,60 +45,42 @@ def load_dataset(
     labels: File | None = None,
     label_column: str | int | None = None,
     *,
-    path: File | None = None,
-    weight_column: str | int | None = None,
-    ignore_columns: Sequence[str | int] = (),
-    decimal: Literal[".", ","] | None = None,
-    image_shape: Sequence[int] | Literal["auto", "none"] = "auto",
-    transpose: bool = False,
-    roles: Mapping[str | int, str] | None = None,
-    task: TaskName | Literal["auto"] = "auto",
-    encoding: str | None = None,
-    sheet: str | int | None = None,
-    date_format: str | None = None,
-    header: bool | None = None,
-    validation: File | None = None,
-    test: File | None = None,
     need_label: bool = True,
+    **options: Any,
 ) -> Dataset:
     """Read "digits", "mnist", "fashion", a file or a folder of pictures. X and y are as stored.
 
-    The other arguments are the `data.` keys of docs/parameters.md. `validation` and `test` are
-    files, whose rows come after those of the source. Without `need_label`, a table whose label
-    is in doubt is read with none, and a warning.
+    The keywords are the `data.` keys of docs/parameters.md that concern reading. `validation` and
+    `test` are files, whose rows come after those of the source. Without `need_label`, a table
+    whose label is in doubt is read with none, and a warning.
     """
-    if task not in ("auto", "classification", "regression"):
-        raise InputError(f"task must be auto, classification or regression, not {task!r}")
-    if unknown := [role for role in (roles or {}).values() if role not in list(Role)]:
-        raise InputError(f"a role must be one of {', '.join(Role)}, not {unknown[0]!r}")
-    shape = None if isinstance(image_shape, str) else (image_shape[0], image_shape[1])
-    options = ReadOptions(
-        Path(labels).expanduser() if labels else None,
-        label_column,
-        weight_column,
-        (ignore_columns,) if isinstance(ignore_columns, str) else tuple(ignore_columns),
-        decimal,
-        roles={column: Role(role) for column, role in (roles or {}).items()},
-        task=None if task == "auto" else task,
-        encoding=encoding,
-        sheet=sheet,
-        date_format=date_format,
-        header=header,
-        need_label=need_label,
-        images=shape is not None,
-    )
+    options |= {"source": source, "labels": labels, "label_column": label_column}
+    known = [option.name for option in fields(DataOptions)]
+    if unknown := [key for key in options if key not in known]:
+        raise TypeError(unknown_key(unknown[0], known))
+    given = {k: fspath(v) if isinstance(v, PathLike) else v for k, v in options.items()}
+    given = {key: value for key, value in given.items() if value is not None}
+    return read_source(checked(DataOptions, given, known), need_label)
+
+
+def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
+    """The data that the keys name, with the rows of any validation and test files at its end."""
+    options = ReadOptions.of(data, need_label)
+    source, shape = data.source, options.shape
+    if data.path and source not in builtin.ADDRESSES:
+        raise InputError("data.path is for mnist and fashion. For a file, use data.source=PATH")
     if source == "digits":
         dataset = _with_task(builtin.course_digits(), options)
     elif source in builtin.ADDRESSES:
-        folder = Path(path).expanduser() if path else None
-        dataset = _with_task(builtin.mnist_like(str(source), folder), options)
+        folder = locate(data.path) if data.path else None
+        dataset = _with_task(builtin.mnist_like(source, folder), options)
     else:
-        dataset = read_dataset(Path(source).expanduser(), options, shape)
-    for name, file in (("validation", validation), ("test", test)):
-        if file is not None:
-            dataset = _with_file(dataset, name, Path(file).expanduser(), options)
+        dataset = read_dataset(locate(source), options, shape)
+    for name, file in (("validation", data.validation), ("test", data.test)):
+        if isinstance(file, str):
+            dataset = _with_file(dataset, name, locate(file), options)
 
-    image = None if image_shape == "none" else dataset.image
+    image = None if data.image_shape == "none" else dataset.image
     if shape:
         if math.prod(shape) != dataset.X.shape[1]:
             raise InputError(f"image_shape is {shape}, but there are {dataset.X.shape[1]} features")
@@ -95,15 +88,16 @@ def load_dataset(
             raise InputError(f"image_shape is {shape}, but {odd[0].heading} is not all numbers")
         image = ImageLayout(*shape, image.order if image else "C")
         dataset = replace(dataset, X=dense(dataset.X, "image_shape"))
-    dataset = replace(dataset, image=image.transposed() if image and transpose else image)
-    return replace(dataset, warnings=dataset.warnings + leak_warnings(dataset), encoding=encoding)
+    dataset = replace(dataset, image=image.transposed() if image and data.transpose else image)
+    warnings = dataset.warnings + leak_warnings(dataset)
+    return replace(dataset, warnings=warnings, encoding=data.encoding)
 
 
 def read_dataset(path: Path, options: ReadOptions, shape: tuple[int, int] | None = None) -> Dataset:
     labels = None
     if options.labels:
-        with naming(options.labels):
-            labels = _read_labels(options.labels, options)
+        with naming(file := locate(options.labels)):
+            labels = _read_labels(file, options)
     with naming(path):
         dataset = _read(path, options, shape)
         dataset = _with_labels(dataset, labels) if labels else dataset
@@ -162,9 +156,9 @@ def _with_labels(dataset: Dataset, labels: Labels) -> Dataset:
 def _with_file(dataset: Dataset, name: str, path: Path, options: ReadOptions) -> Dataset:
     """The file is read as the training file was."""
     image, columns = dataset.image, dataset.columns
-    known = dataset.X.shape[1], dataset.feature_names, dataset.label_column, columns, dataset.task
-    expected = Expected(*known, options.encoding, dataset.first_index)
-    like = replace(options, expected=expected, labels=None, encoding=None)
+    known = dataset.X.shape[1], dataset.feature_names, dataset.label_column, image
+    expected = Schema(*known, 1.0, False, columns, options.encoding, dataset.first_index)
+    like = replace(options, expected=expected, task=dataset.task, labels=None, encoding=None)
     if dataset.columns:
         weight = next((c.name for c in columns if c.role is Role.weight), None)
         like = replace(like, label_column=None, weight_column=weight, roles={})

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from thetalab.base.arrays import ImageLayout, Matrix
-from thetalab.base.parts import with_tuples
 from thetalab.data.columns import Column
-from thetalab.data.dataset import Dataset, Expected, TaskName
+from thetalab.data.dataset import Dataset, restored
 from thetalab.data.images.pixels import look_like_mnist, white_level
 
 
@@ -18,9 +17,9 @@ class Schema:
     feature_names: tuple[str, ...] | None
     label_column: str | int | None
     image: ImageLayout | None
-    white: float
+    white: float = 1.0
     """The raw value of a white pixel."""
-    like_mnist: bool
+    like_mnist: bool = False
     columns: tuple[Column, ...] = ()
     """Every column of the training table. Images and array files have none."""
     encoding: str | None = None
@@ -40,15 +39,4 @@ class Schema:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Schema":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-        parts: dict[str, Any] = {
-            "image": plain["image"] and ImageLayout(**plain["image"]),
-            "columns": tuple(map(Column.from_plain, plain.get("columns", ()))),
-        }
-        return cls(**with_tuples(plain) | parts)
-
-    def expected(self, task: TaskName) -> Expected:
-        """For `ReadOptions`, to read another file as the training file was read."""
-        names, label = self.feature_names, self.label_column
-        return Expected(
-            self.width, names, label, self.columns, task, self.encoding, self.first_index
-        )
+        return cls(**restored(plain))

@@ -11,10 +11,11 @@ import numpy as np
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, row_chunks
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role, features
-from thetalab.data.dataset import ReadOptions, TaskName
+from thetalab.data.dataset import TaskName
 from thetalab.data.images.files import SUFFIXES, read_image
 from thetalab.data.images.pixels import white_level
 from thetalab.data.load import read_dataset
+from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
 from thetalab.model.encoder import Encoder
 from thetalab.model.pictures import image_rows, picture_row
@@ -99,8 +100,8 @@ def read_query(path: Path, model: Encoder, options: ReadOptions, transpose: bool
         return _folder(path, model)
     if path.suffix.lower() in SUFFIXES:
         return Query([str(path)], picture_row(read_image(path), schema, path), are_pictures=True)
-    expected = schema.expected(cast(TaskName, model.task.kind))
-    dataset = read_dataset(path, replace(options, expected=expected))
+    task = cast(TaskName, model.task.kind)
+    dataset = read_dataset(path, replace(options, expected=schema, task=task))
     X, theirs, ours = dataset.X, dataset.image, schema.image
     X = dense(X, "--transpose") if transpose and ours else X
     if X.shape[1] != schema.width:

@@ -3,19 +3,16 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
-from inspect import signature
 from pathlib import Path
 
 import numpy as np
 
 from thetalab.base.arrays import Array, first_where, is_sparse
 from thetalab.base.errors import InputError
-from thetalab.base.paths import locate
 from thetalab.config.sections import Config, DataConfig
-from thetalab.data import builtin
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
-from thetalab.data.load import load_dataset
+from thetalab.data.load import read_source
 from thetalab.data.schema import Schema
 from thetalab.data.splits import divide
 from thetalab.features.steps import dense_if_needed, features_after, fit_steps
@@ -69,17 +66,7 @@ def announce(data: Prepared) -> None:
 
 
 def load_data(data: DataConfig, need_label: bool = True) -> Dataset:
-    named = data.source in ("digits", *builtin.ADDRESSES)
-    if data.path and data.source not in builtin.ADDRESSES:
-        raise InputError("data.path is for mnist and fashion. For a file, use data.source=PATH")
-    known = signature(load_dataset).parameters
-    options = {key: value for key, value in vars(data).items() if key in known}
-    options["source"] = data.source if named else locate(data.source)
-    for key in ("labels", "path", "validation", "test"):
-        options[key] = (
-            locate(options[key]) if options[key] and isinstance(options[key], str) else None
-        )
-    return load_dataset(**options, need_label=need_label)
+    return read_source(data, need_label)  # type: ignore[arg-type]
 
 
 def _prepared(dataset: Dataset, data: DataConfig, dtype: str) -> Prepared:

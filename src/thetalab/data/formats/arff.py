@@ -10,10 +10,10 @@ import numpy as np
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
-from thetalab.data.dataset import ReadOptions
 from thetalab.data.formats.delimited import as_cells, parse
 from thetalab.data.formats.limits import check_shape, check_width
 from thetalab.data.formats.text import TextFile
+from thetalab.data.options import ReadOptions
 from thetalab.data.tables.cells import Table
 from thetalab.data.tables.tidying import tidied
 

@@ -12,11 +12,11 @@ import pandas as pd
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES, Role, name_key
-from thetalab.data.dataset import ReadOptions
 from thetalab.data.formats.header import Layout, find_layout
 from thetalab.data.formats.limits import check_shape
 from thetalab.data.formats.separator import find_separator, first_lines
 from thetalab.data.formats.text import TextFile
+from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark, kind_of
 from thetalab.data.tables.cells import Cells, Table, each_column, find_column
 from thetalab.data.tables.infer_schema import PIXELS_FROM

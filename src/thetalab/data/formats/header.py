@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES, name_key
-from thetalab.data.dataset import ReadOptions
 from thetalab.data.formats.limits import check_width
+from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import Kind, kind_of
 
 SAMPLE_ROWS = 300

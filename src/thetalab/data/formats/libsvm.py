@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from thetalab.base.errors import InputError
-from thetalab.data.dataset import Dataset, Expected
+from thetalab.data.dataset import Dataset
 from thetalab.data.formats.limits import check_size, opened
 from thetalab.data.formats.sparse import settled
 from thetalab.data.labels import as_labels
+from thetalab.data.schema import Schema
 
 _ROW = re.compile(rb"[-+\d.eE,]+(\s+qid:\d+)?(\s+\d+:[-+\d.eE]+)*\s*(#.*)?")
 _CLOCK = re.compile(rb"\S+\s+\d\d?:\d\d\s*")
@@ -26,7 +27,7 @@ def is_libsvm(head: bytes) -> bool:
     return indexed and all(map(_ROW.fullmatch, rows))
 
 
-def read_libsvm(path: Path, expected: Expected | None) -> Dataset:
+def read_libsvm(path: Path, expected: Schema | None) -> Dataset:
     """Its columns count from 0 if the training file has an index 0, and otherwise from 1."""
     from scipy.sparse import csr_array
     from sklearn.datasets import load_svmlight_file
@@ -47,7 +48,7 @@ def read_libsvm(path: Path, expected: Expected | None) -> Dataset:
     return Dataset(settled(X), as_labels(y), warnings=warnings, first_index=first)
 
 
-def _as_expected(lowest: int, highest: int, expected: Expected) -> tuple[int, tuple[str, ...]]:
+def _as_expected(lowest: int, highest: int, expected: Schema) -> tuple[int, tuple[str, ...]]:
     """The first column's index, and warnings. Nothing in a file says which it is."""
     first, warnings = expected.first_index, []
     if first is None:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from thetalab.base.errors import InputError
-from thetalab.data.dataset import ReadOptions
 from thetalab.data.formats.limits import check_bytes, check_shape, check_width
+from thetalab.data.options import ReadOptions
 from thetalab.data.tables.cells import Cells, Table
 
 

@@ -7,9 +7,9 @@ from typing import IO
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import name_key
-from thetalab.data.dataset import Expected
 from thetalab.data.formats.header import SAMPLE_ROWS, Row, usual_width
 from thetalab.data.formats.limits import MAX_COLUMNS, check_width
+from thetalab.data.schema import Schema
 from thetalab.data.spelling import kind_of
 
 SEPARATORS = "\t;|, "
@@ -41,7 +41,7 @@ def first_lines(text: IO[str]) -> list[str]:
     return lines
 
 
-def find_separator(lines: list[str], expected: Expected | None) -> tuple[str, list[Row]]:
+def find_separator(lines: list[str], expected: Schema | None) -> tuple[str, list[Row]]:
     """The separator, and the rows that hold anything."""
     names = set(map(name_key, (expected and expected.feature_names) or ()))
     if len(names) == 1 and lines and name_key(lines[0].strip().strip('"')) in names:

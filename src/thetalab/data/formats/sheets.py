@@ -9,8 +9,8 @@ import numpy as np
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from thetalab.base.errors import InputError
-from thetalab.data.dataset import ReadOptions
 from thetalab.data.formats.header import SAMPLE_ROWS, Row, find_layout
+from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark
 from thetalab.data.tables.cells import Cells, Table, find_column, spell
 from thetalab.data.tables.tidying import tidied

@@ -8,11 +8,12 @@ import numpy as np
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES
-from thetalab.data.dataset import Dataset, ReadOptions
+from thetalab.data.dataset import Dataset
 from thetalab.data.formats.delimited import read_delimited
 from thetalab.data.formats.kinds import FileKind
 from thetalab.data.formats.text import TextFile
 from thetalab.data.labels import Labels
+from thetalab.data.options import ReadOptions
 from thetalab.data.tables.apply_schema import reread_table
 from thetalab.data.tables.cells import Cells, Table
 from thetalab.data.tables.dates import as_strptime

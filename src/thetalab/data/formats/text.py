@@ -14,7 +14,6 @@ from charset_normalizer import from_bytes
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.data.dataset import Expected, ReadOptions
 from thetalab.data.formats.limits import (
     MAX_CELLS,
     check_bytes,
@@ -22,6 +21,8 @@ from thetalab.data.formats.limits import (
     read_head,
     unpacked_size,
 )
+from thetalab.data.options import ReadOptions
+from thetalab.data.schema import Schema
 from thetalab.data.tables.cells import MANY_ROWS
 
 BLOCK = 1 << 20  # bytes
@@ -115,7 +116,7 @@ def _check_cells(path: Path) -> None:
             raise InputError(f"it has about {rows * width:,} cells, and the limit is {MAX_CELLS:,}")
 
 
-def _encoding(sample: bytes, expected: Expected | None) -> str:
+def _encoding(sample: bytes, expected: Schema | None) -> str:
     allowed = ["utf_8", "utf_16", (expected and expected.encoding) or "cp1252"]
     fitting = from_bytes(sample, threshold=np.inf, cp_isolation=allowed)
     if not fitting:

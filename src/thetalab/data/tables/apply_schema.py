@@ -11,7 +11,9 @@ import pandas as pd
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role, features
-from thetalab.data.dataset import Dataset, Expected, ReadOptions
+from thetalab.data.dataset import Dataset
+from thetalab.data.options import ReadOptions
+from thetalab.data.schema import Schema
 from thetalab.data.spelling import NUMBER_GAPS
 from thetalab.data.tables.categories import read_categories
 from thetalab.data.tables.cells import Cells, Table
@@ -43,7 +45,7 @@ def typed(frame: Any, columns: Sequence[Column]) -> Array:
     return X
 
 
-def reread_table(table: Table, options: ReadOptions, expected: Expected) -> Dataset:
+def reread_table(table: Table, options: ReadOptions, expected: Schema) -> Dataset:
     """Rows without a label stay, and `labelled` marks the others."""
     if table.names or not expected.columns:
         table = table.without_blank_columns()
@@ -85,7 +87,7 @@ def reread_table(table: Table, options: ReadOptions, expected: Expected) -> Data
         expected.label_column,
         notes=table.notes,
         columns=expected.columns,
-        task=expected.task,
+        task=options.known_task or "classification",
         groups=groups_of(table, having(Role.group)),
         warnings=(*table.warnings, *warnings),
         lines=table.lines,

@@ -4,7 +4,7 @@ from collections import Counter
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
-from thetalab.data.dataset import ReadOptions
+from thetalab.data.options import ReadOptions
 from thetalab.data.tables.cells import Table, find_column
 
 

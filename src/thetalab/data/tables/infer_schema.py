@@ -8,8 +8,9 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role, label_key
-from thetalab.data.dataset import Dataset, ReadOptions
+from thetalab.data.dataset import Dataset
 from thetalab.data.labels import MAX_CLASSES, Labels
+from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import GAPS
 from thetalab.data.tables.cells import Table, each_column
 from thetalab.data.tables.dates import DAY_FIRST, MONTH_FIRST
@@ -59,7 +60,7 @@ def learn_table(table: Table, options: ReadOptions) -> Dataset:
         feature_names=tuple(t.column.name for t in used) if table.names else None,
         label_column=(table.names and table.names[at[0]]) or at[0] if at else None,
         columns=columns,
-        task=labels.task if labels else options.task or "classification",
+        task=labels.task if labels else options.known_task or "classification",
         groups=groups_of(table, [i for i, role in roles.items() if role is Role.group]),
         notes=(
             *table.notes,

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role
-from thetalab.data.dataset import ReadOptions
+from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import kind_of
 from thetalab.data.tables.categories import gaps_among_words, merge_spellings
 from thetalab.data.tables.cells import Cells, Table

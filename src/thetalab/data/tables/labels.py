@@ -8,8 +8,8 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
-from thetalab.data.dataset import ReadOptions
 from thetalab.data.labels import FEW_CLASSES, Labels, as_classes, choose_task, explain_choice
+from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import GAPS, NUMBER_GAPS
 from thetalab.data.tables.categories import merge_spellings
 from thetalab.data.tables.cells import Cells, Table

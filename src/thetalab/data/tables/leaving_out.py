@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from thetalab.data.columns import PIXEL_NAME, Role
-from thetalab.data.dataset import ReadOptions
 from thetalab.data.labels import Labels
+from thetalab.data.options import ReadOptions
 from thetalab.data.tables.identifiers import rises_all_along
 from thetalab.data.tables.kinds import Typed
 

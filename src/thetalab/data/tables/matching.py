@@ -13,8 +13,8 @@ from thetalab.data.columns import (
     match_labels,
     name_key,
 )
-from thetalab.data.dataset import Expected
 from thetalab.data.labels import MAX_CLASSES
+from thetalab.data.schema import Schema
 from thetalab.data.tables.cells import Table
 from thetalab.data.tables.identifiers import named_id, numeric_id
 from thetalab.data.tables.label_choice import choose_label
@@ -96,7 +96,7 @@ def _with_label_or_not(table: Table, without: Places, labelled: Places) -> Place
     return labelled if match_labels(texts, column.categories).min() >= 0 else without
 
 
-def plain_columns(table: Table, expected: Expected, label: int | None) -> Places:
+def plain_columns(table: Table, expected: Schema, label: int | None) -> Places:
     """For a model that stores no columns: of images or arrays. Its features are all numbers."""
     names = expected.feature_names
     pixels = {name for name in table.names or () if PIXEL_NAME.fullmatch(name)}
@@ -127,7 +127,7 @@ def plain_columns(table: Table, expected: Expected, label: int | None) -> Places
     return places if label is None else places | {table.column(label, Role.label): label}
 
 
-def _may_be_label(column: Column, expected: Expected) -> bool:
+def _may_be_label(column: Column, expected: Schema) -> bool:
     return name_key(column.name) in {*LABEL_NAMES, name_key(str(expected.label_column))}
 
 
@@ -144,7 +144,7 @@ def _is_id(table: Table, column: Column) -> bool:
     return named_id(column, len(cells.texts), len(cells)) is not None
 
 
-def _plain_label(table: Table, free: list[int], expected: Expected) -> int | None:
+def _plain_label(table: Table, free: list[int], expected: Schema) -> int | None:
     if len(free) == expected.width:
         named = [i for i in free if table.names and table.names[i].lower() in LABEL_NAMES - {"y"}]
         return named[0] if named else None

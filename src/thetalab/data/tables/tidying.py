@@ -8,7 +8,7 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import match_labels
-from thetalab.data.dataset import Expected
+from thetalab.data.schema import Schema
 from thetalab.data.spelling import kind_of
 from thetalab.data.tables.cells import Cells, Table
 
@@ -16,7 +16,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IG
 MAX_FOOTER = 20  # rows
 
 
-def tidied(table: Table, expected: Expected | None) -> Table:
+def tidied(table: Table, expected: Schema | None) -> Table:
     first = table.cells[0]
     alone = _empty_in_all(table.cells[1:], len(table))  # nothing but the first cell
     blank = alone & first.empty()
@@ -69,7 +69,7 @@ def _footer(first: Cells, alone: Array, blank: Array) -> Array:
     return footer
 
 
-def _is_total(table: Table, row: int, expected: Expected | None) -> bool:
+def _is_total(table: Table, row: int, expected: Schema | None) -> bool:
     first = next(cells for cells in table.cells if cells.text(row))
     if not _TOTAL.fullmatch(text := first.text(row)) or first.equal(text).sum() > 1:
         return False

@@ -1,0 +1,84 @@
+"""The `data.` keys that say what to read, and how."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from thetalab.base.options import Count
+from thetalab.data.columns import Role
+from thetalab.data.dataset import TaskName
+from thetalab.data.schema import Schema
+
+
+def _several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else () if value is None else (value,)
+
+
+def _text_keys(value: Any) -> Any:
+    return {str(k): v for k, v in value.items()} if isinstance(value, Mapping) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions:
+    """What to read: digits, mnist, fashion, a file or a folder of pictures."""
+
+    source: Annotated[str, Field(min_length=1)] = "digits"
+    path: str | None = None
+    labels: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions:
+    """What the columns are for."""
+
+    label_column: int | str | None = None
+    weight_column: int | str | None = None
+    ignore_columns: Annotated[tuple[int | str, ...], BeforeValidator(_several)] = ()
+    roles: Annotated[dict[str, Literal[*map(str, Role)]] | None, BeforeValidator(_text_keys)] = None  # type: ignore[valid-type]
+    task: Literal["auto", "classification", "regression"] = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormatOptions:
+    """How the file is written, where it leaves that open."""
+
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: int | str | None = None
+    date_format: str | None = None
+    header: bool | None = None
+    image_shape: Literal["auto", "none"] | tuple[Count, Count] = "auto"
+    transpose: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(FormatOptions, ColumnOptions, SourceOptions):
+    """What a reader is given: the user's keys, and what the file is wanted for."""
+
+    roles: Mapping[str | int, Role] = field(default_factory=dict)  # type: ignore[assignment]
+    expected: Schema | None = None
+    """What the training file held, if this is a later file. `task` is then the model's."""
+    keep: tuple[str | int, ...] = ()
+    need_label: bool = True
+
+    @classmethod
+    def of(cls, options: ColumnOptions, need_label: bool) -> "ReadOptions":
+        known = {option.name for option in fields(cls)}
+        given = {key: value for key, value in vars(options).items() if key in known}
+        given["roles"] = {column: Role(role) for column, role in (options.roles or {}).items()}
+        return cls(**given, need_label=need_label)
+
+    @property
+    def known_task(self) -> TaskName | None:
+        return None if self.task == "auto" else self.task
+
+    @property
+    def shape(self) -> tuple[int, int] | None:
+        return None if isinstance(self.image_shape, str) else self.image_shape
+
+    @property
+    def images(self) -> bool:
+        """The rows are known to be images, so a constant pixel stays."""
+        return self.shape is not None
