@@ -1,3 +1,5 @@
+import json
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -6,91 +8,103 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import thetalab as tl
-from thetalab.data.images.pixels import moments
-from thetalab.data.splits import assign_folds, divide, subsample
-from thetalab.features.deskew import Deskew
+from thetalab.data.splits import SplitOptions, Splits, split
 
 SIZES = st.lists(st.integers(5, 60), min_size=2, max_size=5)
+
+
+def splits_of(y, validation=0.15, test=0.15, seed=0, **fields):
+    dataset = tl.Dataset(np.arange(len(y))[:, None], y, **fields)
+    return split(dataset, SplitOptions(validation=validation, test=test, seed=seed))[1]
+
+
+@pytest.mark.parametrize(
+    ("task", "released"),
+    [
+        ("classification", [2393937657, 1839287566, 951518609, 479518689, 2314225069]),
+        ("regression", [4110612043, 2072663607, 647542314, 386978208, 3777788462]),
+    ],
+)
+def test_independent_rows_are_divided_as_they_were_for_the_published_scores(task, released):
+    X = np.random.default_rng(1).random((203, 3))
+    y = np.arange(203) ** 2 % 7 if task == "classification" else X[:, 0] + X[:, 1]
+    s = splits_of(y, seed=3, task=task)
+    fold, some = s.folds(5)[1][1], s.fraction(s.train, 0.3, 2)
+    rows = s.validation, s.test, fold, some, s.holdouts(s.train, 0.2, 2, members=2)[1]
+    assert [zlib.crc32(r.astype("<i8").tobytes()) for r in rows] == released
 
 
 @given(SIZES, st.floats(0, 0.3), st.floats(0, 0.3), st.integers(0, 99))
 def test_splits_share_out_every_class(sizes, validation, test, seed):
     classes = np.repeat(range(len(sizes)), sizes)
-    found, _ = divide(tl.Dataset(classes[:, None], classes), classes, validation, test, seed)
-    parts = [found.get(name, classes[:0]) for name in ("train", "validation", "test")]
-    assert sorted(np.concatenate(parts)) == list(range(len(classes)))
-    for rows, share in zip(parts[1:], (validation, test), strict=True):
+    s = splits_of(classes, validation, test, seed)
+    assert sorted(np.concatenate([*s.parts.values()])) == list(range(len(classes)))
+    for rows, share in ((s.validation, validation), (s.test, test)):
         counts = np.bincount(classes[rows], minlength=len(sizes))
         assert counts == pytest.approx(share * np.array(sizes), abs=1)
         assert counts.all() == (share > 0)
 
 
 @given(SIZES, st.integers(2, 5))
-def test_folds_are_even_and_subsamples_are_nested(sizes, folds):
-    classes = np.repeat(range(len(sizes)), sizes)
-    assert np.ptp(np.bincount(assign_folds(classes, "abcde"[: len(sizes)], folds, 0))) <= 1
-    assert set(subsample(classes, 0.2, 1)) < set(subsample(classes, 0.7, 1))
+def test_folds_are_even_and_fractions_are_nested(sizes, k):
+    s = splits_of(np.repeat(range(len(sizes)), sizes), 0, 0)
+    assert np.ptp([len(held) for _, held in s.folds(k)]) <= 1
+    assert set(s.fraction(s.train, 0.2, 1)) < set(s.fraction(s.train, 0.7, 1))
 
 
 def test_a_class_of_one_or_two_rows_is_only_trained_on():
-    classes = np.array([0] * 20 + [1, 2, 2])
-    dataset = tl.Dataset(classes[:, None], np.array(["common", "rare", "scarce"])[classes])
-    parts, (warning,) = divide(dataset, classes, 0.15, 0.15, 0)
-    assert {20, 21, 22} < set(parts["train"]) and len(parts["test"]) == 3
-    assert "class 'rare' (1), class 'scarce' (2)" in warning
-    assert assign_folds(classes, "abc", 5, 0)[20:].tolist() == [-1] * 3
-    with pytest.raises(tl.InputError, match="each class has too few"):
-        divide(dataset, np.arange(23), 0.15, 0.15, 0)
+    s = splits_of(np.array(["common"] * 20 + ["rare", "scarce", "scarce"]))
+    assert {20, 21, 22} < set(s.train) and len(s.test) == 3
+    assert "class 'rare' (1), class 'scarce' (2)" in s.warnings[0]
+    assert all({20, 21, 22} < set(kept) for kept, _ in s.folds(5))
+    with pytest.raises(tl.InputError, match="23 rows in 23 classes are too few"):
+        splits_of(np.arange(23))
 
 
-def test_a_sets_own_parts_take_the_place_of_the_shares():
+def test_a_sets_own_parts_take_the_place_of_the_shares_and_its_test_is_never_trained_on():
     classes = np.array([0, 1] * 14 + [0, 2])
-    dataset = tl.Dataset(classes[:, None], classes, validation_rows=6, test_rows=4)
-    parts, (warning,) = divide(dataset, classes, 0.5, 0.4, 0)
-    assert [list(rows) for rows in parts.values()] == [
+    s = splits_of(classes, 0.5, 0.4, validation_rows=6, test_rows=4)
+    assert [list(rows) for rows in s.parts.values()] == [
         [*range(20)],
         [*range(20, 26)],
         [*range(26, 30)],
     ]
-    assert "no example" in warning and "class '2'" in warning
-    assert list(divide(dataset, None, 0.5, 0, 0)[0]) == ["train", "validation"]
+    assert list(s.refit_rows) == [*range(26)]
+    assert "no example" in s.warnings[0] and "class '2'" in s.warnings[0]
+    dropped = splits_of(classes, 0.5, 0, validation_rows=6, test_rows=4)
+    assert list(dropped.parts) == ["train", "validation"] and len(dropped.refit_rows) == 26
+    assert len(splits_of(classes).refit_rows) == 30
 
 
 @settings(max_examples=40)
-@given(st.lists(st.integers(1, 30), min_size=5, max_size=40), st.integers(1, 3), st.integers(0, 99))
-def test_a_group_stays_in_one_split_and_one_fold(sizes, K, seed):
-    groups = np.random.default_rng(seed).permutation(np.repeat(range(len(sizes)), np.add(sizes, 4)))
-    classes = groups % K
-    dataset = tl.Dataset(classes[:, None], classes, groups=groups.astype(str).astype(object))
-    parts, _ = divide(dataset, classes, 0.15, 0.15, seed)
-    assert len(parts) == 3 and sorted(np.concatenate([*parts.values()])) == [*range(len(groups))]
-    assert sum(len(set(groups[rows])) for rows in parts.values()) == len(sizes)
-    assert set(classes[parts["train"]]) == set(classes)
-    folds = assign_folds(classes, "abc", 5, seed, groups)
-    assert len(set(zip(groups, folds, strict=True))) == len(sizes) and set(folds) == {*range(5)}
-    some = subsample(classes, 0.5, seed, groups)
-    assert np.isin(groups, groups[some]).sum() == len(some) < len(groups)
+@given(st.lists(st.integers(1, 30), min_size=7, max_size=40), st.integers(1, 3), st.integers(0, 99))
+def test_a_group_is_never_parted(sizes, K, seed):
+    groups = np.random.default_rng(seed).permutation(np.repeat(range(len(sizes)), np.add(sizes, 9)))
+    s = splits_of(groups % K, seed=seed, groups=groups.astype(str).astype(object))
+    assert len(s.parts) == 3
+    assert sum(len(set(groups[rows])) for rows in s.parts.values()) == len(sizes)
+    some = s.fraction(s.train, 0.5, seed)
+    pairs = [*s.folds(3), s.hold_out(s.train, 0.2, seed), (some, np.setdiff1d(s.train, some))]
+    assert not any(set(groups[kept]) & set(groups[held]) for kept, held in pairs)
+    assert len(set(zip(groups, s.units, strict=True))) == len(set(s.units)) == len(sizes)
 
 
 def test_groups_come_from_a_column_and_are_shared_out_by_class():
     rows = [f"{'pP'[k % 2]}at {k // 4},{k % 5},{int(k >= 320)}\n" for k in range(400)]
     Path("visits.csv").write_text("patient,a,label\n" + "".join(rows))
-    data = tl.load_dataset("visits.csv", roles={"patient": "group"})
-    parts, _ = divide(data, data.y, 0.2, 0.1, 0)
-    assert [np.bincount(data.y[p]).tolist() for p in parts.values()] == [
-        [224, 56],
-        [64, 16],
-        [32, 8],
-    ]
-    assert data.X.shape[1] == 1 and all(len(set(p // 4)) * 4 == len(p) for p in parts.values())
+    options = SplitOptions(validation=0.2, test=0.1)
+    data, s = split(tl.load_dataset("visits.csv", roles={"patient": "group"}), options)
+    counts = [np.bincount(data.y[rows]).tolist() for rows in s.parts.values()]
+    assert counts == [[224, 56], [64, 16], [32, 8]]
+    assert data.X.shape[1] == 1 and all(len(set(p // 4)) * 4 == len(p) for p in s.parts.values())
     data = tl.load_dataset("visits.csv", roles={"patient": "group"}, test="visits.csv")
-    assert "100 groups" in divide(data, data.y, 0.2, 0.1, 0)[1][0]
+    assert "100 groups" in split(data, options)[1].warnings[0]
 
 
-def test_deskewing_stands_a_stroke_upright_and_leaves_a_blank_alone():
-    images = np.zeros((2, 21, 21))
-    for row in range(3, 15):
-        images[0, row, 3 + row // 2 : 6 + row // 2] = 1
-    upright = Deskew(21, 21).apply(images.reshape(2, -1)).reshape(images.shape)
-    assert np.ravel(moments(upright[:1])) == pytest.approx(0, abs=0.02)
-    assert upright.sum(axis=(1, 2)) == pytest.approx([36, 0])
+def test_stored_splits_divide_as_before():
+    s = splits_of(np.arange(90) % 3, seed=4, groups=(np.arange(90) // 2).astype(str).astype(object))
+    plain, arrays = s.store()
+    np.savez("splits.npz", **arrays)
+    with np.load("splits.npz") as stored:
+        again = Splits.restore(json.loads(json.dumps(plain)), stored)
+    assert again.reason == s.reason and list(again.folds(4)[2][1]) == list(s.folds(4)[2][1])

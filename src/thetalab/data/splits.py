@@ -1,162 +1,291 @@
-"""Stratified, seeded divisions of the rows.
+"""Dividing the rows, so that held-out rows are as new to the model as later rows will be.
 
-`classes` holds each row's class index, and is all zeros for regression. Rows that have the same
-value in `groups` stay together.
+One rule makes the splits, a sweep's folds and each member's holdout. It lines up blocks of rows
+that must not be parted, and cuts the line. Blocks are shuffled within each class, or are in order
+of time, with the latest first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import BeforeValidator, Field, StrictStr
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
+from thetalab.base.options import Fraction, Whole
 from thetalab.data.dataset import Dataset
 
 TINY = 2  # a class of so few rows cannot be in every split
+STRETCHES = 10  # of time, in each split; longer ones are more nearly independent, but fewer
 
 
-def divide(
-    dataset: Dataset, classes: Array | None, validation: float, test: float, seed: int
-) -> tuple[dict[str, Array], list[str]]:
-    """The rows of "train", and of "validation" and "test" unless they are empty; and warnings.
+def _number_if_spelt(value: Any) -> Any:
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+ShareOrFile = Annotated[Fraction | StrictStr, BeforeValidator(_number_if_spelt)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitOptions:
+    """Which rows are held out"""
+
+    validation: ShareOrFile = 0.15
+    test: ShareOrFile = 0.15
+    seed: Annotated[Whole, Field(ge=0)] = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """The rows of each split, and the rule that divided them. Rows are numbered from 0."""
+
+    train: Array
+    validation: Array
+    test: Array
+    labels: Array
+    """Each row's class index, or its float in a regression."""
+    blocks: Array
+    """Rows with one number here are never parted. By time, later rows have larger numbers."""
+    by_time: bool = False
+    own_test: bool = False
+    """The test rows came as a file or part of their own, so nothing may be trained on them."""
+    seed: int = 0
+    reason: str = ""
+    """One line: what was chosen, why, and the key that overrides it."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def parts(self) -> dict[str, Array]:
+        """The splits that have rows, by name."""
+        named = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: rows for name, rows in named.items() if len(rows)}
+
+    @property
+    def refit_rows(self) -> Array:
+        """All that the delivered model may be trained on."""
+        rows = np.union1d(self.train, self.validation)
+        return rows if self.own_test else np.union1d(rows, self.test)
+
+    @cached_property
+    def units(self) -> Array:
+        """What an interval resamples: each row's group, set of copies or stretch of time."""
+        if not self.by_time:
+            return self.blocks
+        units = np.full(len(self.blocks), -1)
+        for k, rows in enumerate(self.parts.values()):
+            units[rows] = k * STRETCHES + self._stretches(rows, STRETCHES)
+        return units
+
+    def folds(self, k: int) -> list[tuple[Array, Array]]:
+        """The training and held-out rows of each fold. The test split stays out.
+
+        By time, the later half is cut into k stretches, and each is predicted from all before it.
+        """
+        rows = np.concatenate([self.train, self.validation])
+        line = self._line(rows, self.seed)
+        counts = np.bincount(line.strata)
+        tiny = (counts < k) & (counts <= TINY)
+        enough = counts.max() if len(line.strata) == len(rows) else counts[~tiny].sum()
+        if enough < k + self.by_time:
+            raise InputError(f"too few examples for sweep.folds={k}: {self._count(line)}")
+        if self.by_time:
+            fold = self._stretches(rows, 2 * k)
+            fold += k - 1 - fold.max()
+            return [(rows[fold < j], rows[fold == j]) for j in range(k)]
+        shared = np.where(tiny, 0, counts)
+        before = np.cumsum(shared) - shared  # so that the classes' leftovers spread evenly
+        fold = np.where(tiny[line.strata], -1, (line.places + before[line.strata]) % k)[line.block]
+        return [(rows[fold != j], rows[fold == j]) for j in range(k)]
+
+    def fraction(self, rows: Array, share: float, seed: int) -> Array:
+        """A share of each class, or the latest rows. A larger share contains a smaller one."""
+        if share == 1:
+            return rows
+        line = self._line(rows, seed)
+        return rows[line.first(np.maximum(line.holding(line.quota(share)), 1))]
+
+    def hold_out(self, rows: Array, share: float, seed: int, turn: int = 0) -> tuple[Array, Array]:
+        """The rows to keep, and a share to hold out. Each `turn` holds out the next share.
+
+        By time, turn 0 holds out the latest rows. Otherwise each share has all kinds of label.
+        """
+        _, firsts, block = np.unique(self.blocks[rows], return_index=True, return_inverse=True)
+        if len(firsts) < 2:
+            raise InputError("holding some out needs two or more examples, groups or times")
+        hands = max(2, min(len(firsts), round(1 / share)))
+        if self.by_time:
+            stretch = self._stretches(rows, hands)
+            hand = stretch.max() - stretch
+        else:  # in the order of their labels, the blocks are dealt round like cards
+            ties = np.random.default_rng([seed, 0, 2]).random(len(firsts))
+            hand = (np.argsort(np.lexsort([ties, self.labels[rows[firsts]]])) % hands)[block]
+        held = hand == turn % (hand.max() + 1)
+        return rows[~held], rows[held]
+
+    def holdouts(self, rows: Array, share: float, seed: int, members: int) -> list[Array]:
+        """What each member holds out, as positions in `rows`."""
+        turns = (self.hold_out(rows, share, seed, turn)[1] for turn in range(members))
+        return [np.flatnonzero(np.isin(rows, held)) for held in turns]
+
+    def store(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Plain values for JSON, and arrays."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: a for name, a in values.items() if isinstance(a, np.ndarray)}
+        return {name: v for name, v in values.items() if name not in arrays}, arrays
+
+    @classmethod
+    def restore(cls, plain: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+        values: dict[str, Any] = {**plain, **arrays, "warnings": tuple(plain["warnings"])}
+        return cls(**values)
+
+    def _line(self, rows: Array, seed: int) -> "_Line":
+        _, firsts, block = np.unique(self.blocks[rows], return_index=True, return_inverse=True)
+        strata = np.zeros(len(firsts), int)
+        if self.by_time:
+            return _Line(block, strata, -np.arange(len(firsts)))
+        if self.labels.dtype.kind != "f":
+            strata = _rarest(self.labels[rows], block)
+            if len(firsts) < len(rows) and np.bincount(strata).max() <= 2 * TINY:
+                strata[:] = 0  # too few groups to share out each class
+        return _Line(block, strata, np.random.default_rng(seed).random(len(rows))[firsts])
+
+    def _stretches(self, rows: Array, count: int) -> Array:
+        """Each row's stretch of time, from 0. Each stretch has about as many distinct times."""
+        times, index = np.unique(self.blocks[rows], return_inverse=True)
+        return index * min(count, len(times)) // len(times)
+
+    def _count(self, line: "_Line") -> str:
+        alone = len(line.strata) == len(line.block)
+        what = "times" if self.by_time else "rows" if alone else "groups"
+        classes = len(np.unique(line.strata))
+        return f"{len(line.strata):,} {what}" + (f" in {classes:,} classes" if classes > 1 else "")
+
+
+class _Line:
+    """Blocks in line, stratum by stratum. `block` is each row's; the rest are each block's."""
+
+    def __init__(self, block: Array, strata: Array, keys: Array) -> None:
+        self.block, self.strata = block, strata
+        sizes = np.bincount(block)
+        self.rows = np.bincount(strata, sizes)
+        self.places = _places(strata, keys, np.ones_like(sizes))
+        self.middles = _places(strata, keys, sizes) + (sizes - 1) / 2
+
+    def quota(self, share: float) -> Array:
+        """How many rows of each stratum make up that share."""
+        return np.asarray(np.maximum(np.round(share * self.rows), share > 0))
+
+    def holding(self, quota: Array) -> Array:
+        """How many blocks, from the front of each stratum, come nearest to holding those rows."""
+        return np.bincount(self.strata, self.middles < quota[self.strata])
+
+    def first(self, counts: Array) -> Array:
+        """Which rows are in the first so many blocks of their stratum."""
+        return np.asarray((self.places < counts[self.strata])[self.block])
+
+
+def split(dataset: Dataset, options: SplitOptions) -> tuple[Dataset, Splits]:
+    """The data set, which must have labels, and its splits.
 
     The set's own parts take the place of the shares, but a share of 0 drops them.
     """
-    m = dataset.X.shape[0]
-    strata = np.zeros(m, int) if classes is None else classes
-    test_from = m - dataset.test_rows
-    pool = test_from - dataset.validation_rows
-    shares = (0 if dataset.validation_rows else validation), (0 if dataset.test_rows else test)
-    groups = None if dataset.groups is None else dataset.groups[:pool]
-    names = ("train", "validation", "test")
-    parts = dict(zip(names, _split(strata[:pool], *shares, seed, groups), strict=True))
-    if dataset.validation_rows and validation:
-        parts["validation"] = np.arange(pool, test_from)
-    if dataset.test_rows and test:
-        parts["test"] = np.arange(test_from, m)
-    parts = {name: rows for name, rows in parts.items() if len(rows)}
+    y = np.asarray(dataset.y)
+    labels = y.astype(float) if dataset.task == "regression" else _codes(y)
+    blocks = np.arange(len(y)) if dataset.groups is None else _codes(dataset.groups)
+    own_test = np.arange(len(y) - dataset.test_rows, len(y))
+    pool = np.arange(len(y) - dataset.test_rows - dataset.validation_rows)
+    own_validation = np.arange(len(pool), len(y) - dataset.test_rows)
+    whole = Splits(pool, pool[:0], pool[:0], labels, blocks, seed=options.seed)
 
-    warnings = []
-    if classes is not None and dataset.y is not None:
-        sizes = np.bincount(classes)
-        trained = np.bincount(classes[parts["train"]], minlength=len(sizes))
-        if len(parts) > 1 and (few := (trained == sizes) & (sizes <= TINY) & (sizes > 0)).any():
-            listed = _listed(few, classes, dataset.y)
-            warnings.append(f"too few examples to test, so all go to training: {listed}")
-        if (unseen := (trained == 0) & (sizes > 0)).any():
-            warnings.append(
-                "the training data has no example of these classes, so they can only be got "
-                f"wrong: {_listed(unseen, classes, dataset.y)}"
-            )
-    if groups is not None and dataset.groups is not None:
-        shared = set(groups) & {g for g in dataset.groups[pool:] if not g.startswith(" ")}
-        if shared:
-            warnings.append(
-                f"{len(shared):,} groups, such as '{min(shared)}', are in the training file and in "
-                "the validation or test file too, so the scores may flatter the model"
-            )
-    return parts, warnings
-
-
-def _split(
-    classes: Array, validation: float, test: float, seed: int, groups: Array | None = None
-) -> tuple[Array, Array, Array]:
-    """The training, validation and test rows. A class too small to share out goes to training."""
-    sizes = np.bincount(classes)
-    to_test, to_validation = (
-        np.maximum(np.round(share * sizes), share > 0) for share in (test, validation)
+    splits = _cut(
+        whole,
+        0 if dataset.validation_rows else float(options.validation),
+        0 if dataset.test_rows else float(options.test),
     )
-    small = sizes <= to_test + to_validation
+    if dataset.validation_rows and options.validation:
+        splits = replace(splits, validation=own_validation)
+    if dataset.test_rows and options.test:
+        splits = replace(splits, test=own_test, own_test=True)
+    warnings = (*_class_warnings(splits, y), *_group_warnings(dataset, len(pool)))
+    reason = "at random" if dataset.groups is None else "by group"
+    return dataset, replace(splits, reason=reason, warnings=warnings)
+
+
+def _cut(whole: Splits, validation: float, test: float) -> Splits:
+    """Test rows come first in line, then validation. A class too small for both is trained on."""
+    rows = whole.train
+    line = whole._line(rows, whole.seed)
+    to_test = np.maximum(line.holding(line.quota(test)), test > 0)
+    to_both = line.holding(line.quota(test) + line.quota(validation))
+    to_both = np.maximum(to_both, to_test + (validation > 0))
+    small = np.bincount(line.strata) <= to_both
     if small.all():
-        many = "each class has" if len(sizes) > 1 else "there are"
         raise InputError(
-            f"{many} too few examples to leave any for training with data.validation={validation:g}"
-            f" and data.test={test:g}. Add examples, lower those shares, or check the label column"
+            f"{whole._count(line)} are too few to leave any for training with data.validation="
+            f"{validation:g} and data.test={test:g}. Add examples, lower those shares, or check "
+            "the label column"
         )
-    if groups is not None:
-        part = _deal(classes, groups, [1 - validation - test, validation, test], seed, small)
-        return np.flatnonzero(part <= 0), np.flatnonzero(part == 1), np.flatnonzero(part == 2)
-    to_test[small] = to_validation[small] = 0
-    place = _places(classes, seed)
-    in_test, held_out = place < to_test[classes], place < (to_test + to_validation)[classes]
-    return np.flatnonzero(~held_out), np.flatnonzero(held_out & ~in_test), np.flatnonzero(in_test)
+    to_test[small] = to_both[small] = 0
+    tested, held = line.first(to_test), line.first(to_both)
+    return replace(whole, train=rows[~held], validation=rows[held & ~tested], test=rows[tested])
 
 
-def subsample(classes: Array, fraction: float, seed: int, groups: Array | None = None) -> Array:
-    """A share of each class's rows. With one seed, a larger share contains a smaller one."""
-    if groups is not None:
-        group, strata = _grouped(classes, groups)
-        return np.flatnonzero(np.isin(group, subsample(strata, fraction, seed)))
-    wanted = np.maximum(np.round(fraction * np.bincount(classes)), 1)
-    return np.flatnonzero(_places(classes, seed) < wanted[classes])
-
-
-def assign_folds(
-    classes: Array, names: Sequence[str], folds: int, seed: int, groups: Array | None = None
-) -> Array:
-    """Each row's fold. It is -1, which is never held out, for a class of one or two rows."""
-    sizes = np.bincount(classes)
-    if sizes.max() < folds:
-        which = f"the largest class, '{names[int(sizes.argmax())]}', has" if names else "there are"
-        raise InputError(f"too few examples for sweep.folds={folds}: {which} {sizes.max()}")
-    tiny = (sizes < folds) & (sizes <= TINY)
-    if groups is not None:
-        return _deal(classes, groups, [1 / folds] * folds, seed, tiny)
-    before = np.cumsum(sizes) - sizes  # so that the classes' leftovers spread over the folds
-    return np.where(tiny[classes], -1, (_places(classes, seed) + before[classes]) % folds)
-
-
-def _places(classes: Array, seed: int) -> Array:
-    """Each row's place in a shuffle of its own class."""
-    shuffle = np.argsort(np.random.default_rng(seed).random(len(classes)))
-    sizes = np.bincount(classes)
-    small = classes.astype(np.min_scalar_type(len(sizes)))  # NumPy sorts these by radix
+def _places(strata: Array, keys: Array, sizes: Array) -> Array:
+    """How much stands before each, when its stratum is in the order of the keys."""
+    shuffle = np.argsort(keys)
+    small = strata.astype(np.min_scalar_type(strata.max()))  # NumPy sorts these by radix
     order = shuffle[np.argsort(small[shuffle], kind="stable")]
-    places = np.empty(len(classes), int)
-    places[order] = np.arange(len(classes)) - (np.cumsum(sizes) - sizes)[classes[order]]
-    return places
+    totals = np.bincount(strata, sizes).astype(int)
+    places = np.empty(len(strata), int)
+    places[order] = np.cumsum(sizes[order]) - sizes[order]
+    return np.asarray(places - (np.cumsum(totals) - totals)[strata])
 
 
-def _grouped(classes: Array, groups: Array) -> tuple[Array, Array]:
-    """Each row's group, numbered in order of appearance, and each group's rarest class."""
-    numbers: dict[object, int] = {}
-    group = np.array([numbers.setdefault(name, len(numbers)) for name in groups.tolist()])
+def _rarest(classes: Array, block: Array) -> Array:
+    """Each block's rarest class."""
     by_size = np.argsort(np.bincount(classes), kind="stable")
-    rarest = np.full(len(numbers), len(by_size))
-    np.minimum.at(rarest, group, np.argsort(by_size)[classes])
-    return group, by_size[rarest]
+    rarest = np.full(block.max() + 1, len(by_size))
+    np.minimum.at(rarest, block, np.argsort(by_size)[classes])
+    return by_size[rarest]
 
 
-def _deal(classes: Array, groups: Array, shares: Sequence[float], seed: int, small: Array) -> Array:
-    """Each row's part, or -1 if its group has a `small` class, and so must be trained on.
-
-    The groups go out class by class, each to the part that is furthest behind its share. A
-    class's first group goes to part 0, if that is the largest.
-    """
-    group, strata = _grouped(classes, groups)
-    sizes, part = np.bincount(group), np.full(len(strata), -1)
-    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
-    order = order[~small[strata[order]]]
-    parts = [k for k, share in enumerate(shares) if share > 0]
-    if len(order) < len(parts):
-        raise InputError(f"{len(order)} groups are too few to fill {len(parts)} splits or folds")
-    behind, empty, previous = [0.0] * len(shares), set(parts), None
-    for dealt, g in enumerate(order.tolist()):
-        size, stratum = int(sizes[g]), strata[g]
-        behind = [lack + share * size for lack, share in zip(behind, shares, strict=True)]
-        if len(order) - dealt == len(empty):
-            k = min(empty)
-        elif stratum != previous and shares[0] > shares[-1]:
-            k = 0
-        else:
-            k = max(parts, key=behind.__getitem__)
-        part[g], behind[k], previous = k, behind[k] - size, stratum
-        empty.discard(k)
-    assigned: Array = part[group]
-    return assigned
+def _codes(values: Array) -> Array:
+    return np.unique(values, return_inverse=True)[1]
 
 
-def _listed(chosen: Array, classes: Array, y: Array) -> str:
-    rows = (np.flatnonzero(classes == k) for k in np.flatnonzero(chosen)[:8])
-    more = f" and {chosen.sum() - 8} more" if chosen.sum() > 8 else ""
-    return ", ".join(f"class '{y[r[0]]}' ({len(r)})" for r in rows) + more
+def _class_warnings(splits: Splits, y: Array) -> list[str]:
+    if splits.labels.dtype.kind == "f":
+        return []
+    names, sizes = np.unique(y, return_counts=True)
+    trained = np.bincount(splits.labels[splits.train], minlength=len(sizes))
+    untested = (trained == sizes) & (sizes <= TINY) & (len(splits.parts) > 1)
+    warnings = []
+    for text, chosen in (
+        ("too few examples to test, so all go to training", np.flatnonzero(untested)),
+        (
+            "the training data has no example of these classes, so they can only be got wrong",
+            np.flatnonzero(trained == 0),
+        ),
+    ):
+        if listed := ", ".join(f"class '{names[k]}' ({sizes[k]})" for k in chosen[:8]):
+            more = f" and {len(chosen) - 8} more" if len(chosen) > 8 else ""
+            warnings.append(f"{text}: {listed}{more}")
+    return warnings
+
+
+def _group_warnings(dataset: Dataset, pool: int) -> list[str]:
+    if dataset.groups is None:
+        return []
+    theirs = {name for name in dataset.groups[pool:] if not name.startswith(" ")}
+    if not (shared := theirs & set(dataset.groups[:pool])):
+        return []
+    return [
+        f"{len(shared):,} groups, such as '{min(shared)}', are in the training file and in "
+        "the validation or test file too, so the scores may flatter the model"
+    ]

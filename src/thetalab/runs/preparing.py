@@ -14,7 +14,7 @@ from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
 from thetalab.data.load import read_source
 from thetalab.data.schema import Schema
-from thetalab.data.splits import divide
+from thetalab.data.splits import SplitOptions, split
 from thetalab.features.steps import dense_if_needed, features_after, fit_steps
 from thetalab.model.encoder import Encoder, too_large
 from thetalab.runs.prepared import Prepared, Split
@@ -72,11 +72,13 @@ def load_data(data: DataConfig, need_label: bool = True) -> Dataset:
 def _prepared(dataset: Dataset, data: DataConfig, dtype: str) -> Prepared:
     if dataset.y is None:
         raise InputError("it has no labels. Name them with data.labels or data.label_column")
+    shares = SplitOptions(validation=data.validation, test=data.test, seed=data.seed)
+    dataset, divided = split(dataset, shares)
+    assert dataset.y is not None
     X, m = dense_if_needed(dataset.X, data), len(dataset.y)
     task = TASKS[dataset.task].fit(dataset, np.arange(m), data)
     y = task.encode(dataset.y)
-    validation, test = (1 if isinstance(s, str) else s for s in (data.validation, data.test))
-    parts, warnings = divide(dataset, y if task.labels else None, validation, test, data.seed)
+    parts, warnings = divided.parts, divided.warnings
     if not task.labels:  # classes come from every split, but a label's scale from training alone
         task = task.fit(dataset, parts["train"], data)
 

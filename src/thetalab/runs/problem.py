@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.config.sections import ModelConfig, TrainConfig
-from thetalab.data.splits import subsample
+from thetalab.data.splits import Splits
 from thetalab.model.encoder import Encoder
 from thetalab.model.model import Model
 from thetalab.network.architecture import Network
@@ -33,7 +35,9 @@ def used_splits(train: TrainConfig, data: Prepared) -> dict[str, Split]:
     if train.fraction == 1:
         return data.splits
     whole = data.splits["train"]
-    rows = subsample(data.plan.task.strata(whole.y), train.fraction, train.seed, whole.groups)
+    rows = np.arange(len(whole.y))
+    blocks = rows if whole.groups is None else whole.groups
+    rows = Splits(rows, rows, rows, whole.y, blocks).fraction(rows, train.fraction, train.seed)
     return data.splits | {"train": whole.take(rows)}
 
 

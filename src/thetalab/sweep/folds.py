@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from thetalab.base.arrays import Array, stacked
-from thetalab.data.splits import assign_folds
+from thetalab.data.splits import Splits
 from thetalab.features.scale import MEASURED, Scale
 from thetalab.features.steps import apply_steps
 from thetalab.runs.prepared import Prepared, Split
@@ -32,7 +34,12 @@ def check_folds(data: Prepared, folds: int) -> None:
 
 
 def _folds(pool: Split, task: Task, folds: int, seed: int) -> Array:
-    return assign_folds(task.strata(pool.y), task.names, folds, seed, pool.groups)
+    rows, fold = np.arange(len(pool.y)), np.full(len(pool.y), -1)
+    blocks = rows if pool.groups is None else pool.groups
+    splits = Splits(rows, rows[:0], rows[:0], pool.y, blocks, seed=seed)
+    for k, (_, held) in enumerate(splits.folds(folds)):
+        fold[held] = k
+    return fold
 
 
 def _pooled(splits: dict[str, Split]) -> Split:
