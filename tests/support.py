@@ -138,7 +138,7 @@ def client(where):
     """
     from mlflow import MlflowClient
 
-    uri = where if isinstance(where, str) else store_uri(where)
+    uri = where if "://" in str(where) else store_uri(where)
     return MlflowClient(uri, uri)
 
 
