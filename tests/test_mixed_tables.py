@@ -16,7 +16,7 @@ import thetalab as tl
 from thetalab.figures.fonts import drawable
 from thetalab.model.export import export
 from thetalab.model.scoring import permutation_importance
-from thetalab.model.serving import Served, example_row
+from thetalab.model.export import Served, example_row
 from thetalab.network.examples import Examples
 from thetalab.runs.diagnostics import drop_if_stale
 from thetalab.runs.prepared import Prepared

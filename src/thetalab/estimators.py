@@ -20,13 +20,13 @@ from sklearn.utils.validation import (
 
 from thetalab.base.arrays import Array, Matrix, dense, is_sparse
 from thetalab.base.errors import InputError
-from thetalab.model.ensemble import mean_logits
+from thetalab.model.model import mean_logits
 from thetalab.network.activations import sigmoid
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, as_weights, class_factors
 from thetalab.network.parameters import roll, unroll
-from thetalab.tasks.classification import Classification
-from thetalab.tasks.regression import Regression
+from thetalab.tasks.task import Classification
+from thetalab.tasks.task import Regression
 from thetalab.training.optimizers import warn_of_idle_keys
 from thetalab.training.options import TrainOptions, train_options
 from thetalab.training.train import Callback, Training, TrainResult

@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 from support import fitted
 
 import thetalab as tl
-from thetalab.features.bins import _edges
+from thetalab.features.scaling import _edges
 
 
 def model_of(frame, *overrides):

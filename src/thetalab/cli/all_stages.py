@@ -25,7 +25,7 @@ def run_all(config: Config, folder: Path | None, standby: Standby | None = None)
         gradcheck(config, results)
         with training_bar(config.train.max_iter) as show:
             train(config, results, show)
-        draw_data(results)
+        draw_data(config, results)
         print_metrics(evaluate(config, results))
         print(f"Results: {printable(str(results.folder))}", flush=True)
         track(config, results, standby)

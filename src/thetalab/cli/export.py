@@ -26,10 +26,10 @@ def main(arguments: Namespace) -> None:
         print(f"Wrote X and y to {printable(str(arguments.out))}", file=sys.stderr)
         return
     model = find_model(arguments.model)
-    export(model, arguments.out)
+    lines = export(model, arguments.out)
     print(f"Wrote {printable(str(arguments.out))}", file=sys.stderr)
-    if arguments.out.suffix.lower() == ".mat" and model.network.activation != "sigmoid":
-        print(f"Its hidden units are {model.network.activation}, not sigmoid", file=sys.stderr)
+    for line in lines:
+        print(printable(line), file=sys.stderr)
 
 
 def _write_digits(path: Path) -> None:

@@ -15,7 +15,7 @@ from thetalab.base.files import csv_text
 from thetalab.cli.console import printable
 from thetalab.data.columns import Column, Role, name_key
 from thetalab.data.options import ReadOptions
-from thetalab.figures.examples import draw_seen
+from thetalab.figures.weights import save_grid
 from thetalab.model.inputs import Query, read_query
 from thetalab.model.model import Model
 from thetalab.model.pictures import doubt
@@ -64,7 +64,7 @@ def main(arguments: Namespace) -> int:
         printed = header
         seen += [dense(query.X[:SEEN], "--seen").copy()] if arguments.seen else []
     if seen:
-        draw_seen(arguments.seen, np.vstack(seen)[:SEEN], model)
+        save_grid(arguments.seen, model.images(np.vstack(seen)[:SEEN]))
     return status
 
 

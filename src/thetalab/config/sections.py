@@ -22,7 +22,7 @@ from thetalab.base.options import (
     unknown_key,
 )
 from thetalab.data.columns import Role
-from thetalab.features.steps import StepOptions
+from thetalab.features.step import StepOptions
 from thetalab.network.activations import ACTIVATIONS
 from thetalab.tasks.metrics import TUNABLE
 from thetalab.training.options import TrainOptions

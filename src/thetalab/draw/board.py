@@ -13,7 +13,6 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.base.files import replacing
 from thetalab.data.images.files import read_image
-from thetalab.figures.examples import seen_images
 from thetalab.figures.weights import tiles
 from thetalab.model.model import Model
 from thetalab.model.pictures import doubt, image_rows, prepared_image
@@ -49,7 +48,7 @@ class Board:
             "best": self._order.index(model.task.decide(z, model.network.output)[0]),
             "probabilities": probabilities[self._order].tolist(),
             "doubt": doubt(model, row, probabilities),
-            "seen": _bytes(seen_images(inputs, model)[0]).tolist(),
+            "seen": _bytes(model.images(row)[0]).tolist(),
             "units": self._units(inputs) if len(model.thetas) > 1 else [],
         }
 

@@ -8,13 +8,7 @@ import numpy as np
 from thetalab.base.arrays import Array, ImageLayout
 from thetalab.base.errors import InputError
 from thetalab.data.images.pixels import TINY, moment_basis, moments
-from thetalab.features.graph import Graph
-from thetalab.features.step import Rows, Step
-
-
-@dataclass(frozen=True, kw_only=True)
-class DeskewOptions:
-    deskew: bool = False
+from thetalab.features.step import Graph, Rows, Step, StepOptions
 
 
 @dataclass(frozen=True)
@@ -23,7 +17,7 @@ class Deskew(ImageLayout, Step):
     keeps_units = True
 
     @classmethod
-    def fit(cls, rows: Rows, options: DeskewOptions) -> Self | None:
+    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
         if options.deskew and not rows.schema.image:
             raise InputError("data.deskew needs images. Give their size as data.image_shape")
         return cls(**vars(rows.schema.image)) if options.deskew else None

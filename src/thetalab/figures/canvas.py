@@ -1,30 +1,31 @@
 """What all charts share. matplotlib is slow to import, so it loads with the first one."""
 
+import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thetalab.base.files import replacing
-from thetalab.figures.fonts import FAMILIES, drawable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 COLOURS = {"train": "#1f6fb2", "validation": "#e07b1a"}
+FAMILIES = ["DejaVu Sans"]
+"""matplotlib's font, then the installed ones that some text has needed."""
 _STYLE: Any = {
     "text.parse_math": False,  # a class called $5-$10 is text, and no formula
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
     "font.size": 9,
+    "grid.alpha": 0.25,
 }
 
 
 @contextmanager
-def chart(path: Path | None, width: float, height: float) -> Iterator["Figure"]:
-    """A figure of a size in inches, which is saved, if it has a path, when the block ends."""
+def chart(path: Path | None, width: float, height: float, panels: tuple[int, int] = (1, 1), **settings: Any) -> Iterator[Any]:
+    """Axes with these settings, of a size in inches. With a path, they are saved at the end."""
     import matplotlib.style
     from matplotlib.figure import Figure
     from matplotlib.text import Text
@@ -32,7 +33,7 @@ def chart(path: Path | None, width: float, height: float) -> Iterator["Figure"]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((width, height), dpi=110, layout="constrained")
-        yield figure
+        yield figure.subplots(*panels, subplot_kw=settings)
         for text in figure.findobj(Text) if len(FAMILIES) > 1 else ():
             text.set_fontfamily(FAMILIES)
         if path:
@@ -40,18 +41,36 @@ def chart(path: Path | None, width: float, height: float) -> Iterator["Figure"]:
                 figure.savefig(temporary)
 
 
-def short(text: str, width: int = 22) -> str:
-    text = " ".join(text.split())
-    return drawable(text if len(text) <= width else f"{text[: width - 1]}…")
-
-
 def use_log_scale(axis: Any) -> None:
     """Make a y axis logarithmic, with plain numbers for ticks."""
-    from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
-
     axis.set_yscale("log")
     low, high = axis.get_ylim()
-    subs = (1,) if high > 1000 * low else (1, 2, 5) if high > 5 * low else range(1, 10)
-    axis.yaxis.set_major_locator(LogLocator(subs=list(subs)))
-    axis.yaxis.set_major_formatter(FormatStrFormatter("%g"))
-    axis.yaxis.set_minor_formatter(NullFormatter())
+    subs = [1] if high > 1000 * low else [1, 2, 5] if high > 5 * low else list(range(1, 10))
+    axis.yaxis.get_major_locator().set_params(subs=subs)
+    axis.yaxis.set_major_formatter("{x:g}")
+    axis.yaxis.set_minor_formatter("")
+
+
+def short(text: str, width: int = 22) -> str:
+    """A user's text for a chart. A character that no font has is spelt as its code: ‹732B›."""
+    text = " ".join(text.split())
+    text = text if len(text) <= width else f"{text[: width - 1]}…"
+    return "".join(c if c.isascii() or _find_font(c) else f"‹{ord(c):04X}›" for c in text)
+
+
+@cache
+def _find_font(character: str) -> bool:
+    """Whether some font has it. That font joins FAMILIES."""
+    from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+
+    # It would remark on each font that is a little bolder or lighter than the one asked for.
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    # The Last Resort font has every character, as a box that shows only its script.
+    installed = {font.name for font in fontManager.ttflist if "Last Resort" not in font.name}
+    for family in FAMILIES + sorted(installed):
+        with suppress(OSError, RuntimeError, ValueError):  # removed or damaged since it was listed
+            font = get_font(findfont(FontProperties(family=[family]), fallback_to_default=False))
+            if ord(character) in font.get_charmap():
+                FAMILIES.extend({family} - set(FAMILIES))
+                return True
+    return False

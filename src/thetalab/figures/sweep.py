@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from thetalab.figures.canvas import COLOURS, chart, short, use_log_scale
-from thetalab.figures.grids import mosaic
-from thetalab.figures.weights import heat_map, tiles
+from thetalab.figures.weights import show_weights
 from thetalab.model.model import Model
 from thetalab.tasks.metrics import Metric
 
@@ -32,19 +31,18 @@ def draw_heat_map(
 ) -> None:
     """`best` has the best validation score for each pair of the two keys' values."""
     rows, columns = (in_order([pair[i] for pair in best]) for i in (0, 1))
-    with chart(path, 7, 4.5) as figure:
-        axis = figure.subplots()
-        axis.set(ylabel=keys[0], xlabel=keys[1], title=f"Best validation {metric.name}")
+    title, ticks = f"Best validation {metric.name}", f"{{x:{metric.spec}}}"
+    with chart(path, 7, 4.5, title=title, ylabel=keys[0], xlabel=keys[1]) as axis:
         if max(len(rows), len(columns)) > TICKS_UP_TO:  # a search: no grid to fill
             ys, xs = _positions(axis.yaxis, rows), _positions(axis.xaxis, columns)
             x, y = [xs[columns.index(c)] for _, c in best], [ys[rows.index(r)] for r, _ in best]
-            figure.colorbar(axis.scatter(x, y, 90, list(best.values())), format=_ticks(metric))
+            axis.figure.colorbar(axis.scatter(x, y, 90, list(best.values())), format=ticks)
             return
         grid = np.array([[best.get((r, c), np.nan) for c in columns] for r in rows])
         cells = axis.imshow(grid, aspect="auto", origin="lower")
         axis.set_yticks(range(len(rows)), list(map(short, rows)))
         axis.set_xticks(range(len(columns)), list(map(short, columns)))
-        figure.colorbar(cells, format=_ticks(metric))
+        axis.figure.colorbar(cells, format=ticks)
         for r, c in np.argwhere(np.isfinite(grid)):
             colour = "black" if 2 * grid[r, c] > sum(cells.get_clim()) else "white"
             axis.text(c, r, metric.show(grid[r, c]), ha="center", va="center", c=colour)
@@ -53,56 +51,46 @@ def draw_heat_map(
 def draw_scores(path: Path, alongs: Sequence[Along], metric: Metric) -> None:
     columns = min(3, len(alongs))
     rows = math.ceil(len(alongs) / columns)
-    with chart(path, 2 + 3.3 * columns, 0.4 + 3.4 * rows) as figure:
-        figure.suptitle(f"The {metric.name} of the best setting with each value")
-        for place, along in enumerate(alongs, start=1):
-            axis = figure.add_subplot(rows, columns, place)
+    with chart(path, 2 + 3.3 * columns, 0.4 + 3.4 * rows, panels=(rows, columns)) as panels:
+        axes = np.ravel(panels)
+        for axis, along in zip(axes, alongs, strict=False):
             x = _positions(axis.xaxis, along.values)
             style = "o-" if len(x) <= TICKS_UP_TO else "o"
             for split, points in along.scores.items():
                 mean, spread = np.array(points).T
                 axis.errorbar(x, mean, spread, fmt=style, ms=4, c=COLOURS[split], label=split)
             axis.set(xlabel=along.label, ylabel=metric.name)
-            axis.yaxis.set_major_formatter(_ticks(metric))
-            axis.grid(alpha=0.25)
-        figure.axes[0].legend()
+            axis.yaxis.set_major_formatter(f"{{x:{metric.spec}}}")
+            axis.grid()
+        for axis in axes[len(alongs) :]:
+            axis.remove()
+        axes[0].legend()
+        axes[0].figure.suptitle(f"The {metric.name} of the best setting with each value")
 
 
 def draw_cost_curves(path: Path, curves: Sequence[tuple[str, list[float]]]) -> None:
-    """The first few curves are named, and the others grey."""
-    with chart(path, 8, 4.8) as figure:
-        axis = figure.subplots()
-        lines = []
+    title = "Training cost; the best are named"
+    with chart(path, 8, 4.8, title=title, xlabel="iteration", ylabel="cost J") as axis:
         for rank, (_, costs) in enumerate(curves):
-            look: Any = {} if rank < NAMED_CURVES else {"c": "0.8", "lw": 0.8, "zorder": 1}
-            lines += axis.plot(range(1, len(costs) + 1), costs, **look)
+            look = {} if rank < NAMED_CURVES else {"c": "0.8", "lw": 0.8, "zorder": 1}
+            axis.plot(range(1, len(costs) + 1), costs, **look)
         if any(cost > 0 for _, costs in curves for cost in costs):
             use_log_scale(axis)
-        axis.set(xlabel="iteration", ylabel="cost J", title="Training cost; the best are named")
-        axis.legend(lines[:NAMED_CURVES], [short(name, 70) for name, _ in curves[:NAMED_CURVES]])
+        axis.legend([short(name, 70) for name, _ in curves[:NAMED_CURVES]])
 
 
 def draw_side_by_side(path: Path, panels: Sequence[tuple[str, Model]]) -> None:
-    with chart(path, 0.5 + 3.2 * len(panels), 4.3) as figure:
-        for place, (title, model) in enumerate(panels, start=1):
-            axis = figure.add_subplot(1, len(panels), place, title=title)
-            if image := model.image:
-                sheet = mosaic(tiles(model.thetas[0][:25], image))
-                axis.imshow(sheet, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
-                axis.set_axis_off()
-            else:
-                figure.colorbar(heat_map(axis, model.thetas[0][:16], model))
-        figure.suptitle("The first units of each hidden layer")
+    with chart(path, 0.5 + 3.2 * len(panels), 4.3, panels=(1, len(panels))) as axes:
+        for axis, (title, model) in zip(np.ravel(axes), panels, strict=True):
+            show_weights(axis, model.thetas[0][: 25 if model.image else 16], model)
+            axis.set_title(title)
+        axis.figure.suptitle("The first units of each hidden layer")
 
 
 def in_order(values: Sequence[str]) -> list[str]:
     """The distinct values: rising if they are numbers."""
     distinct = list(dict.fromkeys(values))
     return sorted(distinct, key=float) if _numbers(distinct) else sorted(distinct)
-
-
-def _ticks(metric: Metric) -> str:
-    return f"{{x:{metric.spec}}}"
 
 
 def _numbers(values: Sequence[str]) -> list[float] | None:

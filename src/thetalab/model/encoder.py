@@ -8,27 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from thetalab.base.arrays import Array, ImageLayout, Matrix, first_where
+from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, first_where
 from thetalab.base.errors import InputError
-from thetalab.base.parts import restore
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
 from thetalab.data.schema import Schema
-from thetalab.features.bins import Bins
-from thetalab.features.robust import Robust
-from thetalab.features.scale import Scale
-from thetalab.features.step import Feature, Step
-from thetalab.features.steps import (
-    STEPS,
-    StepOptions,
-    apply_steps,
-    dense_if_needed,
-    features_after,
-    fit_steps,
-)
+from thetalab.features.scaling import Bins, Robust, Scale
+from thetalab.features.step import Feature, Step, StepOptions, restore
+from thetalab.features.steps import STEPS, apply_steps, dense_if_needed, features_after, fit_steps
 from thetalab.network.examples import Examples
-from thetalab.tasks.task import Task
-from thetalab.tasks.tasks import TASKS
+from thetalab.tasks.task import TASKS, Task
 from thetalab.training.options import InputLayout
 
 SAMPLE = 50_000  # training rows of a mixed table that the steps are fitted on; more change little
@@ -65,7 +54,7 @@ class Encoder:
             raise too_large(dataset.X, rows[found[0]], feature, partial(place, dataset))
         return Encoder(schema, fit_steps(X, schema, options), task)
 
-    def examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike) -> Examples:
+    def examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike, *, training: bool = False) -> Examples:
         """Those rows as the network is trained or scored on them."""
         X = self.inputs(dataset.X, dtype, rows, partial(place, dataset))
         Y = self.task.targets(self.task.encode(np.asarray(dataset.y)[rows]))
@@ -95,6 +84,12 @@ class Encoder:
         """The inputs' layout, if the steps leave them an image. Those for tables do not."""
         kept = all(step.keeps_units or isinstance(step, Scale) for step in self.steps)
         return self.schema.image if kept else None
+
+    def images(self, X: Matrix) -> Array:
+        """Rows of raw pixels as the network sees them, from 0 to 1: deskewed, if it deskews."""
+        assert self.schema.image
+        X = apply_steps([step for step in self.steps if step.keeps_units], dense(X, "a picture"), float)
+        return self.schema.image.to_images((X / self.schema.white).clip(0, 1))
 
     def layout(self, groups: Array | None, dtype: DTypeLike) -> InputLayout:
         """What training needs to know of the inputs. `groups` has one for each training row."""

@@ -1,7 +1,7 @@
 """A trained model: prediction from raw features, and its file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -13,18 +13,16 @@ from numpy.typing import ArrayLike
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import check_version, write_arrays
-from thetalab.base.parts import with_tuples
 from thetalab.data.formats.npz import read_npz
 from thetalab.features.steps import stays_sparse
 from thetalab.model.encoder import Encoder
-from thetalab.model.ensemble import mean_logits
-from thetalab.model.format_1 import from_format_1
 from thetalab.model.inputs import raw_features
+from thetalab.model.mat import read_mat
 from thetalab.network.architecture import Network
 from thetalab.network.parameters import shapes
-from thetalab.tasks.classification import Classification
+from thetalab.tasks.task import Classification
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BLOCK_CELLS = 1 << 21
 
 
@@ -83,15 +81,27 @@ class Model(Encoder):
         write_arrays(Path(path), arrays | {"model": json.dumps(description).encode()})
 
 
+def mean_logits(each: Sequence[Array], output: str) -> Array:
+    """The logits that stand for the mean of several networks' outputs.
+
+    The sums are taken of logarithms, so a certain network cannot make a logit infinite.
+    """
+    z, log_sum = np.array(each), np.logaddexp.reduce
+    if len(each) == 1 or output == "linear":
+        return np.asarray(z.mean(axis=0))
+    if output == "softmax":
+        return np.asarray(log_sum(z - log_sum(z, axis=2, keepdims=True)))
+    return np.asarray(log_sum(-np.logaddexp(0, -z)) - log_sum(-np.logaddexp(0, z)))
+
+
 def load_model(path: str | PathLike[str]) -> Model:
     """Read a model.npz, the one in a folder of results, or a .mat of Theta1, Theta2, …."""
     path = Path(path).expanduser()
     path = path / "model.npz" if path.is_dir() else path
-    if path.suffix.lower() == ".mat":
-        from thetalab.model.from_mat import read_mat_model
-
-        return read_mat_model(path)
     with naming(path):
+        if path.suffix.lower() == ".mat":
+            schema, task, network, thetas = read_mat(path)
+            return Model(schema, (), task, network, (tuple(thetas),), {})
         path.stat()
         arrays = read_npz(path)
         if not {"format_version", "model"} <= set(arrays):
@@ -110,19 +120,30 @@ def _name(network: int, layer: int) -> str:
 def _from_arrays(arrays: dict[str, Array]) -> Model:
     description = json.loads(arrays["model"].item())
     if arrays["format_version"] == 1:
-        description, arrays = from_format_1(description, arrays)
-    plan, network = (
-        Encoder.restore(description, arrays),
-        Network(**with_tuples(description["network"])),
-    )
+        description = _from_format_1(description, arrays)
+    encoder, shape = Encoder.restore(description, arrays), description["network"]
+    network = Network(tuple(shape["layers"]), shape["activation"], shape["output"])
     networks = tuple(
         tuple(arrays[_name(n, i)] for i in range(len(network.layers) - 1))
         for n in range(description["networks"])
     )
-    ends = plan.inputs(np.zeros((1, plan.schema.width)), float).shape[1], plan.task.units
+    ends = encoder.inputs(np.zeros((1, encoder.schema.width)), float).shape[1], encoder.task.units
     found = {(*ends, *(theta.shape for theta in thetas)) for thetas in networks}
     if found != {(network.layers[0], network.layers[-1], *shapes(network.layers))}:
         raise ValueError("its weights have the wrong shapes")
     if not all(t.dtype.kind == "f" and np.isfinite(t).all() for each in networks for t in each):
         raise ValueError("its weights are not finite numbers")
-    return Model(plan.schema, plan.steps, plan.task, network, networks, description["parameters"])
+    parameters = description["parameters"]
+    return Model(encoder.schema, encoder.steps, encoder.task, network, networks, parameters)
+
+
+def _from_format_1(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
+    """It had one network, and its scaling and classes in the schema. The scaling joins `arrays`."""
+    schema, before = old["schema"], old["schema"].pop("preprocessing")
+    steps = [{"kind": "deskew"} | schema["image"]] if before["deskew"] else []
+    if before["scaling"] != "none":
+        steps.append({"kind": "scale", "method": before["scaling"]})
+        arrays |= {f"step{len(steps)}.{k}": np.array(before[k], float) for k in ("offset", "scale")}
+    task = {"kind": "classification", "labels": schema.pop("labels"), "names": schema.pop("names")}
+    schema["width"] = len(before["scale"])
+    return old | {"steps": steps, "task": task, "network": old, "networks": 1}

@@ -8,10 +8,11 @@ import numpy as np
 
 from thetalab.base.arrays import Array, Matrix, is_sparse
 from thetalab.base.errors import InputError
+from thetalab.features.steps import features_after
 from thetalab.model.model import Model
 from thetalab.network.activations import OUTPUTS
 from thetalab.network.examples import Examples
-from thetalab.tasks.classification import Classification
+from thetalab.tasks.task import Classification
 from thetalab.tasks.metrics import COST, METRICS, Answers, Scores, metrics_of, tuned_threshold
 
 # Permutation importance predicts ROWS × REPEATS rows for each column.
@@ -24,7 +25,7 @@ def score(
 ) -> tuple[Scores, dict[str, Answers]]:
     """Each split's metrics and answers. Only the training split's cost includes the penalty."""
     train = examples["train"]
-    answers = {split: _answers(model, part, train.Y) for split, part in examples.items()}
+    answers = {split: answers_of(model, part, train.Y) for split, part in examples.items()}
     scores: Scores = {}
     for split, said in answers.items():
         values = {metric.name: metric.of(said) for metric in metrics_of(model.task.kind)}
@@ -37,7 +38,9 @@ def score(
     return scores, answers
 
 
-def _answers(model: Model, examples: Examples, Y_train: Array) -> Answers:
+def answers_of(model: Model, examples: Examples, Y_train: Array | None = None) -> Answers:
+    """The training targets give the baseline; without them, the examples' own do."""
+    Y_train = examples.Y if Y_train is None else Y_train
     z, output = model.logits(examples.X).astype(float), model.network.output
     terms = np.empty_like(z)
     with np.errstate(all="ignore"):
@@ -59,12 +62,12 @@ def with_threshold(
             raise InputError(
                 f"model.threshold={threshold} needs validation data, and there is none"
             )
-        threshold = tuned_threshold(threshold, _answers(model, validation, validation.Y))
+        threshold = tuned_threshold(threshold, answers_of(model, validation))
     return replace(model, task=replace(model.task, threshold=threshold))
 
 
-def permutation_importance(model: Model, examples: Examples) -> dict[int, Array]:
-    """By raw feature, the rise of the task's loss in each repeat.
+def permutation_importance(model: Model, examples: Examples) -> dict[str, Array]:
+    """By the name of each of the file's columns, the rise of the task's loss in each repeat.
 
     Each input comes from one column, so shuffling a column's inputs together shuffles it.
     """
@@ -77,12 +80,12 @@ def permutation_importance(model: Model, examples: Examples) -> dict[int, Array]
 
     sources = np.array([feature.source for feature in model.features])
     sizes = np.bincount(sources, np.square(model.thetas[0][:, 1:]).sum(axis=0))
-    unshuffled, rises = loss(X), {}
+    unshuffled, rises, raw = loss(X), {}, features_after((), model.schema)
     repeats = REPEATS if len(Y) * X.shape[1] < 200_000 else 2
     for source in np.sort(np.argsort(-sizes)[:MAX_COLUMNS]).tolist():
         orders = (rng.permutation(len(Y)) for _ in range(repeats))
         losses = [loss(_shuffled(X, sources == source, order)) for order in orders]
-        rises[source] = np.array(losses) - unshuffled
+        rises[raw[source].name] = np.array(losses) - unshuffled
     return rises
 
 

@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout
-from thetalab.features.bins import Bins
+from thetalab.features.scaling import Bins
 from thetalab.features.deskew import Deskew
-from thetalab.features.robust import Robust
-from thetalab.features.scale import Scale
+from thetalab.features.scaling import Robust
+from thetalab.features.scaling import Scale
 from thetalab.features.step import Step
 from thetalab.model.encoder import Encoder
 from thetalab.runs.prepared import Split
-from thetalab.tasks.classification import Classification
+from thetalab.tasks.task import Classification
 from thetalab.training.options import InputLayout
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from thetalab.config.sections import Config, ModelConfig, TrainConfig
 from thetalab.model.model import Model
-from thetalab.tasks.classification import Classification
+from thetalab.tasks.task import Classification
 from thetalab.tasks.metrics import METRICS, Answers
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from thetalab.features.steps import dense_if_needed, features_after, fit_steps
 from thetalab.model.encoder import Encoder, too_large
 from thetalab.runs.prepared import Prepared, Split
 from thetalab.tasks.task import Task
-from thetalab.tasks.tasks import TASKS
+from thetalab.tasks.task import TASKS
 
 LISTED = 60  # columns of each role
 SAMPLE = 50_000  # training rows of a mixed table that the steps are fitted on; more change little

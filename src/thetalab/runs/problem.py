@@ -16,7 +16,7 @@ from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, class_factors
 from thetalab.network.parameters import roll
 from thetalab.runs.prepared import Prepared, Split
-from thetalab.tasks.classification import Classification
+from thetalab.tasks.task import Classification
 from thetalab.tasks.metrics import tuned_threshold
 from thetalab.training.memory import check_memory
 

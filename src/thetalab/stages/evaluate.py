@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thetalab.base.files import csv_text, digest, replacing, write_text
+from thetalab.base.files import csv_text, digest, remove, write_text
 from thetalab.config.sections import Config
 from thetalab.features.steps import features_after
 from thetalab.figures.canvas import short
@@ -17,7 +17,8 @@ from thetalab.figures.scores import (
     draw_residuals,
     draw_roc,
 )
-from thetalab.figures.weights import draw_weights
+from thetalab.figures.run import draw_run
+from thetalab.runs.preparing import load_data
 from thetalab.model.model import Model, load_model
 from thetalab.model.scoring import permutation_importance
 from thetalab.network.examples import Examples
@@ -41,59 +42,13 @@ def evaluate(config: Config, results: Results) -> Scores:
         rows += [(name, *row) for row in zip(model.task.names, *said.per_class(), strict=True)]
     write_text(results.per_class, csv_text(rows))
 
-    curves = results.curves()
-    draw_costs(results.figures / "cost.png", curves["cost"], curves.get("validation_cost", []))
-    # Looking at mistakes shapes the next choice of settings, so the test split comes last.
+    rows_of = {name: split.rows for name, split in splits.items()}
+    snapshots = dict(np.load(results.snapshots)) if results.snapshots.exists() else {}
+    remove(results.learning)
+    remove(results.figures / DIAGNOSTICS)
+    dataset = load_data(config.data)
+    draw_run(results.figures, model, dataset, rows_of, results.curves(), snapshots, config.train)
+    write_text(results.figures / DIAGNOSTICS / STAMP, digest(results.model))
     shown = next(name for name in ("validation", "test", "train") if name in scores)
-    _draw_errors(results, model, shown, splits[shown], answers[shown])
-    _draw_diagnostics(results, model, shown, examples[shown], answers[shown])
-    _draw_learning(results, model)
-    train = splits["train"]
-    draw_distortions(
-        results.figures / DIAGNOSTICS / "distortions.png",
-        train.X,
-        about(model, train).image,
-        config.train,
-    )
     advise(config, model, shown, answers[shown])
     return scores
-
-
-def _draw_errors(results: Results, model: Model, name: str, split: Split, said: Answers) -> None:
-    """Released projects list these two pictures, so every task has them."""
-    confusion, mistakes = results.figures / "confusion.png", results.figures / "mistakes.png"
-    if model.task.names:
-        draw_confusion(confusion, said.confusion(), model.task.names, name)
-        draw_mistakes(mistakes, split.X, split.place, said, model, name)
-    else:
-        draw_residuals(confusion, said, name)
-        draw_largest_errors(mistakes, split.X, split.place, said, model, name)
-
-
-def _draw_diagnostics(
-    results: Results, model: Model, name: str, examples: Examples, said: Answers
-) -> None:
-    """The pictures that only some runs have. They share a folder, which dvc.yaml can list."""
-    task = model.task
-    with replacing(results.figures / DIAGNOSTICS) as folder:
-        write_text(folder / STAMP, digest(results.model))
-        if not task.names:
-            draw_predicted(folder / "predicted_vs_actual.png", said, name)
-        elif task.units == 2 and np.ptp(said.actual):
-            about = f"'{short(task.names[said.positive])}', on the {name} split"
-            draw_roc(folder / "roc.png", said, about)
-            draw_precision_recall(folder / "precision_recall.png", said, about)
-            draw_calibration(folder / "calibration.png", said, about)
-        if not model.schema.image:
-            raw, rises = features_after((), model.schema), permutation_importance(model, examples)
-            named = [(raw[j].name, rise) for j, rise in rises.items()]
-            draw_importance(folder / "importance.png", named, task.loss, name)
-
-
-def _draw_learning(results: Results, model: Model) -> None:
-    with replacing(results.learning) as folder:
-        folder.mkdir()
-        if results.snapshots.exists():
-            with np.load(results.snapshots) as snapshots:
-                for name, theta in snapshots.items():
-                    draw_weights(folder / f"{name}.png", theta, model)

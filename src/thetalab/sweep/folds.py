@@ -6,7 +6,8 @@ import numpy as np
 
 from thetalab.base.arrays import Array, stacked
 from thetalab.data.splits import Splits
-from thetalab.features.scale import MEASURED, Scale
+from thetalab.features.scaling import Scale
+from thetalab.features.step import Rows, StepOptions
 from thetalab.features.steps import apply_steps
 from thetalab.runs.prepared import Prepared, Split
 from thetalab.tasks.task import Task
@@ -18,8 +19,9 @@ def fold_of(data: Prepared, fold: int, folds: int, seed: int) -> Prepared:
     held_out = _folds(pool, plan.task, folds, seed) == fold - 1
     splits = {"train": pool.take(~held_out), "validation": pool.take(held_out)}
     # Scale again, so that the held-out fold has no say in it.
-    methods = [s.method for s in plan.steps if isinstance(s, Scale) and s.method in MEASURED]
-    if not (methods and (again := Scale.measured(methods[0], splits["train"].X, plan.features))):
+    methods = [s.method for s in plan.steps if isinstance(s, Scale) and s.method != "pixels"]
+    rows = Rows(plan.schema, plan.features, lambda: splits["train"].X)
+    if not (methods and (again := Scale.fit(rows, StepOptions(scaling=methods[0])))):
         return Prepared(plan, splits)
     splits = {
         name: replace(s, X=apply_steps([again], s.X, s.X.dtype)) for name, s in splits.items()

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from importlib import import_module
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -28,23 +31,34 @@ class Answers:
         each = {name: a[rows] for name, a in vars(self).items() if np.ndim(a) and len(a)}
         return replace(self, **each)
 
+    def of_positive(self) -> tuple[Array, Array]:
+        """Which examples are of the positive class, and the probability that each was given."""
+        return self.actual == self.positive, self.probabilities[:, self.positive]
+
+    def of_truth(self) -> Array:
+        """The probability that each example's own class was given."""
+        return np.asarray(self.probabilities[np.arange(len(self.actual)), self.actual])
+
     def confusion(self) -> Array:
         """K × K counts: the true class by row, and the predicted one by column."""
-        K = self.probabilities.shape[1]
-        return np.bincount(self.actual * K + self.predicted, minlength=K * K).reshape(K, K)
+        return np.asarray(_sk().confusion_matrix(self.actual, self.predicted, labels=self.classes))
 
     def per_class(self) -> tuple[Array, Array, Array]:
         """Each class's precision, recall and size. One that is never predicted has precision 0."""
-        right = self.actual[self.actual == self.predicted]
-        hits, said, sizes = (
-            np.bincount(units, minlength=self.probabilities.shape[1])
-            for units in (right, self.predicted, self.actual)
+        precision, recall, _, sizes = _sk().precision_recall_fscore_support(
+            self.actual, self.predicted, labels=self.classes, zero_division=0
         )
-        return hits / np.maximum(said, 1), hits / np.maximum(sizes, 1), sizes
+        return precision, recall, sizes.astype(int)
 
-    def most_confident_mistakes(self) -> Array:
+    @property
+    def classes(self) -> range:
+        return range(self.probabilities.shape[1])
+
+    def worst(self) -> Array:
+        """The mistakes: the most confident one, or the largest, first."""
         wrong = np.flatnonzero(self.actual != self.predicted)
-        return wrong[np.argsort(-self.probabilities[wrong].max(axis=1), kind="stable")]
+        size = -self.of_truth() if self.classes else np.abs(self.actual - self.predicted)
+        return wrong[np.argsort(-size[wrong], kind="stable")]
 
 
 Scores = dict[str, dict[str, float]]
@@ -53,57 +67,46 @@ Scores = dict[str, dict[str, float]]
 JACKKNIFE_GROUPS = 40
 
 
-def accuracy(a: Answers) -> float:
-    return float(np.mean(a.actual == a.predicted))
+def _sk() -> Any:
+    """It takes a second to load, which only scoring need wait for."""
+    return import_module("sklearn.metrics")
 
 
-def balanced_accuracy(a: Answers) -> float:
-    _, recall, sizes = a.per_class()
-    return float(recall[sizes > 0].mean())
+def _by(name: str) -> Callable[[Answers], float]:
+    return lambda a: float(getattr(_sk(), name)(a.actual, a.predicted))
 
 
-def f1(a: Answers) -> float:
-    """Of the positive class or, for more than two, the mean over those that occur or are said."""
-    precision, recall, sizes = a.per_class()
-    each = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
-    sizes[a.predicted] += 1
-    return float(each[a.positive] if len(each) == 2 else each[sizes > 0].mean())
+def _baseline(name: str) -> Callable[[Answers], float]:
+    return lambda a: _by(name)(replace(a, predicted=np.full(len(a.actual), a.baseline)))
 
 
-def auc(a: Answers) -> float:
-    """The chance that a class's own example outranks another, averaged over the classes."""
+def _balanced_accuracy(a: Answers) -> float:
     present = np.unique(a.actual)
-    if len(present) < 2:
+    return float(_sk().recall_score(a.actual, a.predicted, labels=present, average="macro"))
+
+
+def _f1(a: Answers) -> float:
+    """Of the positive class or, for more than two, the mean over those that occur or are said."""
+    labels = [a.positive] if len(a.classes) == 2 else None
+    return float(
+        _sk().f1_score(a.actual, a.predicted, labels=labels, average="macro", zero_division=0)
+    )
+
+
+def _auc(a: Answers) -> float:
+    """For more than two classes, the mean of each that occurs against the rest."""
+    if not np.ptp(a.actual):
         return math.nan
-    classes = [a.positive] if a.probabilities.shape[1] == 2 else present
-    return float(np.mean([_outranks(a.probabilities[:, k], a.actual == k) for k in classes]))
+    classes = [a.positive] if len(a.classes) == 2 else np.unique(a.actual)
+    return fmean(_sk().roc_auc_score(a.actual == k, a.probabilities[:, k]) for k in classes)
 
 
-def _outranks(p: Array, own: Array) -> float:
-    others, ours = np.sort(p[~own]), p[own]
-    below = others.searchsorted(ours, "left") + others.searchsorted(ours, "right")  # a tie is half
-    return float(below.mean() / 2 / len(others))
+def _log_loss(a: Answers) -> float:
+    return float(_sk().log_loss(a.actual, a.probabilities, labels=a.classes))
 
 
-def log_loss(a: Answers) -> float:
-    p = a.probabilities[np.arange(len(a.actual)), a.actual]
-    return float(-np.log(p.clip(np.finfo(float).eps)).mean())
-
-
-def rmse(a: Answers) -> float:
-    return math.sqrt(np.mean((a.predicted - a.actual) ** 2))
-
-
-def mae(a: Answers) -> float:
-    return float(np.abs(a.predicted - a.actual).mean())
-
-
-def r2(a: Answers) -> float:
-    return 1 - rmse(a) ** 2 / float(a.actual.var()) if np.ptp(a.actual) else math.nan
-
-
-def _baseline(metric: Callable[[Answers], float]) -> Callable[[Answers], float]:
-    return lambda a: metric(replace(a, predicted=np.full(len(a.actual), a.baseline)))
+def _r2(a: Answers) -> float:
+    return _by("r2_score")(a) if np.ptp(a.actual) else math.nan
 
 
 @dataclass(frozen=True)
@@ -120,8 +123,6 @@ class Metric:
     """None for every task."""
     is_share: bool = False
     """It is a share of the examples, with a binomial's error."""
-    decisions: bool = False
-    """It depends on `model.threshold`."""
 
     def show(self, value: float) -> str:
         return format(value, self.spec)
@@ -141,16 +142,16 @@ METRICS = {
     metric.name: metric
     for metric in (
         COST,
-        Metric("accuracy", accuracy, 1, ".2%", _CLASSES, is_share=True, decisions=True),
-        Metric("baseline_accuracy", _baseline(accuracy), 0, ".2%", _CLASSES),
-        Metric("balanced_accuracy", balanced_accuracy, 1, ".2%", _CLASSES, decisions=True),
-        Metric("f1", f1, 1, ".4f", _CLASSES, decisions=True),
-        Metric("auc", auc, 1, ".4f", _CLASSES),
-        Metric("log_loss", log_loss, -1, ".4f", _CLASSES),
-        Metric("rmse", rmse, -1, ",.6g", _NUMBERS),
-        Metric("baseline_rmse", _baseline(rmse), 0, ",.6g", _NUMBERS),
-        Metric("mae", mae, -1, ",.6g", _NUMBERS),
-        Metric("r2", r2, 1, ".4f", _NUMBERS),
+        Metric("accuracy", _by("accuracy_score"), 1, ".2%", _CLASSES, is_share=True),
+        Metric("baseline_accuracy", _baseline("accuracy_score"), 0, ".2%", _CLASSES),
+        Metric("balanced_accuracy", _balanced_accuracy, 1, ".2%", _CLASSES),
+        Metric("f1", _f1, 1, ".4f", _CLASSES),
+        Metric("auc", _auc, 1, ".4f", _CLASSES),
+        Metric("log_loss", _log_loss, -1, ".4f", _CLASSES),
+        Metric("rmse", _by("root_mean_squared_error"), -1, ",.6g", _NUMBERS),
+        Metric("baseline_rmse", _baseline("root_mean_squared_error"), 0, ",.6g", _NUMBERS),
+        Metric("mae", _by("mean_absolute_error"), -1, ",.6g", _NUMBERS),
+        Metric("r2", _r2, 1, ".4f", _NUMBERS),
     )
 }
 
@@ -169,17 +170,20 @@ def ranking_metric(name: str, task: str) -> Metric:
     return METRICS[name]
 
 
-TUNABLE = [name for name, metric in METRICS.items() if metric.decisions]
-CANDIDATES = 1000
+TUNABLE = ["accuracy", "balanced_accuracy", "f1"]
 
 
 def tuned_threshold(metric: str, answers: Answers) -> float:
     """Midway between two examples' probabilities. Of those that tie, the nearest to a half."""
-    p, yes, of = answers.probabilities[:, answers.positive], answers.positive, METRICS[metric].of
+    actual, p = answers.of_positive()
     seen = np.unique([0, *p, 1])
-    cuts = ((seen[1:] + seen[:-1]) / 2)[:: max(1, len(seen) // CANDIDATES)]
-
-    def merit(cut: float) -> tuple[float, float]:
-        return of(replace(answers, predicted=np.where(p >= cut, yes, 1 - yes))), -abs(cut - 0.5)
-
-    return float(max([0.5, *cuts], key=merit))
+    cuts = np.append((seen[1:] + seen[:-1]) / 2, 0.5)
+    missed, cleared = (np.sort(p[rows]).searchsorted(cuts) for rows in (actual, ~actual))
+    positives, negatives = actual.sum(), (~actual).sum()
+    found, flagged = positives - missed, len(p) - missed - cleared
+    merit = {
+        "accuracy": found + cleared,
+        "balanced_accuracy": found * negatives + cleared * positives,
+        "f1": found / np.maximum(flagged + positives, 1),
+    }[metric]
+    return float(cuts[np.lexsort([np.abs(cuts - 0.5), -merit])[0]])

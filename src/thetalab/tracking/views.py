@@ -36,7 +36,7 @@ def charted(key: str, step: int, picture: Path) -> dict[str, Path | bytes]:
 
 def runs_view() -> dict[str, Any]:
     """A whole experiment, the newest first. The UI leaves out the scores that no run has."""
-    from thetalab.tasks.tasks import TASKS
+    from thetalab.tasks.task import TASKS
 
     headlines = [task.headline for task in TASKS.values()]
     scores = [f"{split}_{name}" for split in ("validation", "test") for name in headlines]

@@ -20,7 +20,7 @@ from thetalab.base.files import digest
 from thetalab.base.paths import PACKAGE
 from thetalab.data.columns import features
 from thetalab.model.model import Model, load_model
-from thetalab.model.serving import example_row
+from thetalab.model.export import example_row
 from thetalab.tasks.metrics import METRICS
 from thetalab.tracking.backend.store import Store
 

@@ -1,0 +1,163 @@
+"""Steps that make numbers of a table's gaps, dates and categories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+from thetalab.features.step import Feature, Graph, Rows, Step, StepOptions
+
+MEDIAN_ROWS = 100_000  # more would take longer, and change little
+CYCLES = {365.2425: "year", 7.0: "week", 1.0: "day"}
+ALL_UP_TO = 12  # a category of so few values has a flag for each, however rare
+MAX_LEVELS = 100  # training's time and memory grow with the width
+MIN_ROWS, MIN_SHARE = 3, 0.001  # a rarer value's flag would only learn its rows by heart
+OTHER, MISSING = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class Fill(Step):
+    """A gap in a number or a date gets its column's median.
+
+    Every column has one, since a gap may first appear at prediction. Those that had gaps in
+    training are also `flagged`. A category's median is NaN: it keeps its gaps.
+    """
+
+    kind = "fill"
+    medians: Array
+    flagged: Array
+
+    @classmethod
+    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+        columns = rows.positions("number", "date")
+        if not (rows.schema.columns and len(columns)):
+            return None
+        X, medians = rows.matrix(), np.full(len(rows.features), np.nan)
+        for j in columns:
+            x = X[:: 1 + len(X) // MEDIAN_ROWS, j]
+            medians[j] = 0 if np.isnan(x).all() else np.nanmedian(x)
+        return cls(medians, columns[np.isnan(X.max(axis=0))[columns]])
+
+    def apply(self, X: Array) -> Array:
+        gaps = np.isnan(X)
+        return np.hstack([np.where(gaps, self.medians, X), gaps[:, self.flagged]])
+
+    def outputs(self, features: Sequence[Feature]) -> list[Feature]:
+        return [*features, *(features[j].derived("missing") for j in self.flagged)]
+
+    def describe(self) -> str:
+        return "gaps filled with medians, and flagged" if len(self.flagged) else ""
+
+    def to_onnx(self, g: Graph, X: str) -> str:
+        gaps = g.op("IsNaN", X)
+        flags = g.columns(g.numbers(gaps), self.flagged)
+        return g.op("Concat", g.op("Where", gaps, self.medians, X), flags, axis=1)
+
+    def affine(self) -> tuple[Array, Array]:
+        if len(self.flagged):
+            return super().affine()
+        return np.zeros_like(self.medians), np.ones_like(self.medians)
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar(Step):
+    """A date stays a number of days, for trends, and gains its place in the calendar's cycles.
+
+    That is a sine and a cosine for each of `columns`, with the period beside it, in days.
+    """
+
+    kind = "calendar"
+    columns: Array
+    periods: Array
+
+    @classmethod
+    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+        if not len(dates := rows.positions("date")):
+            return None
+        X = rows.matrix()
+        # Midnight alone, or Mondays alone, would only add constants.
+        cycles = [(j, days) for j in dates for days in CYCLES if np.ptp(X[:, j] % days) > 1e-6]
+        return cls(np.array([j for j, _ in cycles], int), np.array([days for _, days in cycles]))
+
+    def apply(self, X: Array) -> Array:
+        angles = X[:, self.columns] * (2 * np.pi / self.periods)
+        return np.hstack([X, np.sin(angles), np.cos(angles)])
+
+    def outputs(self, features: Sequence[Feature]) -> list[Feature]:
+        waves = [
+            features[j].derived(f"{wave} of {CYCLES[days]}")
+            for wave in ("sine", "cosine")
+            for j, days in zip(self.columns, self.periods, strict=True)
+        ]
+        return [replace(f, kind="number") if f.kind == "date" else f for f in features] + waves
+
+    def describe(self) -> str:
+        return "dates as days, with their time of year and week"
+
+    def to_onnx(self, g: Graph, X: str) -> str:
+        angles = g.op("Mul", g.columns(X, self.columns), 2 * np.pi / self.periods)
+        cosines = g.op("Sin", g.op("Add", angles, np.pi / 2))  # older runtimes have no float64 Cos
+        return g.op("Concat", X, g.op("Sin", angles), cosines, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class OneHot(Step):
+    """The `kept` columns, then a flag for each of `columns` holding the code beside it.
+
+    Rare values share a flag. One that training never met counts as rare; if none was, it sets none.
+    """
+
+    kind = "one_hot"
+    kept: Array
+    columns: Array
+    codes: Array
+
+    @classmethod
+    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+        if not len(categories := rows.positions("category")):
+            return None
+        X, flags = rows.matrix(), []
+        for j in categories:
+            gaps = np.isnan(X[:, j])
+            codes, counts = np.unique(X[~gaps, j].astype(int), return_counts=True)
+            least = 1 if len(codes) <= ALL_UP_TO else max(MIN_ROWS, MIN_SHARE * len(X))
+            commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+            own = sorted(set(codes[commonest[counts[commonest] >= least]]) - {OTHER})
+            own += [OTHER] if len(own) < len(codes) else []
+            flags += [(j, code) for code in ([*own, MISSING] if gaps.any() else own)]
+        return cls(np.setdiff1d(np.arange(X.shape[1]), categories), *np.array(flags).T.copy())
+
+    def apply(self, X: Array) -> Array:
+        parts = [X[:, self.kept]]
+        for j, codes in self.each().items():
+            values = np.nan_to_num(X[:, j], nan=MISSING)
+            parts.append(np.where(np.isin(values, [*codes, MISSING]), values, OTHER)[:, None] == codes)
+        return np.hstack(parts, dtype=float)
+
+    def outputs(self, features: Sequence[Feature]) -> list[Feature]:
+        names = {OTHER: "other", MISSING: "missing"}
+        flags = [
+            features[j].derived(features[j].levels[code] if code >= 0 else names[code])
+            for j, code in zip(self.columns, self.codes, strict=True)
+        ]
+        return [features[j] for j in self.kept] + flags
+
+    def describe(self) -> str:
+        pooled = ", with the rare values pooled" if OTHER in self.codes else ""
+        return f"categories as {len(self.codes):,} flags{pooled}"
+
+    def to_onnx(self, g: Graph, X: str) -> str:
+        parts = [g.columns(X, self.kept)]
+        for j, codes in self.each().items():
+            values = g.columns(X, [j])
+            values = g.op("Where", g.op("IsNaN", values), MISSING, values)
+            known = g.numbers(g.op("Equal", values, [*codes, MISSING]))
+            known = g.op("Greater", g.op("ReduceSum", known, g.constant([1], np.int64)), 0)
+            parts.append(g.numbers(g.op("Equal", g.op("Where", known, values, OTHER), codes)))
+        return g.op("Concat", *parts, axis=1)
+
+    def each(self) -> dict[int, Array]:
+        """Each category's column, and the codes of its flags."""
+        return {j: self.codes[self.columns == j] for j in np.unique(self.columns)}

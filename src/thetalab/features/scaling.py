@@ -1,0 +1,191 @@
+"""Steps that bring numbers to a size, and a shape, that a network learns from quickly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from thetalab.base.arrays import Array, Matrix, dense, is_sparse, row_chunks
+from thetalab.data.images.pixels import UNIT_RANGE
+from thetalab.features.step import Feature, Graph, Rows, Step, StepOptions
+
+BOUND = 3.0  # quartile ranges. Beyond about this, all values are merely large
+REACH = 2.0  # training ranges past either end. Beyond this a value is more likely a typing error
+HEIGHT = 0.4  # of a ramp. Higher ones learn sharp turns sooner, and noise too
+MAX_RAMPS = 2000  # in all, since each costs as much to train as a feature
+NARROWEST = 1e-4  # of a feature's range: float32 could not find its place in a narrower bin
+
+
+@dataclass(frozen=True, eq=False)
+class Scale(Step):
+    """Each number x becomes (x - offset) / scale."""
+
+    kind = "scale"
+    method: str
+    offset: Array
+    scale: Array
+
+    @classmethod
+    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+        method, white, numbers = options.scaling, rows.schema.white, rows.positions("number")
+        if method == "auto" and rows.schema.image and rows.matrix().min() >= UNIT_RANGE[0] * white:
+            method = "none" if white == 1 else "pixels"
+        elif method == "auto":
+            method = "maxabs" if is_sparse(rows.matrix()) else "standard"
+        if method in ("none", "robust") or not len(numbers):
+            return None
+        offset, scale = (0, white) if method == "pixels" else _measure(rows.matrix(), method)
+        scaled = np.isin(np.arange(len(rows.features)), numbers)
+        return cls(method, np.where(scaled, offset, 0.0), np.where(scaled & (scale > 0), scale, 1))
+
+    @property
+    def keeps_zeros(self) -> bool:
+        return not self.offset.any()
+
+    def apply(self, X: Any) -> Matrix:
+        if is_sparse(X):
+            return type(X)((X.data / self.scale[X.indices], X.indices, X.indptr), X.shape)
+        return (X - self.offset) / self.scale
+
+    def describe(self) -> str:
+        return {
+            "pixels": f"pixels divided by {self.scale.max():g}",
+            "maxabs": "features divided by their largest sizes in the training split",
+            "standard": "features standardised by the training split's means and deviations",
+        }[self.method]
+
+    def to_onnx(self, g: Graph, X: str) -> str:
+        return g.op("Div", g.op("Sub", X, self.offset), self.scale)
+
+    def affine(self) -> tuple[Array, Array]:
+        return self.offset, self.scale
+
+
+def _measure(X: Matrix, method: str) -> tuple[Any, Any]:
+    """The columns' offsets and scales."""
+    least, most = (dense(end, method).astype(float) for end in (X.min(axis=0), X.max(axis=0)))
+    if method == "maxabs":
+        return 0, np.maximum(-least, most)
+    mean = X.mean(axis=0, dtype=float)
+    squares = sum(((X[rows] - mean) ** 2).sum(axis=0) for rows in row_chunks(X))
+    return mean, np.where(most > least, np.sqrt(squares / X.shape[0]), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Robust(Step):
+    """A feature becomes z = (x - median) / quartile range, squashed smoothly to within ±3.
+
+    That would hide a target which is linear in a long tail. So each of the `numbers`, the
+    features with more than two values, also adds (x - median) / standard deviation at the end.
+    """
+
+    kind = "robust"
+    median: Array
+    spread: Array
+    numbers: Array
+    deviation: Array
+    lowest: Array
+    highest: Array
+
+    @classmethod
+    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+        if options.scaling != "robust":
+            return None
+        figures = np.array([_robust_figures(column.astype(float)) for column in rows.matrix().T])
+        median, spread, *rest = figures.T.copy()
+        numbers = np.flatnonzero(rest[0])
+        return cls(median, spread, numbers, *(figure[numbers] for figure in rest))
+
+    def apply(self, X: Array) -> Array:
+        centred = X - self.median
+        z = centred / self.spread
+        tails = np.clip(centred[:, self.numbers], self.lowest, self.highest) / self.deviation
+        return np.hstack([z / np.hypot(1, z / BOUND), tails])
+
+    def outputs(self, features: Sequence[Feature]) -> list[Feature]:
+        return [*features, *(features[j].derived("with its tail") for j in self.numbers)]
+
+    def describe(self) -> str:
+        return "features scaled by the training split's medians and quartiles"
+
+    def to_onnx(self, g: Graph, X: str) -> str:
+        centred = g.op("Sub", X, self.median)
+        z = g.op("Clip", g.op("Div", centred, self.spread), -1e9, 1e9)  # z² must fit in float32
+        squares = g.op("Div", g.op("Mul", z, z), BOUND**2)
+        squashed = g.op("Div", z, g.op("Sqrt", g.op("Add", squares, 1.0)))
+        if not self.numbers.size:
+            return squashed
+        within = g.op("Min", g.op("Max", g.columns(centred, self.numbers), self.lowest), self.highest)
+        return g.op("Concat", squashed, g.op("Div", within, self.deviation), axis=1)
+
+
+def _robust_figures(x: Array) -> tuple[float, ...]:
+    """The fields of `Robust` for one feature. The deviation is 0 unless it is a number."""
+    least, lower, median, upper, most = np.quantile(x, [0, 0.25, 0.5, 0.75, 1])
+    width = most - least
+    if not _has_over_two_values(x):
+        return median, width or 1, 0, 0, 0
+    spread = upper - lower or np.median(np.abs(x[x != median] - median))
+    deviation = width * np.std(x / width)  # so that the squares cannot overflow
+    return median, spread, deviation, least - median - REACH * width, most - median + REACH * width
+
+
+def _has_over_two_values(x: Array) -> bool:
+    return bool(((x > x.min()) & (x < x.max())).any())
+
+
+@dataclass(frozen=True, eq=False)
+class Bins(Step):
+    """Each number also as a ramp across each quantile bin (Gorishniy, Rubachev and Babenko 2022).
+
+    A network is slow to learn a sharp turn in one input, which a tree finds at once. Any broken
+    line with its corners at the quantiles is a weighted sum of ramps. Each field lists the ramps.
+    """
+
+    kind = "bins"
+    features: Array
+    starts: Array
+    widths: Array
+    means: Array
+
+    @classmethod
+    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+        if not options.bins:
+            return None
+        X, ramps = rows.matrix(), []
+        by_order: dict[int, int] = {}  # a number that orders the rows as another does adds nothing
+        for j, x in enumerate(X.T):
+            if _has_over_two_values(x):
+                by_order.setdefault(hash(np.unique(x, return_inverse=True)[1].tobytes()), j)
+        for j in by_order.values():
+            x = X[:, j].astype(float)
+            edges = _edges(x, min(options.bins, MAX_RAMPS // len(by_order)))
+            for start, width in zip(edges, np.diff(edges) if len(edges) > 2 else (), strict=False):
+                ramps.append((j, start, width, np.clip((x - start) / width, 0, 1).mean()))
+        return cls(*map(np.array, zip(*ramps, strict=True))) if ramps else None
+
+    def apply(self, X: Array) -> Array:
+        ramps = np.clip((X[:, self.features] - self.starts) / self.widths, 0, 1)
+        return np.hstack([X, HEIGHT * (ramps - self.means)])
+
+    def outputs(self, features: Sequence[Feature]) -> list[Feature]:
+        ramps = np.arange(len(self.features)) - self.features.searchsorted(self.features)
+        pairs = zip(self.features, ramps, strict=True)
+        return [*features, *(features[j].derived(f"bin {k + 1}") for j, k in pairs)]
+
+    def describe(self) -> str:
+        return f"numbers spread over {len(self.features):,} quantile bins"
+
+    def to_onnx(self, g: Graph, X: str) -> str:
+        x = g.columns(X, self.features)
+        ramps = g.op("Clip", g.op("Div", g.op("Sub", x, self.starts), self.widths), 0.0, 1.0)
+        return g.op("Concat", X, g.op("Mul", g.op("Sub", ramps, self.means), HEIGHT), axis=1)
+
+
+def _edges(x: Array, bins: int) -> Array:
+    """Quantiles, in which a value that fills many bins, such as 0, counts as filling one."""
+    values, counts = np.unique(x, return_counts=True)
+    ranks = np.cumsum(np.minimum(counts, max(1, len(x) // max(bins, 1))))
+    edges = values[np.searchsorted(ranks, np.linspace(0, ranks[-1], bins + 1))]
+    return np.asarray(edges[np.diff(edges, prepend=-np.inf) > NARROWEST * np.ptp(values)])

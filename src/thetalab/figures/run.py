@@ -1,0 +1,120 @@
+"""A run's pictures. They go to MLflow and into reports, so none shows a table's rows."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+from thetalab.data.dataset import Dataset
+from thetalab.figures import scores
+from thetalab.figures.canvas import short
+from thetalab.figures.weights import draw_images, draw_weights
+from thetalab.model.encoder import Encoder
+from thetalab.model.model import Model
+from thetalab.model.scoring import answers_of, permutation_importance
+from thetalab.tasks.metrics import Answers
+from thetalab.training.distortions import KEYS, Distortions
+from thetalab.training.options import TrainOptions
+
+SAMPLE, MISTAKES = 60, 24
+DISTORTED, DISTORTIONS = 8, 11
+
+
+def draw_run(
+    folder: Path,
+    model: Model,
+    dataset: Dataset,
+    splits: Mapping[str, Array],
+    curves: Mapping[str, Sequence[float]],
+    snapshots: Mapping[str, Array] = {},
+    options: TrainOptions | None = None,
+) -> list[str]:
+    """The names of the files that it drew. `splits` holds row numbers, and `snapshots` Θ⁽¹⁾."""
+    drawn: list[str] = []
+
+    def new(name: str) -> Path:
+        drawn.append(f"{name}.png")
+        return folder / drawn[-1]
+
+    for inner in ("diagnostics", "learning"):  # dvc.yaml lists them, even if they stay empty
+        (folder / inner).mkdir(parents=True, exist_ok=True)
+    scores.draw_costs(new("cost"), curves["cost"], curves.get("validation_cost", []))
+    draw_weights(new("hidden_layer"), model.thetas[0], model)
+    for name, theta in snapshots.items():
+        draw_weights(new(f"learning/{name}"), theta, model)
+    if options and model.image and any(getattr(options, key) for key in KEYS):
+        _draw_distortions(new("diagnostics/distortions"), model, dataset, splits["train"], options)
+
+    # Looking at mistakes shapes the next choice of settings, so the test split comes last.
+    split = next(name for name in ("validation", "test", "train") if len(splits.get(name, ())))
+    examples = model.examples(dataset, splits[split], model.thetas[0].dtype)
+    answers, task, about = answers_of(model, examples), model.task, f"on the {split} split"
+    _draw_mistakes(new("mistakes"), model, dataset, splits[split], answers, about)
+    if not model.schema.image:
+        title, label = f"Permutation importance {about}", f"rise in {task.loss} when it is shuffled"
+        rises = permutation_importance(model, examples)
+        scores.draw_bars(new("diagnostics/importance"), rises, title, label)
+    if task.names:
+        scores.draw_confusion(new("confusion"), answers.confusion(), task.names, about)
+    else:
+        scores.draw_residuals(new("confusion"), answers, about)
+        scores.draw_predicted(new("diagnostics/predicted_vs_actual"), answers, about)
+    if len(task.names) == 2 and np.ptp(answers.actual):
+        about = f"for '{short(task.names[answers.positive])}',\n{about}"
+        scores.draw_roc(new("diagnostics/roc"), answers, about)
+        scores.draw_precision_recall(new("diagnostics/precision_recall"), answers, about)
+        scores.draw_calibration(new("diagnostics/calibration"), answers, about)
+    return drawn
+
+
+def draw_sample(path: Path, encoder: Encoder, dataset: Dataset, rows: Array) -> None:
+    """Some of the training images or, for other data, how the labels are spread."""
+    y, names = encoder.task.encode(np.asarray(dataset.y)[rows]), encoder.task.names
+    if encoder.image:
+        shown = np.random.default_rng(0).permutation(len(y))[:SAMPLE]
+        shown = shown[np.argsort(y[shown], kind="stable")]
+        captions = [short(names[k], 11) if names else f"{k:,.6g}" for k in y[shown]]
+        images = encoder.images(dataset.X[rows[shown]])
+        draw_images(path, images, "A sample of the training split", 10, captions)
+    elif names:
+        counts = dict(zip(names, np.bincount(y, minlength=len(names)), strict=True))
+        scores.draw_bars(path, counts, "The classes of the training split", "examples")
+    else:
+        scores.draw_histogram(path, y, "The labels of the training split", "label")
+
+
+def _draw_mistakes(
+    path: Path, model: Model, dataset: Dataset, rows: Array, answers: Answers, about: str
+) -> None:
+    """The worst images or, for other data, how far off the answers are."""
+    worst, names = answers.worst()[:MISTAKES], [short(name, 7) for name in model.task.names]
+    if model.image and len(worst):
+        captions = [
+            f"{names[actual]} → {names[said]} ({answers.probabilities[i, said]:.0%})"
+            if names
+            else f"{actual:,.6g} → {said:,.6g}"
+            for i, actual, said in zip(
+                worst, answers.actual[worst], answers.predicted[worst], strict=True
+            )
+        ]
+        title = f"The worst mistakes {about}: true → predicted"
+        draw_images(path, model.images(dataset.X[rows[worst]]), title, 6, captions)
+    elif names:
+        title, label = f"How sure it is of the truth, {about}", "probability of the true class"
+        scores.draw_histogram(path, answers.of_truth(), title, label)
+    else:
+        errors = answers.actual - answers.predicted
+        scores.draw_histogram(path, errors, f"Errors {about}", "actual − predicted")
+
+
+def _draw_distortions(
+    path: Path, model: Model, dataset: Dataset, rows: Array, options: TrainOptions
+) -> None:
+    assert model.image
+    rng, distort = np.random.default_rng(0), Distortions(model.image, options)
+    X = model.inputs(dataset.X, float, rng.permutation(rows)[:DISTORTED])
+    each = np.stack([X, *(distort(X, rng) for _ in range(DISTORTIONS))], axis=1)
+    images = model.image.to_images(each.reshape(-1, X.shape[1]) / (X.max() or 1)).clip(0, 1)
+    title = "Training images (left), and some of the distortions that training sees"
+    draw_images(path, images, title, 1 + DISTORTIONS)
