@@ -8,11 +8,11 @@ import numpy as np
 
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError
-from thetalab.network.activations import ACTIVATIONS, check_units
-from thetalab.network.backprop import Workspace, forward
+from thetalab.network.activations import Units
+from thetalab.network.backprop import backward, forward
 from thetalab.network.examples import Examples
 from thetalab.network.objective import BLOCK_ROWS, Objective
-from thetalab.network.parameters import count, random_parameters, shapes
+from thetalab.network.parameters import count, shapes, unroll
 
 COURSE_EPSILON = 0.12
 
@@ -25,42 +25,45 @@ class Network:
 
     def __post_init__(self) -> None:
         shapes(self.layers)
-        check_units(self.activation, self.output)
+        Units.named(self.activation, self.output)
+
+    @property
+    def units(self) -> Units:
+        return Units.named(self.activation, self.output)
 
     def objective(self, examples: Examples, l2: float, dtype: str) -> Objective:
-        return Objective(
-            examples.X,
-            examples.Y,
-            self.layers,
-            l2,
-            dtype,
-            activation=self.activation,
-            output=self.output,
-            sample_weight=examples.weights,
-        )
+        X, Y, weights = examples.X, examples.Y, examples.weights
+        units = {"activation": self.activation, "output": self.output}
+        return Objective(X, Y, self.layers, l2, dtype, sample_weight=weights, **units)
 
+    @np.errstate(all="ignore")
     def values(self, thetas: Sequence[Array], X: Matrix, layer: int = -1) -> Array:
         """One layer's values for each row of X: by default the output logits."""
         values = np.empty((X.shape[0], self.layers[layer]), thetas[0].dtype)
         for start in range(0, len(values), BLOCK_ROWS):
-            with np.errstate(all="ignore"):
-                block = X[start : start + BLOCK_ROWS].astype(values.dtype, copy=False)
-                work = Workspace(
-                    block.shape[0], self.layers, self.activation, self.output, values.dtype
-                )
-                a = forward(thetas, block, work)
-            values[start : start + BLOCK_ROWS] = a[layer]
+            block = X[start : start + BLOCK_ROWS].astype(values.dtype, copy=False)
+            values[start : start + BLOCK_ROWS] = forward(thetas, block, self.units.g)[layer]
         if not np.isfinite(values).all():
             raise InputError(f"the features are too large for a {values.dtype} network")
         return values
 
+    def costs(self, z: Array, Y: Array) -> Array:
+        """Each example's cost, from its output logits."""
+        return self.units.output(z, Y.astype(z.dtype))[1]
+
+    def input_gradient(self, thetas: Sequence[Array], X: Matrix, delta: Array) -> Array:
+        """For each example, the gradient of Σₖ deltaₖ zₖ with respect to its inputs."""
+        a = forward(thetas, X, self.units.g)
+        return backward(thetas, a, delta, self.units.g)[0] @ thetas[0][:, 1:]
+
     def initial_parameters(self, epsilon: float | str | None, seed: int) -> Array:
+        """Each Θ uniform in [-ε, ε]. Zeros would leave a layer's units identical for ever."""
         if len(self.layers) == 2:  # no hidden units to tell apart
             return np.zeros(count(self.layers))
         if epsilon is None and self.activation == "sigmoid":
             epsilon = COURSE_EPSILON
-        rule = ACTIVATIONS[self.activation].epsilon
-        epsilons = [
-            epsilon if isinstance(epsilon, float) else rule(*pair) for pair in pairwise(self.layers)
-        ]
-        return random_parameters(self.layers, epsilons, seed)
+        rng, thetas = np.random.default_rng(seed), []
+        for inputs, units in pairwise(self.layers):
+            e = epsilon if isinstance(epsilon, float) else self.units.g.epsilon(inputs, units)
+            thetas.append(rng.uniform(-e, e, (units, inputs + 1)))
+        return unroll(thetas)

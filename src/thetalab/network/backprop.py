@@ -6,130 +6,96 @@ An example is a row. With layers of s₁ … s_L units, counted from 0 in the co
     Y         m × s_L               the targets
     theta     s_{l+1} × (s_l + 1)   one layer's Θ; theta[:, 0] is the bias
     a         m × s_l               a layer's activations
-    delta     m × s_{l+1}           the errors of the layer that theta feeds
+    delta     m × s_{l+1}           the errors of the layer that theta feeds, divided by m
     Delta     as theta              Σᵢ δ⁽ˡ⁺¹⁾ [1; a⁽ˡ⁾]ᵀ, summed over the examples
     masks[l]  m × s_l               for dropout: 0 for a dropped unit, 1/(1 - share) for the others
-
-Results go into the buffers of a `Workspace`, which the next call overwrites.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from thetalab.base.arrays import Array, Matrix
-from thetalab.network.activations import ACTIVATIONS, OUTPUTS
-from thetalab.network.parameters import count, roll
+from thetalab.base.arrays import Array, Matrix, is_sparse
+from thetalab.network.activations import Activation, Units
+from thetalab.network.examples import Examples
+from thetalab.network.parameters import roll
 
-
-class Workspace:
-    """The kinds of unit, and buffers for m examples in every layer after the input."""
-
-    def __init__(
-        self, m: int, layers: Sequence[int], activation: str, output: str, dtype: np.dtype
-    ) -> None:
-        self._arguments = m, layers, activation, output, dtype
-        self.g, self.output = ACTIVATIONS[activation], OUTPUTS[output]
-        self.a = [np.empty((m, units), dtype) for units in layers[1:]]
-        self.delta = [np.empty_like(a) for a in self.a]
-        self.scratch = [np.empty_like(a) for a in self.a]
-        self.ones = np.ones(m, dtype)
-        self.gradient = np.zeros(count(layers), dtype)
-        self.Deltas = roll(self.gradient, layers)
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """A copy is made afresh, or its Deltas would no longer be views of its gradient."""
-        return Workspace, self._arguments
+Thetas: TypeAlias = Sequence[Array]
+Masks: TypeAlias = Mapping[int, Matrix] | None
 
 
 def cost_and_gradient(
-    thetas: Sequence[Array],
-    X: Matrix,
-    Y: Array,
-    l2: float,
-    m: float,
-    work: Workspace,
-    weights: Array | None = None,
-    complete: Callable[[float, Array], float] | None = None,
-    with_gradient: bool = True,
-    masks: Mapping[int, Array] | None = None,
-    with_cost: bool = True,
+    thetas: Thetas, examples: Examples, l2: float, m: float, units: Units, masks: Masks = None
 ) -> tuple[float, Array]:
     """J = (1/m) Σᵢ costᵢ + λ/(2m) Σ (weights outside the bias columns)², and ∂J/∂Θ unrolled.
 
-    Where X holds only some of the m examples, `complete` turns their sums into those of all.
+    Given only some of the m examples, it finds their part of both.
     """
-    # 1. Forward: each layer's activations a, and the output layer's logits z.
-    *a, z = forward(thetas, X, work, masks)
+    *a, z = forward(thetas, examples.X, units.g, masks)
+    J, delta = output_error(z, examples, m, units)
+    deltas = backward(thetas, a, delta, units.g, masks)
 
-    # 2. The outputs h, their cost, and their error δ⁽ᴸ⁾ = h - Y.
-    loss = work.delta[-1]
-    h = work.output(z, Y, loss, work.scratch[-1])
-    delta = np.subtract(h, Y, out=h)
-    if weights is not None:
-        loss *= weights[:, None]
-        delta *= weights[:, None]
-    cost = float(loss.sum(dtype=np.float64)) if with_cost else np.nan
-
-    # 3. Backward: each layer's errors δ, and Δ = Σᵢ δ⁽ˡ⁺¹⁾ [1; a⁽ˡ⁾]ᵀ.
-    if with_gradient:
-        for layer, errors in enumerate(backward(thetas, a, delta, work, masks)):
-            np.matmul(errors.T, work.ones, out=work.Deltas[layer][:, 0])
-            _product(errors.T, _kept(a[layer], layer, masks), out=work.Deltas[layer][:, 1:])
-    if complete:
-        cost = complete(cost, work.gradient)
-
-    # 4. The penalty, which spares the bias column, and the mean over the examples.
-    if l2 and with_cost:
-        squares = (np.einsum("ij,ij", t[:, 1:], t[:, 1:], dtype=np.float64) for t in thetas)
-        cost += l2 / 2 * float(sum(squares))
-    if l2 and with_gradient:
-        for Delta, theta in zip(work.Deltas, thetas, strict=True):
-            Delta[:, 1:] += l2 * theta[:, 1:]
-    if m != 1 and with_gradient:
-        work.gradient *= 1 / m
-    return cost / m, work.gradient
+    layers = [examples.X.shape[1], *map(len, thetas)]
+    gradient = np.empty(sum(theta.size for theta in thetas), z.dtype)
+    for layer, Delta in enumerate(roll(gradient, layers)):
+        accumulate(Delta, deltas[layer], _kept(a[layer], layer, masks))
+        if l2:
+            Delta[:, 1:] += l2 / m * thetas[layer][:, 1:]
+    return J + penalty(thetas, l2, m), gradient
 
 
-def forward(
-    thetas: Sequence[Array], X: Matrix, work: Workspace, masks: Mapping[int, Array] | None = None
-) -> list[Array]:
+def forward(thetas: Thetas, X: Matrix, g: Activation, masks: Masks = None) -> list[Array]:
     """Every layer's values: X, the hidden layers' activations, and last the output logits z."""
     a = [X]
     for layer, theta in enumerate(thetas):
-        inputs = _kept(a[layer], layer, masks)
-        z = _product(inputs, theta[:, 1:].T, out=work.a[layer])  # z = Θ [1; a]
+        is_output = layer == len(thetas) - 1
+        z = _kept(a[layer], layer, masks) @ theta[:, 1:].T  # z = Θ [1; a]
+        if is_output:
+            z = np.asfortranarray(z)  # its rows are short, and slow to go along
         z += theta[:, 0]
-        a.append(z if layer == len(thetas) - 1 else work.g.apply(z))
+        a.append(z if is_output else g.apply(z))
     return a
 
 
+def output_error(z: Array, examples: Examples, m: float, units: Units) -> tuple[float, Array]:
+    """J without its penalty, and the output error δ⁽ᴸ⁾ = h - Y."""
+    h, costs = units.output(z, examples.Y)
+    delta = h - examples.Y
+    if examples.weights is not None:
+        costs *= examples.weights
+        delta *= examples.weights[:, None]
+    delta /= m
+    return float(costs.sum(dtype=float)) / m, delta
+
+
 def backward(
-    thetas: Sequence[Array],
-    a: Sequence[Array],
-    delta: Array,
-    work: Workspace,
-    masks: Mapping[int, Array] | None = None,
+    thetas: Thetas, a: Sequence[Array], delta: Array, g: Activation, masks: Masks = None
 ) -> list[Array]:
-    """Every layer's errors, carried back from the output error `delta`."""
+    """Every layer's errors: δ⁽ˡ⁾ = (Θ⁽ˡ⁾ without its bias)ᵀ δ⁽ˡ⁺¹⁾ ⊙ g'(z⁽ˡ⁾)."""
     deltas = [delta]
     for layer in reversed(range(1, len(thetas))):
-        # δ⁽ˡ⁾ = (Θ⁽ˡ⁾ without its bias)ᵀ δ⁽ˡ⁺¹⁾ ⊙ g'(z⁽ˡ⁾)
-        delta = np.matmul(delta, thetas[layer][:, 1:], out=work.delta[layer - 1])
-        delta *= work.g.slope(a[layer], work.scratch[layer - 1])
-        delta = _kept(delta, layer, masks)
-        deltas.insert(0, delta)
+        delta = deltas[0] @ thetas[layer][:, 1:]
+        delta *= g.slope(a[layer])
+        deltas.insert(0, _kept(delta, layer, masks))
     return deltas
 
 
-def _product(A: Matrix, B: Matrix, out: Array) -> Array:
-    if isinstance(A, np.ndarray) and isinstance(B, np.ndarray):
-        np.matmul(A, B, out=out)
-    else:  # one is sparse
-        out[:] = A @ B
-    return out
+def accumulate(Delta: Array, delta: Array, a: Matrix) -> None:
+    """Fill in one layer's Δ = Σᵢ δ⁽ˡ⁺¹⁾ [1; a⁽ˡ⁾]ᵀ."""
+    Delta[:, 0] = np.ones(len(delta), delta.dtype) @ delta
+    if is_sparse(a):
+        Delta[:, 1:] = delta.T @ a
+    else:
+        np.matmul(delta.T, a, out=Delta[:, 1:])
 
 
-def _kept(values: Array, layer: int, masks: Mapping[int, Array] | None) -> Array:
+def penalty(thetas: Thetas, l2: float, m: float) -> float:
+    """The regularisation term, which spares the bias columns."""
+    weights = (theta[:, 1:].ravel("F") for theta in thetas)
+    return l2 / (2 * m) * sum(float(w @ w) for w in weights) if l2 else 0.0
+
+
+def _kept(values: Array, layer: int, masks: Masks) -> Array:
     """A dropped unit passes no activation forward, and so no error back."""
     return values * masks[layer] if masks and layer in masks else values

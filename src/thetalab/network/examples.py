@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 from thetalab.base.arrays import Array, Matrix, dense, first_where, is_sparse, row_chunks
 from thetalab.base.errors import InputError
 
-CHUNK = 1 << 18  # cells checked at a time
-
 
 @dataclass(frozen=True)
 class Examples:
@@ -20,12 +18,7 @@ class Examples:
 
     @classmethod
     def of(
-        cls,
-        X: ArrayLike,
-        Y: ArrayLike,
-        weights: ArrayLike | None = None,
-        *,
-        output: str = "sigmoid",
+        cls, X: ArrayLike, Y: ArrayLike, weights: ArrayLike | None = None, *, output: str
     ) -> "Examples":
         Y = as_targets(Y, output)
         X = X if isinstance(X, np.ndarray) else as_matrix(X, "X")
@@ -100,7 +93,7 @@ def as_targets(values: ArrayLike, output: str) -> Array:
     Y = as_matrix(Y[:, None] if Y.ndim == 1 else Y, "Y")
     if output != "linear" and (Y.min() < 0 or Y.max() > 1):
         raise InputError("Y must be a matrix of 0 and 1, with one column for each class")
-    totals = (Y[rows] @ np.ones(Y.shape[1]) for rows in row_chunks(Y, CHUNK))
+    totals = (Y[rows] @ np.ones(Y.shape[1]) for rows in row_chunks(Y, 1 << 18))
     if output == "softmax" and (Y.shape[1] == 1 or not all(np.allclose(t, 1) for t in totals)):
         raise InputError(
             "a softmax output needs two or more columns in Y, and exactly one class for each "

@@ -107,7 +107,6 @@ def check_along_directions(
 ) -> GradientCheck:
     """Check the slope along a few random directions within each named part of x."""
     cost, gradient = f(x)
-    gradient = gradient.copy()  # f may reuse it
     # Deep in a network a true slope can be as small as the differences' own rounding.
     noise = 100 * np.finfo(float).eps * cost / QUICK_STEP
 

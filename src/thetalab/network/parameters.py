@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from numbers import Integral
 
 import numpy as np
@@ -32,15 +32,6 @@ def count(layers: Sequence[int]) -> int:
     return sum(rows * columns for rows, columns in shapes(layers))
 
 
-def weight_slices(layers: Sequence[int]) -> tuple[slice, ...]:
-    """Where each Θ lies in the unrolled vector, less its bias column."""
-    slices, start = [], 0
-    for rows, columns in shapes(layers):
-        slices.append(slice(start + rows, start + rows * columns))
-        start += rows * columns
-    return tuple(slices)
-
-
 def describe(layers: Sequence[int]) -> str:
     return "-".join(map(str, layers))
 
@@ -65,9 +56,7 @@ def roll(flat: ArrayLike, layers: Sequence[int]) -> list[Array]:
     return thetas
 
 
-def random_parameters(layers: Sequence[int], epsilons: Sequence[float], seed: int) -> Array:
-    """Each Θ uniform in [-ε, ε]. Zeros would leave a layer's units identical for ever."""
-    rng = np.random.default_rng(seed)
-    return unroll(
-        [rng.uniform(-e, e, shape) for e, shape in zip(epsilons, shapes(layers), strict=True)]
-    )
+def weight_slices(layers: Sequence[int]) -> list[slice]:
+    """Where each Θ's weights lie in the flat vector. Its biases come just before them."""
+    ends = accumulate(rows * columns for rows, columns in shapes(layers))
+    return [slice(end - a * b, end) for end, (a, b) in zip(ends, pairwise(layers), strict=True)]

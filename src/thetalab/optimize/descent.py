@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.random import Generator
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import DivergenceError
@@ -21,49 +22,48 @@ PIECE = 1 << 15  # parameters that are stepped at a time, so that they stay in t
 class Mean(Protocol):
     """A cost that is a mean over m examples, so that a batch of them estimates its gradient."""
 
-    @property
-    def m(self) -> int: ...
+    m: int
+    batch_size: int
+    decaying: list[slice]
+    """The parts of a position that weight decay shrinks."""
 
-    def cost(self, x: Array, /) -> float: ...
+    def on_batch(self, position: Array, rows: Array, rng: Generator) -> tuple[float, Array]: ...
 
-    def rough_cost(self, x: Array, /) -> float: ...
+    def plain(self, position: Array) -> Array:
+        """The x that a position stands for."""
 
-    def batch_gradient(self, x: Array, rows: Array, /) -> Array: ...
+    def cost(self, x: Array) -> float: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Pace:
-    """The size of the steps, and how many examples each one looks at."""
+    """The size of the steps. docs/parameters.md explains each of these."""
 
     learning_rate: float
     schedule: str
+    schedule_length: int
     decay: float
     momentum: float
-    batch_size: int
+    nesterov: bool
+    beta2: float
+    weight_decay: float
+    averaging: float
     seed: int
-    schedule_length: int = 0
-    """The passes that a cosine schedule lasts."""
-    weight_decay: float = 0.0
-    decaying: tuple[slice, ...] = ()
-    """The parts of x that each step shrinks by the share rate × `weight_decay`."""
-    averaging: float = 0.0
-    """The share of the running average that each step keeps."""
 
 
 class Descent(Optimizer):
     """Passes over shuffled batches. Subclasses turn a batch's gradient into a step.
 
-    The steps move `position`, and `x` is that or its running average.
+    The steps move `position`, and `x` stands for that or for its running `average`.
     """
 
-    def __init__(self, f: Mean, x: Array, pace: Pace) -> None:
+    def __init__(self, f: Mean, position: Array, pace: Pace) -> None:
         self._f, self._pace = f, pace
-        self.x = self.position = x
-        # Only the adaptive schedule needs more of the first cost than its size.
-        first = f.cost(x) if pace.schedule == "adaptive" else f.rough_cost(x)
-        self.cost = self.first_cost = self.lowest_cost = first
+        self.position = self.average = position
+        self.x = f.plain(position)
+        self.cost = self.first_cost = self.lowest_cost = f.cost(self.x)
         self.evaluations = self.passes = self.steps = self.setbacks = 0
-        self.velocity = np.zeros_like(x)
+        self.velocity = np.zeros_like(position)
         self.stop_reason = ""
 
     @abstractmethod
@@ -72,7 +72,7 @@ class Descent(Optimizer):
 
     def _rate(self) -> float:
         if self._pace.schedule == "cosine":
-            batches = math.ceil(self._f.m / self._pace.batch_size)
+            batches = math.ceil(self._f.m / self._f.batch_size)
             done = (self.steps - 0.5) / (batches * self._pace.schedule_length)
             rising, falling = done / WARM_UP, (1 + math.cos(math.pi * done)) / 2
             return self._pace.learning_rate * min(rising, falling)
@@ -86,36 +86,37 @@ class Descent(Optimizer):
 
     @np.errstate(all="ignore")  # divergence is reported below, in words
     def advance(self) -> None:
-        order = np.random.default_rng([self._pace.seed, self.passes]).permutation(self._f.m)
-        position = self.position.copy()
-        x = self.x.copy() if self._pace.averaging else position
-        for start in range(0, self._f.m, self._pace.batch_size):
-            rows = np.sort(order[start : start + self._pace.batch_size])
+        f, pace = self._f, self._pace
+        rng = np.random.default_rng([pace.seed, self.passes])
+        order, position = rng.permutation(f.m), self.position.copy()
+        average = self.average.copy() if pace.averaging else position
+        for start in range(0, f.m, f.batch_size):
             self.steps += 1
-            self._move(position, self._f.batch_gradient(position, rows))
-            if self._pace.averaging:
-                x += (position - x) * max(1 - self._pace.averaging, RECENT / (RECENT + self.steps))
-        for values in (x, position, self.velocity):
+            self._move(position, f.on_batch(position, order[start : start + f.batch_size], rng)[1])
+            if pace.averaging:
+                share = max(1 - pace.averaging, RECENT / (RECENT + self.steps))
+                average += (position - average) * share
+        for values in (average, position, self.velocity):
             values[np.abs(values) < NEGLIGIBLE] = 0
-        cost = self._f.cost(x)
+        cost = f.cost(x := f.plain(average))
         if not cost <= BLOW_UP * max(self.first_cost, 1.0):
             raise DivergenceError(
                 f"training diverged: the cost went from {self.first_cost:.3g} to {cost:.3g} by "
                 f"iteration {self.passes + 1}. Lower learning_rate (now "
-                f"{self._pace.learning_rate:g}), scale the features, or use the optimizer lbfgs."
+                f"{pace.learning_rate:g}), scale the features, or use the optimizer lbfgs."
             )
-        self.x, self.position, self.cost = x, position, cost
+        self.x, self.position, self.average, self.cost = x, position, average, cost
         self.passes += 1
         self.evaluations += 1
         self.setbacks += cost >= self.lowest_cost
         self.lowest_cost = min(self.lowest_cost, cost)
-        if self._pace.schedule == "cosine" and self.passes == self._pace.schedule_length:
+        if pace.schedule == "cosine" and self.passes == pace.schedule_length:
             self.stop_reason = StopReason.SCHEDULE_ENDED
 
     def _move(self, position: Array, gradient: Array) -> None:
         rate = self._rate()
         if self._pace.weight_decay:
-            for part in self._pace.decaying:
+            for part in self._f.decaying:
                 position[part] *= max(0.0, 1 - rate * self._pace.weight_decay)
         for start in range(0, position.size, PIECE):
             piece = slice(start, start + PIECE)
@@ -123,16 +124,12 @@ class Descent(Optimizer):
 
 
 class GradientDescent(Descent):
-    def __init__(self, f: Mean, x: Array, pace: Pace, nesterov: bool) -> None:
-        super().__init__(f, x, pace)
-        self._nesterov = nesterov
-
     def _step(self, gradient: Array, rate: float, piece: slice) -> Array:
         velocity = self.velocity[piece]
         gradient *= rate
         velocity *= self._pace.momentum
         velocity += gradient
-        return gradient + self._pace.momentum * velocity if self._nesterov else velocity
+        return gradient + self._pace.momentum * velocity if self._pace.nesterov else velocity
 
 
 class Adam(Descent):
@@ -140,13 +137,12 @@ class Adam(Descent):
 
     EPSILON = 1e-8
 
-    def __init__(self, f: Mean, x: Array, pace: Pace, beta2: float) -> None:
-        super().__init__(f, x, pace)
-        self._beta2 = beta2
-        self.squares = np.zeros_like(x)
+    def __init__(self, f: Mean, position: Array, pace: Pace) -> None:
+        super().__init__(f, position, pace)
+        self.squares = np.zeros_like(position)
 
     def _step(self, gradient: Array, rate: float, piece: slice) -> Array:
-        beta1, beta2 = self._pace.momentum, self._beta2
+        beta1, beta2 = self._pace.momentum, self._pace.beta2
         velocity, squares = self.velocity[piece], self.squares[piece]
         # Decaying sums, not means: the factors that differ are folded into two numbers below.
         velocity *= beta1

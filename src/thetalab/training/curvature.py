@@ -1,4 +1,4 @@
-"""A cheap guess at the inverse Hessian of J, for L-BFGS to start from.
+"""What speeds L-BFGS on a network: a cheap guess at J's inverse Hessian, and a subspace.
 
 A layer's gradient is the mean of δ aᵀ, so its Hessian is close to a Kronecker product: the
 second moments of its inputs a, times those of its errors δ, plus λ/m (Martens and Grosse,
@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from thetalab.base.arrays import Array, Matrix, dense, is_sparse
-from thetalab.network.backprop import Workspace, backward, forward
+from thetalab.network.backprop import backward, forward
+from thetalab.network.examples import Examples
 from thetalab.network.objective import Objective
 from thetalab.network.parameters import roll, unroll
 
@@ -32,6 +33,11 @@ GRADIENT_DAMPING = 0.07  # times the gradient's squared length, as in Levenberg-
 OUTPUT_PACE = 0.7  # of the output layer's steps, against the hidden layers'
 POWER = 0.8  # of the inputs' eigenvalues: below 1, it trusts their spread less
 UNSCALED_FROM = 100.0  # larger eigenvalues come from the features' units, and are trusted in full
+
+SUBSPACE_RANKS = (48, 80)  # with fewer directions, the products are too small a part of the work
+SUBSPACE_SHARE = 0.25  # of the features, at most
+SUBSPACE_SPREAD = 0.7  # of the features' spread, that the directions must hold
+MAX_CELLS = 2_500_000  # of a copy of X: training's memory must not grow with m
 
 
 @dataclass(frozen=True)
@@ -72,35 +78,38 @@ class Curvature:
         weights = np.ones(len(rows), f.dtype) if f.weights is None else f.weights[rows]
         # With next to no penalty, nothing else would hold long steps back from saturating units.
         self._ridge = max(f.l2, 0.1 if len(layers) > 2 else 0) / f.total_weight
-        self._layers, self._is_linear = layers, f.output == "linear"
+        self._layers, self._units, self._is_linear = layers, f.units, f.output == "linear"
         self._inputs = _input_spectrum(
             X, _root_shares(weights), FULL_RANK_ALONE if len(layers) == 2 else FULL_RANK_UP_TO
         )
         self._X, self._roots = X[:REFRESH_ROWS], _root_shares(weights[:REFRESH_ROWS])
-        self._work = Workspace(len(self._roots), layers, f.activation, f.output, X.dtype)
         # Signs that look random but depend only on the example, whatever the rows' order.
         rng = np.random.default_rng(0)
         keys = self._X @ rng.standard_normal(layers[0])
         self._signs = np.sign(np.sin(1 + np.outer(keys, rng.uniform(1e3, 1e4, layers[-1]))))
 
-    def input_directions(self) -> Array:
-        """The features' principal directions, as columns, the strongest first."""
-        return self._inputs.vectors[1:, ::-1]
-
-    def share_within(self, rank: int) -> float:
-        """How much of the features' spread, the strongest direction aside, lies in the next few."""
-        values, width = self._inputs.values[::-1], len(self._inputs.vectors)
-        total = values[1:].sum() + self._inputs.rest * (width - len(values))
-        return float(values[1:rank].sum() / total) if total else 0.0
+    def subspace(self, f: Objective) -> "Subspace | None":
+        """None where it would save little."""
+        values, vectors = self._inputs.values[::-1], self._inputs.vectors[:, ::-1]
+        fewest, most = SUBSPACE_RANKS
+        rank = min(most, int(SUBSPACE_SHARE * f.layers[0]), len(values))
+        if len(f.layers) == 2 or rank < fewest or f.m * rank > MAX_CELLS:
+            return None
+        # The strongest direction is the features' mean, and no part of their spread.
+        spread = values[1:].sum() + self._inputs.rest * (len(vectors) - len(values))
+        if values[1:rank].sum() <= SUBSPACE_SPREAD * spread:
+            return None
+        basis = np.linalg.qr(vectors[1:, :rank]).Q
+        return Subspace(f.on(Examples(f.X @ basis, f.Y, f.weights), f.l2), basis)
 
     def __call__(self, flat: Array, gradient: Array, iteration: int) -> Callable[[Array], Array]:
         thetas = roll(flat, self._layers)
-        *a, z = forward(thetas, self._X, self._work)
-        h = self._work.output(z, z, self._work.delta[-1], self._work.scratch[-1])
+        *a, z = forward(thetas, self._X, self._units.g)
+        h, _ = self._units.output(z, z)
         # Errors of this size, carried back, have the Gauss-Newton matrix as their moments.
         size = 1 if self._is_linear else np.sqrt(h * (1 - h))
         probe = (size * self._signs * self._roots).astype(flat.dtype)
-        deltas = backward(thetas, a, probe, self._work)
+        deltas = backward(thetas, a, probe, self._units.g)
 
         fade = (1 + iteration / FADE_ITERATIONS) ** -FADE_POWER
         steepness = float(np.square(gradient, dtype=float).sum())
@@ -166,3 +175,29 @@ def _layer_solver(
         return np.asarray(solved if rotation is None else rotation @ solved)
 
     return solve
+
+
+@dataclass(frozen=True)
+class Subspace:
+    """J on the networks whose first layer looks only at the leading principal directions of X.
+
+    With an orthonormal basis B of those directions and first-layer weights C Bᵀ, the logits are
+    (X B) Cᵀ and the penalty is that of C. So the objective of a narrower network on X B *is* J,
+    at a fraction of the work. Most of training can happen there.
+    """
+
+    objective: Objective
+    basis: Array
+
+    def project(self, flat: Array) -> Array:
+        """The nearest parameters within the subspace, in its own coordinates."""
+        return _change_inputs(flat, (len(self.basis), *self.objective.layers[1:]), self.basis)
+
+    def lift(self, flat: Array) -> Array:
+        """Parameters of the subspace as those of the whole network."""
+        return _change_inputs(flat, self.objective.layers, self.basis.T)
+
+
+def _change_inputs(flat: Array, layers: tuple[int, ...], matrix: Array) -> Array:
+    theta, *rest = roll(flat, layers)
+    return unroll([np.vstack([theta[:, 0], matrix.T @ theta[:, 1:].T]).T, *rest])

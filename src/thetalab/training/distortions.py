@@ -1,10 +1,12 @@
 """Random distortions of images, drawn afresh for each batch (Simard, Steinkraus and Platt 2003)."""
 
 import math
+from typing import Self
 
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout
+from thetalab.base.errors import InputError
 from thetalab.training.options import TrainOptions
 
 KEYS = ("warp", "rotation", "stretch", "shear", "shift", "mirror")
@@ -16,13 +18,24 @@ BUMPS = 12  # along each side
 class Distortions:
     """``distortions(X, rng)`` for images with one in each row of X."""
 
-    def __init__(self, image: ImageLayout, settings: TrainOptions) -> None:
-        self._image, self._settings = image, settings
+    def __init__(self, image: ImageLayout, options: TrainOptions) -> None:
+        self._image, self._options = image, options
         self._last = np.array([[image.height - 1], [image.width - 1]], np.float32)
         places = np.indices((image.height, image.width), np.float32)
-        self._places = self._to_rows(places) - self._last / 2  # y and x, from the middle
+        self._places = self._image.to_rows(places) - self._last / 2  # y and x, from the middle
         self._strides = (image.width, 1) if image.order == "C" else (1, image.height)
         self._bumps = _bumps(image.height), _bumps(image.width)
+
+    @classmethod
+    def asked_for(cls, options: TrainOptions, image: ImageLayout | None, n: int) -> Self | None:
+        if not (used := [key for key in KEYS if getattr(options, key)]):
+            return None
+        if image is None or image.height * image.width != n:
+            raise InputError(
+                f"{used[0]} distorts images, so it needs their size (image_shape), and pixels that "
+                "are all on one scale (not scaling=standard)"
+            )
+        return cls(image, options)
 
     def __call__(self, X: Array, rng: np.random.Generator) -> Array:
         (m, n), kinds = X.shape, math.ceil(len(X) / SHARED_BY)
@@ -33,7 +46,7 @@ class Distortions:
 
     def _sources(self, kinds: int, rng: np.random.Generator) -> Array:
         """For each distortion, the y and x that each pixel comes from: kinds × 2 × n."""
-        s = self._settings
+        s = self._options
         angle, tall, wide, slant, side, *moves = rng.uniform(-1, 1, (7, kinds))
         angle *= math.radians(s.rotation)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
@@ -46,12 +59,8 @@ class Distortions:
         if s.warp:
             heights = s.warp * rng.standard_normal((2 * kinds, BUMPS, BUMPS), np.float32)
             down, across = self._bumps
-            sources += self._to_rows(down @ heights @ across.T).reshape(sources.shape)
+            sources += self._image.to_rows(down @ heights @ across.T).reshape(sources.shape)
         return sources
-
-    def _to_rows(self, images: Array) -> Array:
-        stored = images if self._image.order == "C" else images.swapaxes(1, 2)
-        return stored.reshape(len(images), -1)
 
     def _resample(self, columns: Array, sources: Array) -> Array:
         """Bilinear interpolation, as a sparse matrix. Beyond the edge, the edge pixels go on."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from thetalab.base.arrays import Array
 from thetalab.base.errors import GradientCheckError
 from thetalab.network.architecture import Network
 from thetalab.network.gradcheck import (
@@ -81,5 +82,8 @@ def batch_check(network: Network, options: TrainOptions) -> GradientCheck:
         n = batches.layers[0]
         x = np.append(x, rng.uniform(0.5, 1.5, n) * rng.choice([-1, 1], n))
         parts["the gates"] = count(batches.layers) + np.arange(n)
-    rows = np.arange(batches.m)
-    return check_along_directions(lambda x: batches.on_batch(x, rows, draw=1), x, parts, rng)
+
+    def f(x: Array) -> tuple[float, Array]:
+        return batches.on_batch(x, np.arange(batches.m), np.random.default_rng(1))
+
+    return check_along_directions(f, x, parts, rng)

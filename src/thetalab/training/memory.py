@@ -12,6 +12,7 @@ from thetalab.base.arrays import Matrix, is_sparse
 from thetalab.base.errors import InputError
 from thetalab.network.objective import BLOCK_ROWS, block_rows
 from thetalab.network.parameters import count, describe
+from thetalab.training.batches import batch_rows
 from thetalab.training.optimizers import OPTIMIZERS
 from thetalab.training.options import TrainOptions
 
@@ -19,16 +20,15 @@ BUFFERS = 6  # for each unit and each row of a block
 CGROUP_LIST, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
-def memory_needed(layers: Sequence[int], settings: TrainOptions, X: Matrix | None = None) -> int:
+def memory_needed(layers: Sequence[int], options: TrainOptions, X: Matrix | None = None) -> int:
     """About how many bytes a training holds at most, with its examples X."""
     rows, block = (0, BLOCK_ROWS) if X is None else (X.shape[0], block_rows(X))
-    method = OPTIMIZERS[settings.optimizer]
-    if "batch_size" in method.keys and isinstance(settings.batch_size, int):
-        block = max(block, min(settings.batch_size, rows))
-    each = method.vectors * count(layers) + BUFFERS * block * sum(layers[1:])
+    if options.descends:
+        block = max(block, batch_rows(options, rows))
+    each = OPTIMIZERS[options.optimizer].vectors * count(layers) + BUFFERS * block * sum(layers[1:])
     inputs = 2 * X.size if X is not None and is_sparse(X) else rows * layers[0]  # with indices
     data = inputs + rows * layers[-1]
-    return np.dtype(settings.dtype).itemsize * (settings.members * each + data)
+    return np.dtype(options.dtype).itemsize * (options.members * each + data)
 
 
 def memory_limit() -> int:
@@ -36,20 +36,14 @@ def memory_limit() -> int:
     return min(int(psutil.virtual_memory().total), *_limits(), 2**63)
 
 
-def check_memory(
-    layers: Sequence[int],
-    name: str = "layers",
-    settings: TrainOptions | None = None,
-    X: Matrix | None = None,
-) -> None:
-    settings = settings or TrainOptions()
-    if (needed := memory_needed(layers, settings, X)) > (limit := memory_limit()):
-        what = f"{settings.members} of them" if settings.members > 1 else "it"
+def check_memory(layers: Sequence[int], options: TrainOptions, X: Matrix | None = None) -> None:
+    if (needed := memory_needed(layers, options, X)) > (limit := memory_limit()):
+        what = f"{options.members} of them" if options.members > 1 else "it"
         on = "" if X is None else f" on {X.shape[0]:,} examples"
         raise InputError(
-            f"{name}: a {describe(layers)} network is too large. Training {what} with "
-            f"{settings.optimizer}{on} needs about "
-            f"{needed / 2**30:,.1f} GiB of memory, and there are {limit / 2**30:,.1f}."
+            f"a {describe(layers)} network is too large. Training {what} with {options.optimizer}"
+            f"{on} needs about {needed / 2**30:,.1f} GiB of memory, and there are "
+            f"{limit / 2**30:,.1f}. Choose fewer hidden units (model.hidden)"
         )
 
 

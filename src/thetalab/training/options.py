@@ -106,6 +106,11 @@ class Distorting:
 class TrainOptions(Distorting, Aids, Steps, Overfitting, Stopping, Start, Course):  # last first
     """docs/parameters.md explains each one, as `train.NAME`; `l2` is `train.lambda` there."""
 
+    @property
+    def descends(self) -> bool:
+        """Whether it steps through batches, and does not search along lines."""
+        return self.optimizer in ("sgd", "adam")
+
     def but(self, **changes: Any) -> "TrainOptions":
         """A copy with changes. `dataclasses.replace` fails on the config's subclass."""
         own = {field.name: getattr(self, field.name) for field in fields(TrainOptions)}
@@ -128,7 +133,5 @@ class InputLayout:
     """The inputs that keep long tails. With a linear path, the network never sees them."""
     ramps: int = 0
     """How many of the last inputs are ramps across bins, which a linear path leaves alone."""
-    groups: Array | None = None
-    """One for each example. A group is held out whole, or not at all."""
     held_out: Sequence[Array] = ()
     """For each member, the rows that `holdout` sets aside. By default they are dealt by target."""

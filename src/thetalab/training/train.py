@@ -1,7 +1,6 @@
 """Training: an objective joined to an optimiser, with its curves, stopping rules and callback."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, TypeAlias
@@ -10,16 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thetalab.base.arrays import Array, ImageLayout
-from thetalab.base.threads import borrow_blas_threads
+from thetalab.base.threads import borrow_blas_threads, in_threads
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, class_factors
 from thetalab.optimize.base import Resumable, StopReason
-from thetalab.training.crew import Crew
-from thetalab.training.ensemble import start_members
-from thetalab.training.member import Member
+from thetalab.training.ensemble import Member, start_members
 from thetalab.training.memory import check_memory
 from thetalab.training.optimizers import check_together, warn_of_idle_keys
 from thetalab.training.options import InputLayout, TrainOptions, train_options
+
+# Parameters. Smaller members spend their time in Python, where threads only take turns.
+THREADED_FROM = 100_000
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Training(Resumable):
         layout: InputLayout | None = None,
     ) -> None:
         check_together(options)
-        check_memory(network.layers, settings=options, X=examples.X)
+        check_memory(network.layers, options, examples.X)
         with borrow_blas_threads():
             self._members = start_members(
                 network, examples, validation, options, initial, layout or InputLayout()
@@ -132,9 +132,11 @@ class Training(Resumable):
     def run(self, max_iter: int, callback: Callback | None = None) -> TrainResult:
         """Carry on until `max_iter` iterations have been made in all."""
         members = self._members
-        with borrow_blas_threads() as cores, closing(Crew(members, cores, max_iter)) as crew:
+        threads = None if members[0].best_params.size >= THREADED_FROM else 1
+        with borrow_blas_threads():
             while not (reason := self._reason_to_stop()) and len(self.costs) < max_iter:
-                crew.advance()
+                going = [member for member in members if not member.reason_to_stop()]
+                list(in_threads(Member.advance, going, threads))
                 step = self._record()
                 if callback and callback(step):
                     reason = StopReason.CALLBACK
