@@ -1,22 +1,34 @@
 stages:
-  # For each stage below, a digest of the code that it imports and of the files that its
-  # parameters name. So an edit or an upgrade of thetalab reruns just the stages that it affects.
+  # For each stage below, a digest of its keys, its code and the files that its keys name.
+  # So an edit, or an upgrade of thetalab, reruns just the stages that it affects.
   inputs:
     cmd: python pipeline/inputs.py
     always_changed: true
     deps:
-      - data  # so that DVC records, pushes and pulls whatever `dvc add` tracks in it
+      # So that DVC records, pushes and pulls whatever `dvc add` tracks in it.
+      # If a stage of yours writes the data elsewhere, list its file here too.
+      - data
     outs:
       - results/inputs/data.json
       - results/inputs/evaluate.json
       - results/inputs/gradcheck.json
+      - results/inputs/tune.json
       - results/inputs/weights.json
+
+  # With `sweep.axes`, it sweeps them, and the stages below take the winner's settings.
+  tune:
+    cmd: python pipeline/tune.py
+    deps:
+      - results/inputs/tune.json
+      - pipeline/tune.py
+    outs:
+      - results/tune
 
   prepare:
     cmd: python pipeline/prepare.py
-    params: [data, train.dtype]
     deps:
       - results/inputs/data.json
+      - results/tune/winner.json
       - pipeline/prepare.py
     outs:
       - results/data
@@ -24,21 +36,21 @@ stages:
 
   gradcheck:
     cmd: python pipeline/gradcheck.py
-    params: [model]
     deps:
       - results/data/dataset.json
       - results/inputs/gradcheck.json
+      - results/tune/winner.json
       - pipeline/gradcheck.py
     outs:
       - results/gradcheck.json
 
   train:
     cmd: python pipeline/train.py
-    params: [model, train]
     deps:
       - results/data
       - results/gradcheck.json
       - results/inputs/weights.json
+      - results/tune/winner.json
       - pipeline/train.py
     outs:
       - results/costs.csv
@@ -48,7 +60,6 @@ stages:
 
   evaluate:
     cmd: python pipeline/evaluate.py
-    params: [train]
     deps:
       - results/costs.csv
       - results/data
@@ -63,8 +74,12 @@ stages:
       - results/figures/hidden_layer.png
       - results/figures/learning
       - results/figures/mistakes.png
+      - results/importance.csv
       - results/metrics.json
+      - results/mistakes.csv
       - results/per_class.csv
+      - results/predictions.csv
+      - results/verdict.txt
 
   # Always runs, since DVC cannot see the store. It logs only what the store lacks.
   track:
@@ -74,12 +89,18 @@ stages:
       - results/gradcheck.json
       - results/metrics.json
       - results/model.npz
+      - results/tune
+
+params:
+  - params.yaml
 
 metrics:
   - results/metrics.json
+  - results/tune/metrics.json
 
 plots:
   - results/costs.csv: {x: iteration, y: cost, title: Cost J}
   - results/figures/hidden_layer.png
   - results/figures/confusion.png
   - results/figures/mistakes.png
+  - results/tune/figures

@@ -1,50 +1,34 @@
-# The project's settings. docs/parameters.md explains them: `dvc exp run` drops comments.
+# The project's settings. The course's three come first: hidden, lambda and max_iter.
+# docs/parameters.md explains every key. `dvc exp run` drops these comments.
 format_version: 1
 
-data:
-  source: digits
-  path: null
-  labels: null
-  label_column: null
-  weight_column: null
-  ignore_columns: []
-  roles: null
-  task: auto
-  decimal: null
-  encoding: null
-  sheet: null
-  date_format: null
-  header: null
-  image_shape: auto
-  transpose: false
-  scaling: auto
-  deskew: false
-  bins: 0
-  validation: 0.15
-  test: 0.15
-  seed: 0
-  zero_last: false
-
 model:
-  kind: network
+  # The network, with the course's hidden size
   hidden: 25
+  kind: network
   activation: sigmoid
   output: sigmoid
   threshold: null
 
 train:
+  # The course's λ and MaxIter
   lambda: 1
   max_iter: 50
+  # The optimiser, and where it starts
   optimizer: cg
   dtype: float32
   seed: 0
   epsilon: null
-  initial_weights: null
-  class_weight: null
-  fraction: 1
+  # Stopping early
   tol: 0
   early_stopping: false
   patience: 10
+  holdout: 0
+  # Against overfitting, with any optimiser
+  members: 1
+  label_smoothing: 0
+  handwriting: 0
+  # The steps of sgd and adam
   learning_rate: null
   schedule: constant
   schedule_length: null
@@ -54,26 +38,66 @@ train:
   momentum: 0.9
   nesterov: false
   beta2: 0.999
+  # Aids for sgd and adam
   weight_decay: 0
   averaging: 0
   dropout: 0
   input_dropout: 0
-  label_smoothing: 0
   directions: null
   gates: 0
   linear_path: false
-  members: 1
-  holdout: 0
+  # Distortions of images, for sgd and adam
   warp: 0
   rotation: 0
   stretch: 0
   shear: 0
   shift: 0
   mirror: false
-  handwriting: 0
+  # The rows, their weights, and earlier work
+  refit: auto
+  fraction: 1
+  class_weight: null
+  initial_weights: null
   checkpoint_seconds: 5
 
+data:
+  # What to read: digits, mnist, fashion, a file or a folder of pictures
+  source: digits
+  path: null
+  labels: null
+  extra: null
+  # What the columns are for, and which of them divides the rows
+  label_column: null
+  weight_column: null
+  ignore_columns: []
+  roles: null
+  task: auto
+  split: auto
+  time_column: null
+  # How the file is written, where it leaves that open
+  decimal: null
+  encoding: null
+  sheet: null
+  date_format: null
+  missing: auto
+  header: null
+  image_shape: auto
+  transpose: false
+  # Which rows are held out
+  validation: 0.15
+  test: 0.15
+  seed: 0
+  # How features become the network's inputs
+  scaling: auto
+  deskew: false
+  bins: 0
+  # What the labels mean
+  positive: null
+  label_scale: linear
+  zero_last: false
+
 sweep:
+  # With axes, `dvc repro` sweeps them and trains the winner
   axes: []
   metric: null
   folds: 0

@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from timing import in_turns
 
 import thetalab as tl
-from thetalab.config.composition import Composer
+from thetalab.config.overrides import Composer
 from thetalab.training.options import TrainOptions
 
 SEEDS = 5

@@ -16,7 +16,8 @@ from scipy import ndimage
 
 import thetalab as tl
 from thetalab.data.images.files import read_image
-from thetalab.model.pictures import doubt, picture_row
+from thetalab.data.schema import picture_row
+from thetalab.model.inputs import doubt
 
 PLAIN = ("dark on light", "light on dark", "transparent", "16-bit", "marker", "cropped")
 PHOTOGRAPHED = ("photograph", "shadow", "ruled", "on a table", "chalk")

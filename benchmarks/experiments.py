@@ -8,16 +8,16 @@ import hashlib
 import json
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from thetalab.config.composition import Composer
-from thetalab.config.sections import defaults
+from thetalab.config.overrides import Composer
+from thetalab.config.schema import defaults
 from thetalab.model.model import Model
-from thetalab.runs.fitting import Fit
-from thetalab.runs.prepared import Prepared
-from thetalab.runs.preparing import prepare_data
+from thetalab.runs.prepared import Prepared, load_prepared, write_prepared
+from thetalab.runs.training import train_model
 
 CACHE = Path(os.environ.get("BENCHMARK_CACHE", Path(__file__).parent / ".cache"))
 Score = dict[str, float]
@@ -41,19 +41,16 @@ def fingerprint(overrides: list[str]) -> str:
 @contextmanager
 def prepared(overrides: list[str]) -> Iterator[Prepared]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        prepare_data(Composer().config(overrides), Path(folder) / "data")
-        yield Prepared.load(Path(folder) / "data")
-
-
-def cpu_seconds() -> float:
-    """With those of the worker processes that have ended."""
-    return sum(os.times()[:4])
+        write_prepared(Composer().config(overrides), Path(folder) / "data")
+        yield load_prepared(Path(folder) / "data")
 
 
 @contextmanager
 def trained(overrides: list[str]) -> Iterator[tuple[Model, Prepared, float]]:
     """With the CPU seconds of reading, preparing and training, summed over the cores."""
-    config, began = Composer().config(overrides), cpu_seconds()
+    config, began = Composer().config(overrides), time.process_time()
     with prepared(overrides) as data:
-        model = Fit(config, data, None, None).run(config.train.max_iter).model
-        yield model, data, cpu_seconds() - began
+        fitted, checkpoints = train_model(config, data)
+        for checkpoint in checkpoints:
+            checkpoint.discard()
+        yield fitted.model, data, time.process_time() - began

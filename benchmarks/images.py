@@ -15,7 +15,7 @@ import pandas as pd
 from experiments import Score, cached, fingerprint, prepared, trained
 from table_peers import PEERS, fit_peer
 
-from thetalab.config.composition import Composer
+from thetalab.config.overrides import Composer
 
 WITHOUT = {
     "distortions": [f"train.{key}=0" for key in ("warp", "rotation", "stretch", "shear", "shift")]
@@ -36,8 +36,8 @@ def score(overrides: list[str]) -> Score:
 
     def measure() -> Score:
         with trained(overrides) as (model, data, seconds):
-            split = data.splits.get("validation") or data.splits["test"]
-            right = model.logits(split.X).argmax(axis=1) == split.y
+            rows = data.splits.parts.get("validation", data.splits.test)
+            right = model.predict(data.dataset.X[rows]) == data.dataset.y[rows]
             return {"accuracy": float(right.mean()), "seconds": seconds}
 
     return cached(f"images-{fingerprint(overrides)}", measure)
@@ -46,12 +46,13 @@ def score(overrides: list[str]) -> Score:
 def peer_score(peer: str, overrides: list[str]) -> Score:
     def measure() -> Score:
         with prepared([*overrides, "data.deskew=false"]) as data:
-            train, test = data.splits["train"], data.splits["test"]
-            model = PEERS[peer](pd.DataFrame(train.X), True)
+            X = data.encoder(Composer().config([])).inputs(data.dataset.X, "float32")
+            y, train, test = data.dataset.y, data.splits.train, data.splits.test
+            model = PEERS[peer](pd.DataFrame(X[train]), True)
             if peer in ("linear", "mlp"):
                 model = model[-1]  # pixels from 0 to 1 need no scaling
-            seconds = fit_peer(model, train.X, train.y)
-            right = np.ravel(model.predict(test.X)) == test.y
+            seconds = fit_peer(model, X[train], y[train])
+            right = np.ravel(model.predict(X[test])) == y[test]
             return {"accuracy": float(right.mean()), "seconds": seconds}
 
     return cached(f"images-{peer}-{fingerprint(overrides)}", measure)

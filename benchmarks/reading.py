@@ -16,8 +16,10 @@ import numpy as np
 import pandas as pd
 
 import thetalab as tl
-from thetalab.config.composition import Composer, quoted
-from thetalab.runs.preparing import prepare_data
+from thetalab.config.overrides import Composer, quoted
+from thetalab.config.schema import Config
+from thetalab.data.splits import split
+from thetalab.model.encoder import Encoder
 
 ROUNDS = 3
 
@@ -66,6 +68,11 @@ def peak_megabytes() -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
+def encode(dataset: tl.Dataset, config: Config) -> None:
+    encoder = Encoder.fit(dataset, split(dataset, config.data).train, config.data)
+    encoder.inputs(dataset.X, "float32")
+
+
 def measure(job: str, path: Path) -> tuple[float, float, float]:
     """Seconds, seconds of CPU, and megabytes."""
     import_module("thetalab.data.formats.table")
@@ -73,12 +80,11 @@ def measure(job: str, path: Path) -> tuple[float, float, float]:
     jobs = {
         "pandas": lambda: pd.read_csv(path),
         "load": lambda: tl.load_dataset(path),
-        "prepare": lambda: prepare_data(config, Path(folder, "prepared")),
+        "encode": lambda: encode(tl.load_dataset(path), config),
     }
-    with TemporaryDirectory() as folder:
-        before = np.array([time.perf_counter(), time.process_time(), peak_megabytes()])
-        jobs[job]()
-        return tuple([time.perf_counter(), time.process_time(), peak_megabytes()] - before)
+    before = np.array([time.perf_counter(), time.process_time(), peak_megabytes()])
+    jobs[job]()
+    return tuple([time.perf_counter(), time.process_time(), peak_megabytes()] - before)
 
 
 def compare(frame: pd.DataFrame, jobs: list[str], path: Path) -> None:
@@ -102,6 +108,6 @@ def compare(frame: pd.DataFrame, jobs: list[str], path: Path) -> None:
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         if "pixels" not in sys.argv:
-            compare(mixed(1_000_000), ["pandas", "load", "prepare"], Path(scratch, "mixed.csv"))
+            compare(mixed(1_000_000), ["pandas", "load", "encode"], Path(scratch, "mixed.csv"))
         if "mixed" not in sys.argv:
             compare(pixels(60_000), ["pandas", "load"], Path(scratch, "pixels.csv"))

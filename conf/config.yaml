@@ -1,10 +1,6 @@
 defaults:
-  - params  # ../params.yaml, which the search path below finds
+  - params  # ../params.yaml, which hydra_plugins/ hands to Hydra
   - experiment: null
   - data: null
   - sweep: null
   - _self_
-
-hydra:
-  searchpath:
-    - file://.

@@ -1,8 +1,11 @@
 # @package _global_
 # The default of each key that some experiment sets. Every experiment starts from these, because
 # `dvc exp run` lays an experiment over the params.yaml that the one before it left.
-data: {validation: 0.15, scaling: auto, bins: 0, deskew: false, zero_last: false}
-model: {kind: network, hidden: 25, activation: sigmoid, output: sigmoid}
+model:
+  hidden: 25
+  kind: network
+  activation: sigmoid
+  output: sigmoid
 train:
   lambda: 1
   max_iter: 50
@@ -11,6 +14,10 @@ train:
   epsilon: null
   early_stopping: false
   patience: 10
+  holdout: 0
+  members: 1
+  label_smoothing: 0
+  handwriting: 0
   learning_rate: null
   schedule: constant
   schedule_length: null
@@ -22,16 +29,18 @@ train:
   averaging: 0
   dropout: 0
   input_dropout: 0
-  label_smoothing: 0
   directions: null
   gates: 0
   linear_path: false
-  members: 1
-  holdout: 0
   warp: 0
   rotation: 0
   stretch: 0
   shear: 0
   shift: 0
   mirror: false
-  handwriting: 0
+data:
+  validation: 0.15
+  scaling: auto
+  deskew: false
+  bins: 0
+  zero_last: false

@@ -64,6 +64,12 @@ def with_store(empty_store, tmp_path):
     shutil.copy(empty_store, tmp_path / "mlflow.db")
 
 
+@pytest.fixture
+def without_pictures(monkeypatch):
+    """Their files are written, but nothing is drawn in them: that is most of a small run's time."""
+    monkeypatch.setattr("matplotlib.figure.Figure.draw", lambda *arguments: None)
+
+
 @pytest.fixture(scope="session")
 def digits():
     return tl.load_dataset("digits")

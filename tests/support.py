@@ -7,7 +7,6 @@ import logging
 import os
 import socket
 import subprocess
-import sys
 import time
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
@@ -55,14 +54,13 @@ def in_process(*arguments, cwd=".", status=0, **env):
     with (
         chdir(cwd),
         patch.dict(os.environ, env),
-        patch.object(sys, "argv", command),
         # The command takes over the log, which later tests read through caplog.
         patch.multiple(logger, handlers=[], propagate=True, level=logger.level),
         redirect_stdout(io.StringIO()) as out,
         redirect_stderr(io.StringIO()) as err,
     ):
         try:
-            main()
+            main(command[1:])
         except SystemExit as ending:
             code = ending.code or 0
     logger.setLevel(logger.level)  # which clears what it remembers of the command's level
@@ -178,28 +176,29 @@ def write_table(path, m=150, names=AWKWARD):
 
 
 def untracked_run(*overrides, out="out"):
-    """Every stage but track, in this process."""
-    from thetalab.config.composition import Composer
-    from thetalab.runs.results import Results
-    from thetalab.runs.shared_data import shared_data
-    from thetalab.stages.evaluate import evaluate
-    from thetalab.stages.train import train
+    """Every stage but track, in this process. The folder, and its scores."""
+    from thetalab import stages
+    from thetalab.runs.folder import RunFolder
 
-    config = Composer().config(overrides)
-    results = Results(Path(out).resolve(), shared_data(config))
-    train(config, results, lambda step: None, tracked=False)
-    return results, evaluate(config, results)
+    config, data = prepared(*overrides)
+    folder = RunFolder(Path(out).resolve(), data)
+    stages.all_but_track(config, folder)
+    return folder, read_json(folder.metrics)
+
+
+def prepared(*overrides):
+    """The config, and the folder of its data."""
+    from thetalab.config.overrides import Composer
+    from thetalab.runs.prepared import cached_data
+
+    Path("outputs").mkdir(exist_ok=True)
+    return (config := Composer().config(overrides)), cached_data(config)
 
 
 def fitted(*overrides):
-    """The model alone, with no pictures."""
-    from thetalab.config.composition import Composer
-    from thetalab.runs.fitting import Fit
-    from thetalab.runs.initial import initial_parameters
-    from thetalab.runs.prepared import Prepared
-    from thetalab.runs.shared_data import shared_data
+    """The model that a run scores, with no pictures."""
+    from thetalab.runs.fitting import fit, rows_for
+    from thetalab.runs.prepared import load_prepared
 
-    config = Composer().config(overrides)
-    data = Prepared.load(shared_data(config))
-    fit = Fit(config, data, initial_parameters(config, data.plan), None)
-    return fit.run(config.train.max_iter).model
+    config, folder = prepared(*overrides)
+    return fit(config, data := load_prepared(folder), rows_for(config, data)).model

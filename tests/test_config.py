@@ -3,14 +3,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+import write_params
 from hypothesis import given
 from hypothesis import strategies as st
 from support import FIXTURES, REPO
 
 import thetalab as tl
-from thetalab.config.composition import Composer, parse, spell
-from thetalab.config.sections import KEYS, Config, defaults, read_params
-from thetalab.config.template import create_project
+from thetalab.config.overrides import Composer, parse, spell
+from thetalab.config.project import create_project
+from thetalab.config.schema import KEYS, SECTIONS, Config, defaults, read_params
 from thetalab.training.options import TrainOptions
 
 
@@ -20,6 +21,7 @@ def config(*overrides):
 
 def test_params_yaml_has_every_key_and_the_library_has_its_defaults():
     assert read_params(REPO / "params.yaml") == defaults() and sorted(defaults()) == sorted(KEYS)
+    assert (REPO / "params.yaml").read_text("utf-8") == write_params.params()
     library = asdict(TrainOptions())
     assert library == {name: getattr(config().train, name) for name in library}
     for name, argument in inspect.signature(tl.NeuralNetClassifier).parameters.items():
@@ -30,7 +32,7 @@ def test_params_yaml_has_every_key_and_the_library_has_its_defaults():
 @pytest.mark.parametrize("group", ["data", "sweep"])
 def test_every_file_of_a_group_composes_and_has_the_same_keys(group):
     paths = list((REPO / "conf" / group).glob("*.yaml"))
-    assert len({config(f"{group}={path.stem}") for path in paths}) == len(paths)
+    assert len({config(f"{group}={path.stem}").yaml(*SECTIONS) for path in paths}) == len(paths)
     assert len({tuple(read_params(path)) for path in paths}) == 1
 
 
@@ -60,7 +62,7 @@ def test_odd_file_names_need_no_quotes(name):
 
 @given(st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), max_size=12))
 def test_spelt_text_parses_back(text):
-    assert parse(f"key={spell(text)}").value() == text
+    assert parse(f"key={spell(text)}").value == text
 
 
 def test_class_weights_are_set_whole_or_one_by_one():
@@ -109,3 +111,36 @@ def test_a_bad_params_yaml_is_named(tmp_path, text, message):
     Path("params.yaml").write_text(text)
     with pytest.raises(tl.InputError, match=message):
         config()
+
+
+@pytest.mark.parametrize("name", ["NO", "No", "Off", "Yes", "on", "false"])
+def test_a_name_that_yaml_could_take_for_a_flag_stays_a_name(tmp_path, name):
+    create_project(tmp_path)
+    keys = f"label_column: {name}, weight_column: {name}, sheet: {name}, ignore_columns: [{name}]"
+    Path("params.yaml").write_text(f"data: {{{keys}}}")
+    data = config().data
+    assert {data.label_column, data.weight_column, data.sheet, *data.ignore_columns} == {name}
+    assert config(f"data.label_column={name}").data.label_column == name
+
+
+def test_users_may_have_keys_of_their_own_but_no_typos(tmp_path):
+    create_project(tmp_path)
+    Path("params.yaml").write_text("features: {clip: 3}")
+    assert config("+my.key=1", "features.clip=4").own == {"features.clip": 4, "my.key": 1}
+    for typo in ("trian.lambda=1", "+modle.hidden=2", "+train.lamda=1", "my.key=1"):
+        with pytest.raises(tl.InputError, match="is not a parameter"):
+            config(typo)
+
+
+@pytest.mark.parametrize("override", ["+model=deep", "model=deep"])
+def test_a_new_config_group_needs_only_its_file(tmp_path, override):
+    create_project(tmp_path)
+    Path("conf/model").mkdir()
+    Path("conf/model/deep.yaml").write_text("hidden: [9, 8]")
+    assert config(override).model.hidden == (9, 8)
+
+
+def test_paths_keep_their_backslashes_and_dollars_are_explained():
+    assert config(r"data.source=\\server\share\wine.csv").data.source == r"\\server\share\wine.csv"
+    with pytest.raises(tl.InputError, match="another key's value"):
+        config("data.source=${x}.csv")

@@ -2,15 +2,18 @@
 
 import io
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 from scipy.io import loadmat, savemat
-from support import call, shared, thetalab
+from support import call, fitted, shared, thetalab, untracked_run
 
 import thetalab as tl
+from thetalab.data.schema import picture_row
+from thetalab.training.distortions import drawn_digits
 
 needs_octave = pytest.mark.skipif(not shutil.which("octave"), reason="Octave is not installed")
 
@@ -105,3 +108,27 @@ def test_the_figures_show_what_they_are_given(trained, digits):
     assert counts == {(0, 0): "1", (1, 0): "2", (1, 1): "1"}
     assert isinstance(figure, Figure)
     assert Image.open(io.BytesIO(figure._repr_png_())).width > 300
+
+
+@pytest.mark.parametrize("optimizer", ["cg", "lbfgs", "sgd", "adam"])
+def test_from_weights_of_zero_the_hidden_units_stay_identical(optimizer):
+    model = fitted("train.epsilon=0", f"train.optimizer={optimizer}", "train.fraction=0.2")
+    assert len(np.unique(model.thetas[0], axis=0)) == 1 and model.thetas[0].any()
+
+
+def test_a_run_from_zero_says_why_its_units_are_alike():
+    folder, _ = untracked_run("train.epsilon=0", "train.max_iter=3", "train.fraction=0.1")
+    assert "All 25 hidden units are identical" in " ".join(folder.verdict())
+
+
+def test_a_few_drawings_join_the_training_rows_and_teach_that_hand():
+    images, digits = drawn_digits(400, 28, np.random.default_rng(3))
+    for k, (image, digit) in enumerate(zip(images[:40], digits, strict=False)):
+        Path("drawings", str(digit)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray((255 * image.clip(0, 1)).astype(np.uint8)).save(f"drawings/{digit}/{k}.png")
+
+    def accuracy(model):
+        rows = [picture_row(np.dstack([image] * 3), model.schema, "") for image in images[40:]]
+        return np.mean(model.predict(np.vstack(rows)) == digits[40:])
+
+    assert accuracy(fitted("data.extra=drawings")) > accuracy(fitted()) + 0.02

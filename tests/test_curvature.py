@@ -7,13 +7,12 @@ import pytest
 from sklearn.datasets import load_digits
 
 import thetalab as tl
-from thetalab.optimize import rehearsal
-from thetalab.training import curvature
+from thetalab.optimize import lbfgs
 
 
 @pytest.fixture(autouse=True)
 def count_every_iteration(monkeypatch):
-    monkeypatch.setattr(rehearsal, "ITERATIONS", 0)
+    monkeypatch.setattr(lbfgs, "ITERATIONS", 0)
 
 
 @cache
@@ -46,30 +45,3 @@ def iterations(name):
 @pytest.mark.parametrize("name", ["course", "deep", "faint", "wide", "wider"])
 def test_lbfgs_reaches_a_cost_within_its_iterations(name):
     assert iterations(name) <= problem(name)[2]
-
-
-@pytest.mark.parametrize(
-    ("constant", "value", "name"),
-    [
-        ("SAMPLE_ROWS", 50, "wide"),
-        ("REFRESH_ROWS", 20, "course"),
-        ("FULL_RANK_ALONE", 100, "wide"),
-        ("RANK", 12, "wider"),
-        ("INPUT_DAMPING", 10, "faint"),
-        ("HIDDEN_DAMPING", 1e-4, "deep"),
-        ("HIDDEN_DAMPING", 1, "course"),
-        ("FADE_ITERATIONS", 1000, "faint"),
-        ("FADE_POWER", 0, "faint"),
-        ("GRADIENT_DAMPING", 0, "course"),
-        ("GRADIENT_DAMPING", 7, "course"),
-        ("OUTPUT_PACE", 0.07, "course"),
-        ("OUTPUT_PACE", 7, "course"),
-        ("POWER", 0.3, "course"),
-        ("POWER", 1.3, "course"),
-        ("UNSCALED_FROM", 0.01, "course"),
-    ],
-)
-def test_a_constant_that_is_far_off_needs_more(monkeypatch, constant, value, name):
-    allowed = problem(name)[2]
-    monkeypatch.setattr(curvature, constant, value)
-    assert iterations(name) > allowed

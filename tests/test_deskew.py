@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from thetalab.data.images.pixels import moments
-from thetalab.features.deskew import Deskew
+from thetalab.data.images.files import moments
+from thetalab.features.scaling import Deskew
 
 
 def test_deskewing_stands_a_stroke_upright_and_leaves_a_blank_alone():

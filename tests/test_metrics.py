@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from thetalab.figures.scores import counts_by_threshold
-from thetalab.tasks.metrics import METRICS, TUNABLE, Answers, tuned_threshold
+from thetalab.tasks.metrics import METRICS, Answers, tuned_threshold
 
 
 def guesses(K, m, seed):
@@ -28,6 +27,10 @@ def test_the_metrics_of_classes_are_scikit_learns(K, m, seed):
         "auc": sk.roc_auc_score(a.actual, p, multi_class="ovr"),
         "log_loss": sk.log_loss(a.actual, p),
     }
+    if K == 2:
+        expected["average_precision"] = sk.average_precision_score(a.actual, p)
+        expected["precision"] = sk.precision_score(a.actual, a.predicted, zero_division=0)
+        expected["recall"] = sk.recall_score(a.actual, a.predicted)
     assert {name: METRICS[name].of(a) for name in expected} == pytest.approx(expected)
 
 
@@ -50,23 +53,18 @@ def test_the_metrics_of_numbers_are_scikit_learns():
     assert {name: METRICS[name].of(a) for name in expected} == pytest.approx(expected)
 
 
-def test_the_curves_points_are_scikit_learns():
-    a = guesses(2, 80, 1)
-    true, false = counts_by_threshold(a)
-    rates = sk.roc_curve(a.actual, a.probabilities[:, 1], drop_intermediate=False)
-    assert np.allclose([false / false[-1], true / true[-1]], [rates[0][1:], rates[1][1:]])
-
-
-@pytest.mark.parametrize("name", ["auc", "f1", "log_loss"])
-def test_a_margin_is_how_much_the_metric_varies_between_samples(name):
-    metric, samples = METRICS[name], [guesses(2, 300, seed) for seed in range(200)]
-    errors = [metric.standard_error(a) for a in samples[:8]]
-    assert np.mean(errors) == pytest.approx(np.std(list(map(metric.of, samples))), rel=0.2)
-
-
-@pytest.mark.parametrize("name", TUNABLE)
+@pytest.mark.parametrize("name", ["accuracy", "balanced_accuracy", "f1"])
 def test_no_threshold_beats_the_tuned_one(name):
     a = guesses(2, 60, 2)
     p, score = a.probabilities[:, 1], getattr(sk, f"{name}_score")
     best = max(score(a.actual, p >= cut) for cut in np.unique(p))
     assert score(a.actual, p >= tuned_threshold(name, a)) == pytest.approx(best)
+
+
+def test_a_threshold_can_aim_at_a_recall_or_at_a_share_of_the_rows():
+    rng = np.random.default_rng(0)
+    actual = (rng.random(500) < (p := rng.random(500) ** 3)).astype(int)
+    a = Answers(actual, actual, 0, np.column_stack([1 - p, p]))
+    recall = sk.recall_score(actual, p >= tuned_threshold("recall:0.8", a))
+    assert 0.8 <= recall < 0.8 + 1 / actual.sum()
+    assert np.mean(p >= tuned_threshold("top:0.1", a)) == 0.1

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +9,20 @@ import pandas as pd
 import pytest
 import scipy.io
 from sklearn import metrics as sk
-from support import fitted, read_csv, read_json, shared, thetalab, untracked_run
+from support import fitted, in_process, read_csv, read_json, shared, untracked_run
 
 import thetalab as tl
-from thetalab.figures.fonts import drawable
+from thetalab.figures.canvas import short
 from thetalab.model.export import export
 from thetalab.model.scoring import permutation_importance
-from thetalab.model.export import Served, example_row
 from thetalab.network.examples import Examples
-from thetalab.runs.diagnostics import drop_if_stale
-from thetalab.runs.prepared import Prepared
+from thetalab.runs.prepared import load_prepared
+from thetalab.tracking.served import Served
 
 CLASSES = "data.source=houses.csv", "data.label_column=sold", "data.ignore_columns=[price]"
 NUMBERS = "data.source=houses.csv", "data.label_column=price", "data.ignore_columns=[sold]"
+
+pytestmark = pytest.mark.usefixtures("with_store", "without_pictures")
 
 
 @pytest.fixture
@@ -86,14 +86,13 @@ def test_python_onnx_and_the_served_model_agree_on_raw_rows(houses, more):
     tidy = new[:3].assign(wood=["oak", "pine", "silver birch"])
     assert np.allclose(model.predict_proba(tidy), p[:3])
     assert np.allclose(model.predict_proba(new.iloc[0].to_dict()), p[:1], atol=1e-6)
-    assert len(model.predict(example_row(model))) == 1
 
 
 def test_the_command_gives_a_submission_with_kept_columns_and_every_probability(houses):
     (model := fitted(*CLASSES)).save("model.npz")
     (new := careless(houses).drop(columns="sold")).to_csv("new.csv", index=False)
     flags = "--submission", "--keep", "price", "--all-probabilities"
-    done = thetalab("predict", "model.npz", "new.csv", *flags)
+    done = in_process("predict", "model.npz", "new.csv", *flags)
     printed = pd.read_csv(io.StringIO(done.stdout))
     assert list(printed) == ["Id", "sold", "price", "probability_no", "probability_yes"]
     assert printed[["Id", "price"]].equals(new[["Id", "price"]])
@@ -103,20 +102,20 @@ def test_the_command_gives_a_submission_with_kept_columns_and_every_probability(
 
 
 def test_a_price_is_a_regression_with_scikit_learns_scores_in_its_own_unit(houses):
-    results, metrics = untracked_run(*NUMBERS, "train.optimizer=lbfgs")
-    model, splits = tl.load_model(results.model), Prepared.load(results.data).splits
-    test, mean = houses.iloc[splits["test"].rows], houses.price[splits["train"].rows].mean()
+    results, metrics = untracked_run(*NUMBERS, "train.optimizer=lbfgs", "train.refit=false")
+    model, splits = tl.load_model(results.model), load_prepared(results.data).splits
+    test, mean = houses.iloc[splits.test], houses.price[splits.train].mean()
     said = model.predict(test)
     assert metrics["test"]["rmse"] == pytest.approx(sk.root_mean_squared_error(test.price, said))
     assert metrics["test"]["baseline_rmse"] == pytest.approx(
         ((test.price - mean) ** 2).mean() ** 0.5
     )
-    assert metrics["test"]["r2"] > 0.85 and read_csv(results.per_class) == []
+    assert metrics["test"]["r2"] > 0.85 and read_csv(results / "per_class.csv") == []
     assert in_onnx(model, test)[0] == pytest.approx(said, rel=1e-5)
     pictures = {path.name for path in results.figures.rglob("*.png")}
     assert {"confusion.png", "mistakes.png", "predicted_vs_actual.png", "importance.png"} < pictures
 
-    done = thetalab("predict", results.model, "houses.csv")
+    done = in_process("predict", results.model, "houses.csv")
     printed = [float(row["label"]) for row in csv.DictReader(done.stdout.splitlines())]
     assert printed == pytest.approx(model.predict(houses)) and "rmse" in done.stderr
 
@@ -139,19 +138,27 @@ def test_a_regressions_matrices_take_raw_features_and_give_raw_numbers(houses):
 def test_what_a_format_cannot_express_is_refused(houses):
     with pytest.raises(tl.InputError, match="cannot express"):
         export(fitted(*CLASSES), Path("model.mat"))
-    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(houses.Id * 7919 % 300, "D")
-    for column, message in ((days, "dates"), ("$" + houses.rooms.astype(str), "'extra' spells")):
-        houses.assign(extra=column).to_csv("houses.csv", index=False)
-        with pytest.raises(tl.InputError, match=message):
-            export(fitted(*CLASSES), Path("model.onnx"))
     assert not list(Path().glob("model.*"))
+
+
+def test_onnx_takes_dates_as_days_and_amounts_bare(houses):
+    days = houses.Id * 7919 % 300
+    written = houses.assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"))
+    written.assign(fee="$" + houses.rooms.astype(str)).to_csv("houses.csv", index=False)
+    model = fitted(*CLASSES, "data.split=random")
+    assert "days since 1970" in " ".join(export(model, Path("model.onnx")))
+    p = in_onnx(model, houses.assign(day=19723.0 + days, fee=houses.rooms))[1]
+    assert np.allclose(p, model.predict_proba(pd.read_csv("houses.csv")), atol=1e-4)
 
 
 def test_steps_learn_from_the_training_split_alone(houses):
     results, _ = untracked_run(*CLASSES, "train.max_iter=1")
-    train = Prepared.load(results.data).splits["train"]
-    names = [feature.name for feature in tl.load_model(results.model).features]
-    rows, inputs = houses.iloc[train.rows], pd.DataFrame(train.X, columns=names)
+    data, model = load_prepared(results.data), tl.load_model(results.model).scored
+    X = model.inputs(data.dataset.X, float, data.splits.train)
+    rows, inputs = (
+        houses.iloc[data.splits.train],
+        pd.DataFrame(X, columns=[f.name for f in model.features]),
+    )
     area = rows.area.fillna(rows.area.median())
     assert np.allclose(inputs.area, (area - area.mean()) / area.std(ddof=0), atol=1e-5)
     assert np.array_equal(inputs["area: missing"], rows.area.isna())
@@ -160,10 +167,6 @@ def test_steps_learn_from_the_training_split_alone(houses):
     assert {"roc.png", "precision_recall.png", "calibration.png"} < {
         path.name for path in (results.figures / "diagnostics").iterdir()
     }
-
-    fitted(*CLASSES).save(results.model)  # as when DVC restores another model from its cache
-    drop_if_stale(results)
-    assert not (results.figures / "diagnostics").exists()
 
 
 def test_thousands_of_values_do_not_blow_up_the_width():
@@ -194,19 +197,15 @@ def test_importance_goes_by_the_files_columns(houses):
         tl.load_dataset("houses.csv", None, "price", ignore_columns=["sold"]).X, "float32"
     )
     rises = permutation_importance(model, Examples(X, model.task.targets(houses.price.to_numpy())))
-    ranked = [model.schema.feature_names[j] for j in sorted(rises, key=lambda j: -rises[j].mean())]
+    ranked = sorted(rises, key=lambda name: -rises[name].mean())
     assert ranked[:2] == ["area", "wood"] and len(ranked) == 5
 
 
-def test_a_model_that_has_learnt_nothing_says_so(houses, caplog):
-    caplog.set_level(logging.WARNING)
-    _, metrics = untracked_run(*CLASSES, "train.lambda=1e6")
+def test_a_model_that_has_learnt_nothing_says_so(houses):
+    results, metrics = untracked_run(*CLASSES, "train.lambda=1e6")
     assert metrics["test"]["accuracy"] == metrics["test"]["baseline_accuracy"]
-    assert "no better than the baseline" in caplog.text
-    assert "never predicts the class 'yes'" in caplog.text
-    caplog.clear()
-    untracked_run(*CLASSES, "model.threshold=f1")
-    assert not caplog.text
+    assert "never predicts 'yes'" in " ".join(results.verdict())
+    assert "Warning" not in " ".join(untracked_run(*CLASSES, "model.threshold=f1")[0].verdict())
 
 
 @pytest.mark.parametrize(
@@ -214,8 +213,7 @@ def test_a_model_that_has_learnt_nothing_says_so(houses, caplog):
     [
         ([*NUMBERS, "model.threshold=0.3"], "two classes"),
         ([*NUMBERS, "train.class_weight=balanced"], "needs classes"),
-        ([*CLASSES, "model.threshold=auc"], "'f1'"),
-        ([*CLASSES, "model.threshold=f1", "data.validation=0"], "needs data.validation"),
+        ([*CLASSES, "model.threshold=auc"], "f1, accuracy"),
     ],
 )
 def test_a_key_that_does_not_suit_the_task_is_refused(houses, overrides, message):
@@ -239,7 +237,7 @@ def test_a_huge_cell_is_named_at_prediction(houses):
 
 def test_a_regressions_sweep_ranks_by_the_chosen_metric(houses):
     swept = "train.lambda=1e4,0.1,0.11", "sweep.metric=mae", "sweep.jobs=1", "sweep.folds=2"
-    done = thetalab("sweep", *NUMBERS, *swept, "train.max_iter=20", "--out", "out")
+    done = in_process("sweep", *NUMBERS, *swept, "train.max_iter=20", "--out", "out")
     rows = read_csv(Path("out/summary.csv"))
     errors = [float(row["validation_mae_mean"]) for row in rows]
     assert errors == sorted(errors) and "validation mae" in done.stdout
@@ -251,12 +249,12 @@ def test_the_titanic_gives_a_submission():
     train, test = (shared(f"inputs/public/titanic-{part}.csv") for part in ("train", "test"))
     fitted(f"data.source={train}", "data.label_column=Survived").save("model.npz")
     printed = pd.read_csv(
-        io.StringIO(thetalab("predict", "model.npz", test, "--submission").stdout)
+        io.StringIO(in_process("predict", "model.npz", test, "--submission").stdout)
     )
     assert list(printed) == ["PassengerId", "Survived"] and len(printed) == 418
     assert np.mean(printed.Survived == (pd.read_csv(test).Sex == "female")) > 0.85
 
 
 def test_names_in_any_script_are_told_apart():
-    assert drawable("猫") != drawable("犬") and drawable("été λ") == "été λ"
-    assert drawable("\U0010fffd") == "‹10FFFD›"
+    assert short("猫") != short("犬") and short("été λ") == "été λ"
+    assert short("\U0010fffd") == "‹10FFFD›"

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 import thetalab as tl
-from thetalab.config.composition import Composer, for_dvc, spell
+from thetalab.config.overrides import Composer, for_dvc, spell
 
 
 def value_after(override):

@@ -11,16 +11,14 @@ import pytest
 import scipy.io
 import scipy.sparse
 from sklearn.datasets import dump_svmlight_file
-from support import call, fitted, read_json, thetalab, untracked_run
+from support import call, fitted, in_process, prepared, untracked_run
 
 import thetalab as tl
-from thetalab.config.composition import Composer
-from thetalab.data.formats import sparse
+from thetalab.data.formats import arrays
 from thetalab.model.scoring import permutation_importance
-from thetalab.runs.prepared import Prepared
-from thetalab.runs.problem import examples_for
-from thetalab.runs.shared_data import shared_data
-from thetalab.sweep.folds import fold_of
+from thetalab.runs.prepared import load_prepared
+
+pytestmark = pytest.mark.usefixtures("without_pictures")
 
 
 def problem(m, n, density):
@@ -72,7 +70,7 @@ def huge():
 
 @pytest.fixture
 def always_sparse(monkeypatch):
-    monkeypatch.setattr(sparse, "SMALL", 0)
+    monkeypatch.setattr(arrays, "SMALL", 0)
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -117,19 +115,15 @@ def test_kept_sparse_it_gives_the_dense_files_results(always_sparse, scaling, as
 
     def results(source, scaling):
         keys = [f"data.source={source}", f"data.scaling={scaling}", "train.dtype=float64"]
-        config, model = Composer().config(keys), fitted(*keys, "train.max_iter=8")
-        data = Prepared.load(shared_data(config))
-        rises = permutation_importance(
-            model, examples_for(config.train, data.splits, model)["test"]
-        )
-        fold = scipy.sparse.csr_array(fold_of(data, 1, 3, 0).splits["validation"].X).toarray()
-        found = [tl.unroll(model.thetas), model.predict_proba(X), *rises.values(), fold]
-        return data, np.concatenate(found, axis=None)
+        model, data = fitted(*keys, "train.max_iter=8"), load_prepared(prepared(*keys)[1])
+        examples = model.examples(data.dataset, data.splits.test, float)
+        rises = permutation_importance(model, examples)
+        found = [tl.unroll(model.thetas), model.predict_proba(X), *rises.values()]
+        return examples.X, np.concatenate(found, axis=None)
 
-    (data, ours), (_, theirs) = results("sparse.mat", scaling), results("dense.npz", as_dense)
+    (inputs, ours), (_, theirs) = results("sparse.mat", scaling), results("dense.npz", as_dense)
     assert ours == pytest.approx(theirs, abs=1e-8)
-    assert scipy.sparse.issparse(data.splits["train"].X) == (scaling != "standard")
-    assert any("not centred" in note for note in data.notes) == (scaling == "auto")
+    assert scipy.sparse.issparse(inputs) == (scaling != "standard")
 
 
 def test_no_stage_writes_out_the_zeros(huge):
@@ -143,9 +137,9 @@ def test_no_stage_writes_out_the_zeros(huge):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 << 20
-    rows = csv.DictReader(thetalab("predict", results.model, "words").stdout.splitlines())
+    rows = csv.DictReader(in_process("predict", results.model, "words").stdout.splitlines())
     assert [int(row["label"]) for row in rows] == said.tolist()
-    assert read_json(results.data / "dataset.json")["schema"]["feature_names"] is None
+    assert model.schema.feature_names is None
 
 
 @pytest.mark.parametrize("key", ["data.scaling=standard", "data.scaling=robust", "data.bins=4"])

@@ -79,6 +79,7 @@ def run_with(penalty):
 
 
 @pytest.mark.usefixtures("project")
+@pytest.mark.usefixtures("without_pictures")
 class TestProject:
     @pytest.mark.parametrize(
         "address", ["results", "{run}", "models:/flowers@champion", "models:/flowers/1"]
@@ -107,7 +108,7 @@ class TestProject:
         for folder, scores in (("results", "results"), ("swept", "swept/best")):
             in_process("report", folder, "--out", f"{folder}.html")
             page = Path(f"{folder}.html").read_text(encoding="utf-8")
-            assert f"{read_json(Path(scores, 'metrics.json'))['test_accuracy']:.2%}" in page
+            assert f"{read_json(Path(scores, 'metrics.json'))['test']['accuracy']:.2%}" in page
             assert "data:image/png" in page
         assert "Best: lambda=0.1" in page
 
@@ -129,7 +130,7 @@ class TestProject:
     def test_its_run_is_repeated_from_its_settings(self):
         run = run_with(0.5)
         in_process("run", "--from", run.info.run_id, "--out", "again")
-        cost = read_json(Path("again/metrics.json"))["train_cost"]
+        cost = read_json(Path("again/metrics.json"))["train"]["cost"]
         assert cost == pytest.approx(run.data.metrics["train_cost"], rel=1e-3)
 
     def test_its_folders_are_trained_into_again(self):

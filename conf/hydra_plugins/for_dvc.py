@@ -1,30 +1,32 @@
-"""DVC loads this before `dvc exp run` composes params.yaml. It needs nothing of thetalab."""
+"""DVC loads this before `dvc exp run` composes params.yaml. It needs nothing of thetalab.
 
-from dataclasses import replace
+It hands Hydra that file as DVC and thetalab read it, so that a column named NO stays text. And it
+lets `-S` add any name to the keys that hold names.
+"""
+
 from pathlib import Path
 
 from dvc.exceptions import InvalidArgumentError
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra.core.override_parser.types import Override, OverrideType
-from omegaconf import DictConfig
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.config_store import ConfigStore
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from omegaconf import OmegaConf
+from ruamel.yaml import YAML
 
 PROJECT = Path(__file__).resolve().parents[2]
-OPEN = ("train.class_weight.", "data.roles.")  # any name may follow, so none needs a "+"
-
-_apply = ConfigLoaderImpl._apply_overrides_to_config  # which DVC itself calls
-
-
-def _apply_to_open_keys(overrides: list[Override], config: DictConfig) -> None:
-    def opened(override: Override) -> Override:
-        is_open = override.key_or_group.startswith(OPEN) and not override.is_delete()
-        return replace(override, type=OverrideType.FORCE_ADD) if is_open else override
-
-    _apply(list(map(opened, overrides)), config)
-
-
-ConfigLoaderImpl._apply_overrides_to_config = staticmethod(_apply_to_open_keys)
 
 if not PROJECT.samefile(Path.cwd()):  # DVC would write a params.yaml here, which no stage reads
     raise InvalidArgumentError(
         f"`dvc exp run` works only in the project's own folder: cd {PROJECT}, and run it there"
     )
+
+
+class Params(SearchPathPlugin):
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        params = OmegaConf.create(YAML(typ="safe").load(Path("params.yaml")))
+        for key in ("train.class_weight", "data.roles"):
+            if OmegaConf.select(params, key) is None:
+                OmegaConf.update(params, key, {})
+            if OmegaConf.is_dict(names := OmegaConf.select(params, key)):
+                OmegaConf.set_struct(names, False)
+        ConfigStore.instance().store("params", params)

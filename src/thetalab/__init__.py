@@ -4,6 +4,8 @@ The names below are the public interface; the modules that hold them are private
 Each loads on first use, so importing thetalab is instant.
 """
 
+import os
+import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -52,7 +54,7 @@ _HOMES = {
     "unroll": "network.parameters",
 }
 __all__ = [*_HOMES, "run_stage"]
-__version__ = "0.8.0"
+__version__ = "0.9.0"
 
 
 def run_stage(name: str) -> None:
@@ -62,10 +64,12 @@ def run_stage(name: str) -> None:
     """
     own = Path("src/thetalab/__init__.py")
     if own.exists() and not own.samefile(__file__):
-        sys.path.insert(0, str(own.resolve().parents[1]))
-        for module in [key for key in sys.modules if key.partition(".")[0] == "thetalab"]:
-            del sys.modules[module]
-    import_module("thetalab.cli.stage").run(name)
+        path = os.pathsep.join([str(own.resolve().parents[1]), *sys.path])
+        command = [sys.executable, "-c", f"import thetalab; thetalab.run_stage({name!r})"]
+        if status := subprocess.call(command, env=os.environ | {"PYTHONPATH": path}):
+            sys.exit(status)
+    else:
+        import_module("thetalab.cli.stage").stage(name)
 
 
 def __getattr__(name: str) -> Any:

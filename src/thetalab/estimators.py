@@ -25,8 +25,7 @@ from thetalab.network.activations import sigmoid
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, as_weights, class_factors
 from thetalab.network.parameters import roll, unroll
-from thetalab.tasks.task import Classification
-from thetalab.tasks.task import Regression
+from thetalab.tasks.task import Classification, Regression, shares
 from thetalab.training.optimizers import warn_of_idle_keys
 from thetalab.training.options import TrainOptions, train_options
 from thetalab.training.train import Callback, Training, TrainResult
@@ -98,7 +97,7 @@ class Targets:
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 WHOLE_RUN = ("averaging", "directions", "gates", "linear_path")
-MOMENTUM = ("velocity", "squares", "steps", "passes", "draws")  # what partial_fit carries on with
+MOMENTUM = ("velocity", "squares", "steps", "passes")  # what partial_fit carries on with
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -188,7 +187,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         settings = replace(settings, l2=settings.l2 * self._share(X, warm))
         training = self._training(targets, examples, None, settings, warm)
         if warm:
-            training.restore(training.state() | {_renamed(k): v for k, v in self._momentum.items()})
+            training.restore(training.state() | self._momentum)
         return self._keep(training, training.run(1), warm)
 
     def predict(self, X: ArrayLike) -> Array:
@@ -290,11 +289,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self
 
 
-def _renamed(key: str) -> str:
-    """The first release's pickles have the state of one network, and not of a member."""
-    return f"member_0.{key}" if key.startswith("optimizer.") else key
-
-
 @dataclass(repr=False, eq=False)
 class HiddenLayers(Estimator):
     hidden: int | Sequence[int] = (25,)
@@ -352,7 +346,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         z = self._values(X)
         if self._targets.multilabel:
             return sigmoid(z)
-        return Classification.probabilities(both_classes(z), self._network.output)
+        return shares(both_classes(z), self._network.output)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         with np.errstate(divide="ignore"):

@@ -9,13 +9,13 @@ import pytest
 from support import thetalab
 
 import thetalab as tl
-from thetalab.checker import mistakes, student
-from thetalab.checker.report import EXERCISES
-from thetalab.checker.working import Quantity, case, explain, worked
-from thetalab.cli.check import main
+from thetalab.checker import cost_mistakes, gradient_mistakes, student
+from thetalab.checker.exercises import EXERCISES
+from thetalab.checker.reference import Quantity, explain, made_up, worked
+from thetalab.cli.check import check as main
 
 ANSWERS = Path(__file__).with_name("answers")
-NETWORK = EXERCISES[-1].cases
+NETWORK = EXERCISES["nnCostFunction"].cases
 PY, M = "vectorised.py", "nnCostFunction.m"
 
 
@@ -35,7 +35,7 @@ def check(capsys, tmp_path):
         shutil.copy(ANSWERS / "sigmoid.m", tmp_path)
         (path := tmp_path / (saved_as or name)).write_text(text, encoding)
         try:
-            return main(Namespace(file=path, timeout=timeout)), capsys.readouterr().out
+            return main(Namespace(file=path, timeout=timeout, out=None)), capsys.readouterr().out
         except tl.InputError as error:
             return 2, str(error)
 
@@ -44,7 +44,7 @@ def check(capsys, tmp_path):
 
 def test_the_working_is_thetalabs_own_cost_and_gradient():
     for sizes in NETWORK:
-        thetas, X, y = case(sizes)
+        thetas, X, y = made_up(*sizes[:4])
         layers = (sizes.n, sizes.hidden, sizes.K)
         f = tl.Objective(X, np.eye(sizes.K)[y], layers, sizes.l2, dtype="float64")
         cost, gradient = f(tl.unroll(thetas))
@@ -59,10 +59,10 @@ def test_the_working_is_thetalabs_own_cost_and_gradient():
 @pytest.mark.parametrize(
     ("known", "quantity"),
     [
-        (mistakes.COST, Quantity("J")),
-        (mistakes.PENALTY, Quantity("J", True)),
-        (mistakes.GRADIENT, Quantity("returned", False, 0)),
-        (mistakes.REGULARISED, Quantity("returned", True, 0)),
+        (cost_mistakes.COST, Quantity("J")),
+        (cost_mistakes.PENALTY, Quantity("J", True)),
+        (gradient_mistakes.GRADIENT, Quantity("returned", False, 0)),
+        (gradient_mistakes.REGULARISED, Quantity("returned", True, 0)),
     ],
 )
 def test_no_known_mistake_is_taken_for_another(known, quantity):
@@ -117,7 +117,7 @@ def test_every_right_answer_is_accepted(check, name, edits, right):
         (PY, ("-np.sum(Y", "-sum(Y"), "J has the wrong shape", "Theta"),
         (PY, ("G1.ravel(),", "G1[:, 1:].ravel(),"), "gradient has the wrong shape", "Theta"),
         (PY, ("* 0.24 - 0.12", "* 0.12"), "not centred", "Theta"),
-        (PY, ("(L_out, L_in + 1)", "(L_out, L_in)"), "bias column is missing", "Theta"),
+        (PY, ("(L_out, L_in + 1)", "(L_out, L_in)"), "It is 5 × 3, not 5 × 4", "Theta"),
         (PY, ("np.argmax(ones", "np.max(ones"), "largest output itself", "Theta"),
         (PY, ("np.r_[0, theta[1:]]", "theta"), "bias term is regularised", "Theta"),
         (PY, ("c), lam) for c", "c), 0) for c", "TNC", "CG"), "λ does not reach", "Theta"),
@@ -142,7 +142,7 @@ def test_a_known_mistake_is_named_with_only_the_part_that_has_it(
     ("edits", "place", "other"),
     [
         (("d3.T @ a2 / m", "d3.T @ a2**2 / m"), "In Theta2", "Theta1"),
-        (("T1[:, 1:] ** 2", "T1[:, 1:] ** 4"), "share of Theta1", "Theta2"),
+        (("T1[:, 1:] ** 2", "T1[:, 1:] ** 4"), "penalty: wrong", "Theta2"),
         (("a1 / m", "a1 / m / 1.01"), "exactly 0.990099 times", "Theta2"),
     ],
 )
@@ -248,10 +248,10 @@ def test_a_notebooks_magics_are_skipped_and_its_python_is_not(tmp_path):
     ]
     notebook = {"cells": [{"cell_type": "code", "source": cell} for cell in cells]}
     (tmp_path / "ex4.ipynb").write_text(json.dumps(notebook))
-    assert main(Namespace(file=tmp_path / "ex4.ipynb", timeout=20)) == 0
+    assert main(Namespace(file=tmp_path / "ex4.ipynb", timeout=20, out=None)) == 0
 
 
 def test_a_missing_octave_gets_a_message(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(tl.InputError, match="needs GNU Octave"):
-        main(Namespace(file=ANSWERS / M, timeout=10))
+        main(Namespace(file=ANSWERS / M, timeout=10, out=None))

@@ -77,8 +77,10 @@ def test_the_decimal_mark_may_first_show_far_down():
     assert load(["1.234"] * 400 + ["2,5"], sep=";").X[[0, -1], 0].tolist() == [1234, 2.5]
 
 
-def test_mixed_currencies_are_warned_of():
-    assert "mixes $ and €" in load(["$5", "6 €", "$7"]).warnings[0]
+def test_mixed_currencies_are_refused():
+    with pytest.raises(tl.InputError, match=r"mixes \$ and €"):
+        load(["$5", "6 €", "$7"])
+    assert load(["$5", "6 USD"]).X[:, 0].tolist() == [5, 6]
 
 
 @pytest.mark.parametrize("typo", ["12O.50", "1.2.3", "twelve", "12,5", "inf", "<0.5"])
@@ -136,13 +138,12 @@ def test_day_or_month_first_is_asked_unless_something_settles_it():
     assert tl.load_dataset("two.csv").X[0].tolist() == days("2024-04-03", "2024-04-25")
 
 
-def test_two_digit_years_that_may_come_first_get_a_warning():
+def test_two_digit_years_come_first_where_that_is_plain_and_are_asked_about_where_not():
     dates = pd.date_range("2021-01-01", periods=60, freq="17D")
-    cells = list(dates.strftime("%y-%m-%d"))
-    assert "set data.date_format=%y-%m-%d" in load(cells).warnings[0]
-    told = load(cells, date_format="%y-%m-%d")
-    assert (told.X[:, 0].tolist(), told.warnings) == (days(*dates.astype(str)), ())
-    assert load(list(dates.strftime("%d-%m-%y"))).warnings == ()
+    for spelling in ("%y-%m-%d", "%d-%m-%y"):
+        assert load(list(dates.strftime(spelling))).X[:, 0].tolist() == days(*dates.astype(str))
+    with pytest.raises(tl.InputError, match="year first or last"):
+        load(list(pd.date_range("2005-01-01", periods=60, freq="83D").strftime("%y-%m-%d")))
 
 
 @pytest.mark.parametrize("wrong", ["31/04/2024", "04/25/2024", "soon", "2024-25-04"])
@@ -153,10 +154,10 @@ def test_one_wrong_date_is_named(wrong):
         load([f"{day}/01/2024" for day in range(1, 29)] + [wrong])
 
 
-def test_compact_dates_are_numbers_unless_told_otherwise():
+def test_compact_dates_are_dates_unless_told_otherwise():
     cells = [20230304, 20241225]
-    assert load(cells).X[:, 0].tolist() == cells
-    for told in ({"roles": {"v": "date"}}, {"date_format": "%Y%m%d"}):
+    assert load(cells, roles={"v": "number"}).X[:, 0].tolist() == cells
+    for told in ({}, {"roles": {"v": "date"}}, {"date_format": "%Y%m%d"}):
         assert load(cells, **told).X.T.tolist() == [days(*DATES[:2]), [0, 1]]
 
 
@@ -200,7 +201,7 @@ ROLES = {
     "a countdown": ("v", COUNT[::-1], "id"),
     "an id by name": ("customerID", LARGE, "id"),
     "a number by name": ("Order No.", LARGE, "id"),
-    "an id that repeats": ("patient_id", COUNT // 4, "id"),
+    "an id that repeats": ("patient_id", COUNT // 4, "group"),
     "codes": ("v", [f"A-{k}" for k in SHUFFLED], "id"),
     "invoices, one cancelled": ("InvoiceNo", ["C1", *LARGE[1:]], "id"),
     "sentences": ("v", [f"we rang {k} times today" for k in COUNT], "ignored"),
@@ -222,7 +223,7 @@ def test_roles_by_name_and_by_behaviour(case):
     data = load(list(cells), name)
     assert data.columns[0].role == role
     left_out = role in ("id", "ignored")
-    assert data.X.shape[1] == 2 - left_out
+    assert data.X.shape[1] == 2 - (left_out or role == "group")
     assert any(f"column '{name}' left out" in note for note in data.notes) == left_out
 
 
@@ -270,7 +271,11 @@ def test_a_column_that_gives_the_label_away_is_warned_of(kind):
     rng = np.random.default_rng(1)
     y = rng.normal(size=600) if kind == "quantity" else rng.integers(0, 2, 600)
     leak = 3 * y + rng.normal(size=600) / 20
-    leak = np.where(leak > 1, "refunded", "paid") if kind == "category" else leak
+    leak = (
+        np.select([leak > 3, leak > 1], ["lost", "refunded"], "paid")
+        if kind == "category"
+        else leak
+    )
     honest = y + rng.normal(size=600) / 2
     frame = pd.DataFrame({"honest": honest, "leak": leak, "noise": rng.random(600), "label": y})
     frame.to_csv("leak.csv", index=False)

@@ -147,8 +147,9 @@ def test_the_task_can_be_given():
 
 
 def test_a_typo_in_a_price_does_not_make_classes():
-    with pytest.raises(tl.InputError, match="row 102, column 'price' is 'on request'"):
-        labelled([*RNG.random(100), "on request", "on request"], "price")
+    assert len(labelled([*RNG.random(100), "on request", "on request"], "price").y) == 100
+    with pytest.raises(tl.InputError, match="row 102, column 'price' is '12O'"):
+        labelled([*RNG.random(100), "12O", "12O"], "price")
 
 
 def test_arrays_get_their_task_in_the_same_way():

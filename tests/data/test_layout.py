@@ -116,7 +116,7 @@ def test_utf_8_is_never_taken_for_anything_else(names):
 def test_a_guess_at_the_encoding_is_told_however_late_it_matters():
     data = load(("a,tree\n" + "1.5,oak\n" * 200_000 + "2,chêne\n").encode("cp1252"))
     assert data.y[-1] == "chêne" and "data.encoding" in data.notes[0]
-    with pytest.raises(tl.InputError, match="'klingon', which is not known"):
+    with pytest.raises(tl.InputError, match="unknown encoding: klingon"):
         load("a,b\n1,2\n", encoding="klingon")
 
 
@@ -149,7 +149,7 @@ def test_a_long_file_reads_like_its_start(end):
     [
         ('[{"a": 1, "label": 0}]', "JSON"),
         (b"\x89PNG\r\n\x1a\n\x81\x8d", "neither a text table"),
-        ('a,b\n1,x\n2,"y\n3,x\n', "row 3 opens a quotation"),
+        ('a,b\n1,x\n2,"y\n3,x\n', "quotation that opens in row 3"),
     ],
 )
 def test_what_is_no_table_is_called_so(content, message):
@@ -173,8 +173,8 @@ def test_a_space_before_a_quoted_cell_is_skipped_far_down_a_long_file(sep, late)
 def test_rows_between_stray_quotation_marks_are_not_lost_in_silence(sep, mark, apart):
     rows = [[f"{i / 7:.2f}", "oak" if i % 3 else "elm", "ab"[i % 2]] for i in range(200)]
     rows[50][1] = rows[50 + apart][1] = mark
-    data = load("\n".join(map(sep.join, [["size", "wood", "label"], *rows])) + "\n")
-    assert f"row 52, column 'wood' runs on for {apart} more lines" in " ".join(data.warnings)
+    with pytest.raises(tl.InputError, match=f"row 52, column 'wood' runs on for {apart} more"):
+        load("\n".join(map(sep.join, [["size", "wood", "label"], *rows])) + "\n")
 
 
 def test_prose_over_several_lines_is_not_taken_for_lost_rows():

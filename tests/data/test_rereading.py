@@ -110,10 +110,11 @@ def test_a_file_of_one_column_is_not_cut_up():
     assert_array_equal(reread("size\n1,5\n2,25\n", schema).X, data.X)
 
 
-def test_another_unit_is_warned_of():
+def test_another_unit_is_refused(caplog):
     _, schema = trained("rate,label\n12%,a\n30%,b\n")
-    assert "fractions" in reread("rate\n0.12\n", schema).warnings[0]
-    assert "is in €" in reread("rate\n12€\n", schema).warnings[0]
+    assert reread("rate\n0.12\n", schema) and "fractions" in caplog.text
+    with pytest.raises(tl.InputError, match="is in €"):
+        reread("rate\n12€\n", schema)
 
 
 def test_rows_without_a_label_stay_and_kept_cells_keep_their_spelling():

@@ -15,7 +15,7 @@ SIZES = st.lists(st.integers(5, 60), min_size=2, max_size=5)
 
 def splits_of(y, validation=0.15, test=0.15, seed=0, **fields):
     dataset = tl.Dataset(np.arange(len(y))[:, None], y, **fields)
-    return split(dataset, SplitOptions(validation=validation, test=test, seed=seed))[1]
+    return split(dataset, SplitOptions(validation=validation, test=test, seed=seed))
 
 
 @pytest.mark.parametrize(
@@ -93,12 +93,12 @@ def test_groups_come_from_a_column_and_are_shared_out_by_class():
     rows = [f"{'pP'[k % 2]}at {k // 4},{k % 5},{int(k >= 320)}\n" for k in range(400)]
     Path("visits.csv").write_text("patient,a,label\n" + "".join(rows))
     options = SplitOptions(validation=0.2, test=0.1)
-    data, s = split(tl.load_dataset("visits.csv", roles={"patient": "group"}), options)
+    s = split(data := tl.load_dataset("visits.csv", roles={"patient": "group"}), options)
     counts = [np.bincount(data.y[rows]).tolist() for rows in s.parts.values()]
     assert counts == [[224, 56], [64, 16], [32, 8]]
     assert data.X.shape[1] == 1 and all(len(set(p // 4)) * 4 == len(p) for p in s.parts.values())
     data = tl.load_dataset("visits.csv", roles={"patient": "group"}, test="visits.csv")
-    assert "100 groups" in split(data, options)[1].warnings[0]
+    assert "100 groups" in split(data, options).warnings[0]
 
 
 def test_stored_splits_divide_as_before():

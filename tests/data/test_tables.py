@@ -23,7 +23,7 @@ def test_one_data_set_saved_in_many_ways(name, case):
     folder = FIXTURES / "tables"
     arguments = (
         folder / name,
-        "labels" in case and folder / case["labels"],
+        folder / case["labels"] if "labels" in case else None,
         case.get("label_column"),
     )
     if case["expect"] == "error":

@@ -22,10 +22,7 @@ from support import (
     write_table,
 )
 
-from thetalab.config.composition import Composer
-from thetalab.runs.origin import describe_results
-from thetalab.runs.prepared import Prepared
-from thetalab.tracking.server import answers
+from thetalab.tracking.ui import answers
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = [
@@ -41,7 +38,7 @@ pytestmark = pytest.mark.skipif("CI" not in os.environ and not CHROMIUM, reason=
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=45_000)
     with sync_playwright() as playwright:
         yield (chromium := playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET))
         chromium.close()
@@ -130,9 +127,10 @@ def test_each_printed_link_opens_on_what_matters(browser, store):
 
         visit(page, run)
         sees(frame.get_by_text("Its test accuracy is"))
-        sees(frame.get_by_role("cell", name="validation"))
+        sees(frame.get_by_role("cell", name="accuracy"))
         for caption in ("The cost at each iteration", "The first layer's weights"):
-            sees_picture(frame.get_by_alt_text(caption))
+            (picture := frame.get_by_alt_text(caption)).scroll_into_view_if_needed()
+            assert sees_picture(picture)["width"] > 330
 
         visit(page, links["Its trials"])
         heights = [sees(page.get_by_role("link", name=re.compile(f"{n}$")))["y"] for n in names]
@@ -176,8 +174,7 @@ def test_the_report_opens_offline_sorts_by_number_and_keeps_text_as_text(browser
     write_table(table, names=MARKUP)
     for l2 in (2, 10, 0.5):
         overrides = [f"data.source={table}", f"train.lambda={l2}", "train.max_iter=8"]
-        results, _ = untracked_run(*overrides, out=f"run {l2}")
-        describe_results(Composer().config(overrides), results, Prepared.load(results.data))
+        untracked_run(*overrides, out=f"run {l2}")
     thetalab("report", "run 2", "run 10", "run 0.5", "./run 2", "--out", "report.html")
 
     with browser.new_context(viewport=SCREEN, offline=True) as context:

@@ -5,16 +5,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import REPO, call, thetalab
+from support import REPO, call, in_process, thetalab
 
-from thetalab.config.sections import KEYS
+from thetalab.cli.main import COMMANDS
+from thetalab.config.schema import KEYS
 
 
-@pytest.mark.parametrize("command", ["run", "sweep", "ui", "predict", "inspect", "check", "report"])
-def test_help_loads_no_library(command):
-    done = thetalab(command, "--help", PYTHONPROFILEIMPORTTIME="1")
-    assert f"usage: thetalab {command}" in done.stdout
+def test_the_overview_loads_no_library_and_every_command_has_help():
+    done = thetalab("--help", PYTHONPROFILEIMPORTTIME="1")
     assert "argparse" in done.stderr and "numpy" not in done.stderr
+    for command in COMMANDS:
+        assert f"usage: thetalab {command}" in in_process(command, "--help").stdout
 
 
 @pytest.mark.parametrize(
@@ -32,13 +33,6 @@ def test_bad_input_ends_with_status_2_and_names_its_cause(command, named):
     Path("taken").write_text("mine")
     assert named in thetalab(*command.split(), status=2).stderr.splitlines()[-1]
     assert Path("taken").read_text() == "mine" and not Path("mlflow.db").exists()
-
-
-def test_a_sweep_does_not_replace_a_folder_that_is_not_its_own():
-    Path("best").mkdir()
-    Path("best/essay.txt").write_text("mine")
-    assert "holds other files" in thetalab("sweep", "--out", ".", status=2).stderr
-    assert Path("best/essay.txt").exists()
 
 
 def test_init_overwrites_nothing():

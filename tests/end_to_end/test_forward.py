@@ -7,18 +7,21 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import call, client, runs, thetalab, write_table
+from support import call, client, in_process, runs, thetalab, write_table
 
 import thetalab as tl
-from thetalab.base.code import sources
-from thetalab.config.composition import Composer
-from thetalab.config.template import create_project
-from thetalab.runs import origin
-from thetalab.runs.finding import find_model
-from thetalab.runs.registering import register_run
-from thetalab.runs.repeating import command_for, repeated
+from thetalab.config.overrides import Composer
+from thetalab.config.project import create_project, set_params
+from thetalab.runs import provenance
+from thetalab.runs.stored import command_for, find_model, register_run, repeated
 
-OWN = "data.source=table.csv", "model.hidden=[4,3]", "train.class_weight.=1+1=2", "train.max_iter=9"
+OWN = (
+    "train.refit=false",
+    "data.source=table.csv",
+    "model.hidden=[4,3]",
+    "train.class_weight.=1+1=2",
+    "train.max_iter=9",
+)
 
 
 @pytest.fixture(scope="module")
@@ -42,10 +45,10 @@ def loser(project):
 
 
 def test_a_trial_is_repeated_to_the_byte_whatever_params_yaml_now_says(project, loser):
-    done = thetalab("run", "--from", loser, "--out", "again")
+    done = in_process("run", "--from", loser, "--out", "again")
     theirs = Path(client(project).download_artifacts(loser, "model.npz"))
     assert Path("again/model.npz").read_bytes() == theirs.read_bytes()
-    assert "since" not in done.stderr
+    assert "since that run" not in done.stderr
 
 
 def test_overrides_and_groups_apply_on_top_of_a_folders_settings():
@@ -54,6 +57,15 @@ def test_overrides_and_groups_apply_on_top_of_a_folders_settings():
     assert config.train.class_weight == {"=1+1": 2, "$5-$\\10": 3}
     config = repeated("swept/best", ["data=digits"])
     assert (config.data.source, config.model.hidden) == ("digits", (4, 3))
+
+
+def test_a_recipe_replaces_the_whole_of_the_old_runs_recipe(tmp_path):
+    folder = shutil.copytree("swept/best", tmp_path / "results")
+    set_params(
+        folder / "config.yaml", {"train.warp": 1, "train.optimizer": "adam", "train.rotation": 9}
+    )
+    config = repeated(str(folder), ["experiment=mnist_fast"])
+    assert config.train.warp == config.train.rotation == 0
 
 
 def test_a_folder_whose_model_has_been_swapped_is_refused(project, loser, tmp_path):
@@ -70,7 +82,6 @@ def test_the_reports_command_gives_the_same_settings():
 
 
 def test_a_change_to_the_data_or_the_code_is_said(loser, caplog, monkeypatch):
-    assert all(sources(module) for module in origin.CODE)
     table = Path("table.csv").read_bytes()
     try:
         write_table(Path("table.csv"), 90)
@@ -79,7 +90,7 @@ def test_a_change_to_the_data_or_the_code_is_said(loser, caplog, monkeypatch):
         Path("table.csv").write_bytes(table)
     assert "the data (table.csv) has changed" in caplog.text and "code" not in caplog.text
     caplog.clear()
-    monkeypatch.setattr(origin, "code_digest", lambda module: "other")
+    monkeypatch.setattr(provenance, "code_digest", lambda: "other")
     repeated(loser, [])
     assert "code" in caplog.text and "data" not in caplog.text
 
@@ -98,7 +109,7 @@ def test_a_trial_of_the_first_release_is_repeated_from_its_params_alone(project,
 def test_a_trial_and_a_winner_are_registered_and_found_by_alias_version_and_id(project, loser):
     store, frame = client(project), pd.read_csv("table.csv")
     before = len(store.get_metric_history(loser, "validation_accuracy"))
-    done = thetalab("register", loser, "my flowers", "--alias", "champion")
+    done = in_process("register", loser, "my flowers", "--alias", "champion")
     assert done.stdout == "models:/my flowers@champion\n"
     assert find_model("models:/my flowers@champion").parameters["train.lambda"] == 300
     assert register_run(loser, "my flowers", None) == "1"
@@ -109,12 +120,15 @@ def test_a_trial_and_a_winner_are_registered_and_found_by_alias_version_and_id(p
         (loser, 300),
     ):
         assert find_model(text).parameters["train.lambda"] == l2
-    said = thetalab("predict", "models:/my flowers@champion", "table.csv").stdout
+    said = in_process("predict", "models:/my flowers@champion", "table.csv").stdout
     assert len(said.splitlines()) == len(frame) + 1
+
+    in_process("register", loser, "from below", cwd="conf")
+    in_process("predict", "models:/from below/1", "../table.csv", cwd="conf")
+    assert not Path("conf/mlflow.db").exists()
 
     run = store.get_run(loser)
     logged = store.get_logged_model(run.outputs.model_outputs[0].model_id)
-    assert logged.name.startswith("table ") and "λ=300" in logged.name
     assert logged.params["train.lambda"] == "300.0"
     scores = {metric.key: metric.value for metric in logged.metrics}
     assert scores["validation_accuracy"] == run.data.metrics["validation_accuracy"]
@@ -145,12 +159,12 @@ def test_what_is_no_model_is_named(text, message):
     ],
 )
 def test_bad_arguments_are_refused(command, message):
-    assert message in thetalab(*command, status=2).stderr
+    assert message in in_process(*command, status=2).stderr
 
 
 def test_a_plain_path_loads_no_slow_library():
     script = (
-        "import sys; from thetalab.runs.finding import find_model; find_model('swept'); "
-        "print({'mlflow', 'hydra', 'pydantic'} & set(sys.modules))"
+        "import sys; from thetalab.runs.stored import find_model; find_model('swept'); "
+        "print({'mlflow', 'sklearn', 'pandas'} & set(sys.modules))"
     )
     assert call(sys.executable, "-c", script).stdout == "set()\n"

@@ -40,7 +40,7 @@ def test_a_sweep_survives_the_loss_of_a_node_and_contacts_nothing_outside(tmp_pa
         output
     )
 
-    assert "so it is tried again" in output and "Interrupted" in output
+    assert "Interrupted" in output
     statuses = Counter(run.info.status for run in runs(tmp_path / "driver"))
     assert statuses["FINISHED"] == 9 and "FAILED" not in statuses
     assert not list(Path("nodes").iterdir())

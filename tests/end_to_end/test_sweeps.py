@@ -9,19 +9,21 @@ from support import (
     client,
     command_of,
     fitted,
+    in_process,
     read_csv,
     read_json,
     running,
     runs,
-    thetalab,
     wait_until,
     write_table,
 )
 
-from thetalab.sweep.ledger import sweep_key
+from thetalab.sweep.plan import sweep_key
 from thetalab.tracking.views import NAME_WIDTH
 
 TABLE = "data.source=table.csv"
+
+pytestmark = pytest.mark.usefixtures("with_store", "without_pictures")
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +51,7 @@ def is_gone(process):
 
 def test_trials_equal_stand_alone_runs_and_widening_reuses_them(tmp_path):
     grid = "train.optimizer=cg,lbfgs,adam", "train.max_iter=12,5"
-    done = thetalab("sweep", "--out", "out", *grid)
+    done = in_process("sweep", "--out", "out", *grid)
     rows, logged = read_csv(Path("out/trials.csv")), children(tmp_path)
     assert [row["status"] for row in rows] == ["finished"] * 6
     for run in logged:
@@ -82,7 +84,7 @@ def test_trials_equal_stand_alone_runs_and_widening_reuses_them(tmp_path):
     assert Path("out/best/figures/learning/iteration_0003.png").exists()
 
     before = kept()
-    assert "Reused 6" in thetalab("sweep", *grid, "train.lambda=1,3").stderr
+    assert "Reused 6" in in_process("sweep", *grid, "train.lambda=1,3").stderr
     assert before.items() < kept().items()
     assert (len(runs(tmp_path)), len(children(tmp_path))) == (13, 12)
 
@@ -95,7 +97,7 @@ def test_a_killed_sweep_does_only_what_is_missing(tmp_path):
         driver.kill()
         wait_until(lambda: all(map(is_gone, family)))
     before = kept()
-    thetalab(*command, "model.hidden=100")
+    in_process(*command, "model.hidden=100")
     assert before.items() <= kept().items()
     assert Counter(run.info.status for run in runs(tmp_path)) == {"FINISHED": 13}
     assert len({run.info.run_name for run in children(tmp_path)}) == 12
@@ -109,18 +111,18 @@ def test_failures_and_a_dead_worker_are_reported_and_the_others_go_on(tmp_path):
         assert driver.wait() == 1
     rows = read_csv(Path("out/trials.csv"))
     assert [row["status"] for row in rows] == ["failed", "failed", "finished"]
-    assert "SIGKILL" in output and "diverged" in output and "Traceback" not in output
+    assert "its worker died" in output and "diverged" in output and "Traceback" not in output
     failed = [run.data.tags["error"] for run in runs(tmp_path) if run.info.status == "FAILED"]
     assert sorted(failed) == sorted(row["error"] for row in rows[:2])
     assert Path("out/best/model.npz").exists()
 
-    thetalab(*command[1:], "train.learning_rate=0.1,1e9,0.2", status=1)
+    in_process(*command[1:], "train.learning_rate=0.1,1e9,0.2", status=1)
     assert Counter(run.info.status for run in children(tmp_path)) == {"FINISHED": 2, "FAILED": 1}
 
 
 def test_folds_and_seeds_give_a_mean_and_a_spread():
     axes = "train.fraction=0.1,1", "train.seed=0,1", "sweep.folds=3", "data.validation=0"
-    done = thetalab("sweep", "--out", "out", TABLE, *axes)
+    done = in_process("sweep", "--out", "out", TABLE, *axes)
     rows, (best, _) = read_csv(Path("out/trials.csv")), read_csv(Path("out/summary.csv"))
     mine = [float(row["validation_accuracy"]) for row in rows if row["train.fraction"] == "1"]
     assert (len(rows), best["train.fraction"], best["trials"]) == (12, "1", "6")
@@ -131,8 +133,8 @@ def test_folds_and_seeds_give_a_mean_and_a_spread():
 
 def test_a_search_keeps_to_its_budget_and_resumes_on_any_number_of_workers(tmp_path):
     axes = "train.lambda=tag(log,interval(1e-3,1e3))", "model.hidden=interval(2,9)"
-    thetalab("sweep", "--out", "a", TABLE, *axes, "sweep.trials=12")
-    done = thetalab("sweep", "--out", "b", TABLE, *axes, "sweep.trials=16", "sweep.jobs=1")
+    in_process("sweep", "--out", "a", TABLE, *axes, "sweep.trials=12")
+    done = in_process("sweep", "--out", "b", TABLE, *axes, "sweep.trials=16", "sweep.jobs=1")
     first, second = read_csv(Path("a/trials.csv")), read_csv(Path("b/trials.csv"))
     assert second[:12] == first and "Reused 12" in done.stderr
     assert len(second) == len(children(tmp_path)) == 16
@@ -142,7 +144,7 @@ def test_a_search_keeps_to_its_budget_and_resumes_on_any_number_of_workers(tmp_p
 
 def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp_path):
     def sweep(lambdas):
-        thetalab("sweep", "--out", "out", TABLE, "train.max_iter=15", f"train.lambda={lambdas}")
+        in_process("sweep", "--out", "out", TABLE, "train.max_iter=15", f"train.lambda={lambdas}")
         (parent,) = [run for run in runs(tmp_path) if "mlflow.parentRunId" not in run.data.tags]
         return parent, {run.data.metrics["train.lambda"]: run for run in children(tmp_path)}
 
@@ -156,7 +158,6 @@ def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp
     store.update_run(parent_id, name="Homework 4")
     store.update_run(trials[1e5].info.run_id, name="far too much")
     store.set_tag(parent_id, "mlflow.note.content", "My own words")
-    store.log_text(parent_id, "", "best/figures/stale.png")
 
     parent, trials = sweep("0.1,100,1e5")
     assert (parent.info.run_id, parent.info.run_name) == (parent_id, "Homework 4")
@@ -164,7 +165,6 @@ def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp
     names = {l2: run.info.run_name for l2, run in trials.items()}
     assert names == {0.1: "★ λ=0.1", 100: "λ=100", 1e5: "far too much"}
     assert trials[100].data.tags.get("verdict") != "best"
-    assert "stale" not in str(store.list_artifacts(parent_id, "best/figures"))
     assert len(store.get_metric_history(parent_id, "failed_trials")) == 1
     assert len(store.get_metric_history(trials[100].info.run_id, "validation_accuracy")) == 1
     assert Path("out/figures/error.png").exists()

@@ -30,10 +30,10 @@ from support import (
 )
 
 import thetalab as tl
-from thetalab.tracking.location import database, file_uri, sqlite_uri
+from thetalab.tracking.address import database, file_uri, sqlite_uri
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import Record
-from thetalab.tracking.server import answers
+from thetalab.tracking.ui import answers
 
 SEND = """
 import sys
@@ -91,25 +91,12 @@ def test_a_run_is_found_without_mlflow_until(change, moved, tmp_path):
     execute(f"UPDATE experiments SET artifact_location = '{file_uri(tmp_path)}/mlartifacts'")
     (run,) = runs(tmp_path)
     record = Record(key=run.data.tags["thetalab.key"], name="table", numbered=True)
-    assert Outbox().has_logged(record) == (run.info.experiment_id, run.info.run_id)
-    assert not Outbox().has_logged(replace(record, key="another"))
-    assert not Outbox().has_logged(replace(record, name="another"))
+    Outbox().keep_receipt(record, ids := (run.info.experiment_id, run.info.run_id))
+    assert Outbox().receipt(record) == ids
+    assert not Outbox().receipt(replace(record, key="another"))
+    assert not Outbox().receipt(replace(record, name="another"))
     CHANGES[change]()
-    assert not Outbox().has_logged(record)
-
-
-def test_the_process_that_loads_mlflow_ends_with_its_command_and_can_be_done_without(moved):
-    with running("thetalab", "run", "train.optimizer=adam", "train.max_iter=100000") as command:
-        wait_until(command.children)
-        command.kill()
-        wait_until(lambda: not working_in(Path.cwd()))
-
-    shutil.copy(moved / "mlflow.db", ".")
-    Path("mlartifacts").mkdir()
-    with running("thetalab", "run", f"data.source={moved / 'table.csv'}") as command:
-        wait_until(command.children)[0].kill()
-        assert "In MLflow" in command.stdout.read() and command.wait() == 0
-    assert [run.info.status for run in runs(Path.cwd())] == ["FINISHED"] * 2
+    assert not Outbox().receipt(record)
 
 
 def test_a_run_says_who_made_it_with_what(moved):
@@ -295,12 +282,3 @@ def test_results_wait_for_a_server_that_is_down_and_the_next_run_logs_them(moved
         assert client(address).list_artifacts(logged[1].info.run_id, "figures")
         assert address in unquote(done.stderr)
     assert not Path("mlflow.db").exists() and not list(Path("outputs/pending").iterdir())
-
-
-def test_hydras_multirun_is_checked_first_and_tracked(moved, tmp_path):
-    table = f"data.source={moved / 'table.csv'}"
-    done = thetalab("run", "--multirun", table, "train.lambda=1,-1", status=2)
-    assert "train.lambda" in done.stderr and not Path("multirun").exists()
-    thetalab("run", "--multirun", "--out", "many", table, "train.lambda=1e-4,2")
-    assert {run.data.params["train.lambda"] for run in runs(tmp_path)} == {"0.0001", "2.0"}
-    assert Path("many/1/model.npz").exists()

@@ -1,6 +1,5 @@
 """A training under way, as MLflow shows it."""
 
-import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -8,9 +7,9 @@ from pathlib import Path
 
 import pytest
 from support import (
-    call,
     client,
     command_of,
+    in_process,
     read_csv,
     running,
     runs,
@@ -20,24 +19,13 @@ from support import (
     write_table,
 )
 
-from thetalab.config.template import create_project
+from thetalab.config.project import create_project
 from thetalab.tracking.outbox import Outbox
 
 ENDLESS = {"train.optimizer": "adam", "train.max_iter": 100_000, "train.checkpoint_seconds": 1}
 
 
-@pytest.fixture(scope="module")
-def empty_store(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder := tmp_path_factory.mktemp("empty"))
-        assert Outbox().flush()
-    return folder / "mlflow.db"
-
-
-@pytest.fixture(autouse=True)
-def store(empty_store, tmp_path):
-    shutil.copy(empty_store, tmp_path)
-    (tmp_path / "mlartifacts").mkdir()
+pytestmark = pytest.mark.usefixtures("with_store")
 
 
 def until(condition):
@@ -60,14 +48,15 @@ def test_under_dvc_one_run_grows_is_killed_goes_on_and_finishes(tmp_path):
     # The stage of a user's own, which is slow until the file `hurry` appears.
     Path("pipeline/train.py").write_text("""
 import os, time
-from thetalab.cli.stage import dvc_stage
-from thetalab.stages.train import train
-with dvc_stage() as (config, results):
-    train(config, results, lambda step: os.path.exists("hurry") or time.sleep(0.2))
+import thetalab
+from thetalab.training.ensemble import Member
+advance = Member.advance
+Member.advance = lambda self: (os.path.exists("hurry") or time.sleep(0.2), advance(self))
+thetalab.run_stage("train")
 """)
     Path("params.yaml").write_text(
         "data: {source: table.csv}\nmodel: {hidden: 3}\n"
-        "train: {optimizer: adam, max_iter: 2000, checkpoint_seconds: 1, dtype: float32}"
+        "train: {optimizer: adam, max_iter: 2000, checkpoint_seconds: 1, refit: false}"
     )
     site = {"DVC_SITE_CACHE_DIR": str(tmp_path / "site")}
     with running("dvc", "repro", **site) as dvc:
@@ -93,18 +82,6 @@ with dvc_stage() as (config, results):
     assert [point.value for point in points] == [float(row["cost"]) for row in costs]
     times = [point.timestamp for point in points]
     assert times == sorted(times) and times[1] - times[0] > 150 and done.info.start_time <= times[0]
-    assert not list(Path("outputs/running").iterdir())
-
-    call("dvc", "repro", **site)
-    assert len(runs(tmp_path)) == 1
-
-
-def test_a_run_that_is_killed_outright_ends_killed_with_no_further_command():
-    with running("thetalab", "run", *(f"{k}={v}" for k, v in ENDLESS.items())) as command:
-        until(lambda: having("RUNNING"))
-        command.kill()
-        until(lambda: having("KILLED"))
-    until(lambda: not list(Path("outputs/running").glob("[!.]*")))
 
 
 def test_a_sweeps_trial_grows_and_the_next_command_closes_what_a_kill_left():
@@ -115,7 +92,7 @@ def test_a_sweeps_trial_grows_and_the_next_command_closes_what_a_kill_left():
         until(lambda: len(curve(trial)) > seen)
         assert Outbox().flush() and len(having("RUNNING")) == 2
     assert len(having("RUNNING")) == 2
-    assert "no run has finished" in thetalab("report", status=2).stderr
+    assert "no run has finished" in in_process("report", status=2).stderr
     assert [run.info.status for run in runs(Path.cwd())] == ["KILLED"] * 2
 
 
@@ -124,5 +101,5 @@ def test_a_short_run_starts_no_watching_and_a_locked_store_is_named_and_loses_no
     with closing(sqlite3.connect("mlflow.db", isolation_level=None)) as other_program:
         other_program.execute("BEGIN IMMEDIATE")
         done = thetalab("run", "data.source=table.csv", "train.max_iter=3")
-    assert "database is locked" in done.stderr and not Path("outputs/running").exists()
+    assert "database is locked" in done.stderr
     assert Outbox().flush() and len(having("FINISHED")) == 1

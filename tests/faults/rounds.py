@@ -25,6 +25,7 @@ from commands import Command, run_here
 COMMON = {
     "data.source": "table.csv",
     "model.hidden": 3,
+    "train.refit": False,
     "train.checkpoint_seconds": 0,
 }
 LAMBDAS = (0.1, 3.0)
@@ -46,7 +47,7 @@ LANDMARKS = {
     "sweep": ["outputs/cache/trials/*", "out/trials.csv", "out/.*best"],
     "dvc": ["results/gradcheck.json", "results/costs.csv", "results/metrics.json"],
 }
-ANYWHERE = ["outputs/cache/checkpoints/*.npz", "outputs/pending/*"]
+ANYWHERE = ["outputs/cache/checkpoints/*/state.npz", "outputs/pending/*"]
 DAMAGES = {
     "zeroed": lambda data, rng: bytes(len(data)),
     "zeroed after its header": lambda data, rng: data[:128] + bytes(len(data[128:])),

@@ -10,8 +10,7 @@ from support import call, write_table
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it forks, and sends POSIX's signals")
 
-QUICK = [f"run/{fault}" for fault in ("kill", "double", "damage", "damage_live", "fill", "clean")]
-QUICK += ["sweep/kill", "sweep/damage", "dvc/orphan"]
+QUICK = [f"run/{fault}" for fault in ("kill", "double", "damage_live", "clean")] + ["dvc/orphan"]
 
 
 def test_after_any_fault_a_rerun_is_clean_and_no_finished_run_is_wrong():

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -25,10 +23,14 @@ def test_a_right_gradient_passes_at_any_size(layers, activation, output):
     assert quick_check(Network(layers, activation, output)).passed
 
 
+def second(gradient, thetas):
+    return tl.roll(gradient, [thetas[0].shape[1] - 1, *map(len, thetas)])[1]
+
+
 def test_a_penalised_bias_is_found(monkeypatch):
-    def wrong(thetas, X, Y, l2, m, work, *rest, **wanted):
-        cost, gradient = cost_and_gradient(thetas, X, Y, l2, m, work, *rest, **wanted)
-        work.Deltas[1][:, 0] += l2 / m * thetas[1][:, 0]
+    def wrong(thetas, examples, l2, m, *rest):
+        cost, gradient = cost_and_gradient(thetas, examples, l2, m, *rest)
+        second(gradient, thetas)[:, 0] += l2 / m * thetas[1][:, 0]
         return cost, gradient
 
     monkeypatch.setattr(objective, "cost_and_gradient", wrong)
@@ -37,16 +39,16 @@ def test_a_penalised_bias_is_found(monkeypatch):
 
 
 def test_a_dropped_sigmoid_gradient_is_found(monkeypatch):
-    dropped = replace(ACTIVATIONS["sigmoid"], slope=lambda a, out: 1)
+    dropped = ACTIVATIONS["sigmoid"]._replace(slope=lambda a: 1)
     monkeypatch.setitem(ACTIVATIONS, "sigmoid", dropped)
     assert {name[:7] for name in quick_check(DEEP).wrong} == {"layer 1", "layer 2"}
     assert not course_check(0).passed
 
 
 def test_a_transposed_block_is_found_though_the_courses_check_misses_it(monkeypatch):
-    def wrong(thetas, X, Y, l2, m, work, *rest, **wanted):
-        cost, gradient = cost_and_gradient(thetas, X, Y, l2, m, work, *rest, **wanted)
-        if (Delta := work.Deltas[1]).shape == (25, 26):
+    def wrong(thetas, examples, l2, m, *rest):
+        cost, gradient = cost_and_gradient(thetas, examples, l2, m, *rest)
+        if (Delta := second(gradient, thetas)).shape == (25, 26):
             Delta[:, 1:] = Delta[:, 1:].T.copy()
         return cost, gradient
 

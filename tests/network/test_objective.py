@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_limits
 
 import thetalab as tl
 from thetalab.network.parameters import count
+from thetalab.training.batches import Batches
+from thetalab.training.options import InputLayout, TrainOptions
 
 LAYERS = st.lists(st.integers(1, 5), min_size=2, max_size=5)
 
@@ -108,9 +110,10 @@ def test_a_weight_of_two_is_a_repeated_row():
 
 def test_batch_gradients_average_to_the_gradient():
     X, _, Y = blobs()
-    objective = tl.Objective(X, Y, (4, 5, 3), 3, "float64", sample_weight=np.arange(90))
+    objective = tl.Objective(X, Y, (4, 5, 3), 3, "float64", sample_weight=np.arange(1, 91))
     flat = np.sin(np.arange(count((4, 5, 3))))
-    parts = [objective.batch_gradient(flat, rows) for rows in np.arange(90).reshape(3, 30)]
+    batches = Batches(objective, TrainOptions(optimizer="sgd", batch_size=30), InputLayout())
+    parts = [batches.on_batch(flat, rows, None)[1] for rows in np.arange(90).reshape(3, 30)]
     assert np.mean(parts, axis=0) == pytest.approx(objective(flat)[1], abs=1e-13)
 
 

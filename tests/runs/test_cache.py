@@ -6,17 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import running, thetalab, wait_until, write_table
+from support import in_process, prepared, running, write_table
 
-import thetalab as tl
-from thetalab.config.composition import Composer
-from thetalab.runs.cache import watched
-from thetalab.runs.fitting import checkpoints_for
-from thetalab.runs.prepared import Prepared
-from thetalab.runs.results import Results
-from thetalab.runs.shared_data import shared_data
-from thetalab.stages.train import train
-from thetalab.sweep.job import Job, run_job
+from thetalab.runs.prepared import load_prepared
+from thetalab.runs.training import train_model
 
 SMALL = ["data.source=table.csv", "model.hidden=3", "train.checkpoint_seconds=0"]
 DAMAGES = {
@@ -28,8 +21,8 @@ DAMAGES = {
 
 
 @pytest.fixture(autouse=True)
-def table(monkeypatch):
-    monkeypatch.setattr(logging.getLogger("thetalab"), "level", logging.INFO)
+def table(caplog):
+    caplog.set_level(logging.INFO, "thetalab")
     write_table(Path("table.csv"))
 
 
@@ -37,135 +30,91 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def trained(max_iter, out="out", at=None, then=None):
-    """The iterations that were made. `then` is called after iteration `at`."""
-    config, made = Composer().config([*SMALL, f"train.max_iter={max_iter}"]), []
+def trained(max_iter, *more, stop_at=None):
+    """The first iteration that was made, and the model's bytes."""
+    config, folder = prepared(*SMALL, f"train.max_iter={max_iter}", "train.refit=false", *more)
+    made = []
 
-    def show(step):
-        made.append(step.iteration)
-        if step.iteration == at:
-            then()
+    def watch(progress, saved):
+        made.append(len(progress.times))
+        if made[-1] == stop_at:
+            raise KeyboardInterrupt
 
-    with Results(Path(out), shared_data(config)).writing() as results:
-        train(config, results, show, tracked=False)
-        if at == "afterwards":
-            then()
-    return made
-
-
-def interrupt():
-    raise KeyboardInterrupt
+    fitted, checkpoints = train_model(config, load_prepared(folder), watch)
+    for checkpoint in checkpoints:
+        checkpoint.discard()
+    fitted.model.save("model.npz")
+    return made[0], Path("model.npz").read_bytes()
 
 
-def cut_short(max_iter, at):
+def cut_short(*arguments, at):
     with pytest.raises(KeyboardInterrupt):
-        trained(max_iter, at=at, then=interrupt)
-
-
-def is_clean(max_iter):
-    trained(max_iter, "clean")
-    return Path("out/model.npz").read_bytes() == Path("clean/model.npz").read_bytes()
+        trained(*arguments, stop_at=at)
 
 
 @pytest.mark.parametrize("how", [*DAMAGES, "removed"])
 def test_prepared_data_is_made_again_if_any_of_its_files_is_damaged(how, caplog):
-    config = Composer().config(SMALL)
-    sound = contents(folder := shared_data(config))
+    sound = contents(folder := prepared(*SMALL)[1])
     for name, data in sound.items():
         (folder / name).unlink()
         if how != "removed":
             (folder / name).write_bytes(DAMAGES[how](data))
-        assert contents(shared_data(config)) == sound
-    assert caplog.text.count("is damaged") == len(sound) > 5
+        assert contents(prepared(*SMALL)[1]) == sound
+    assert caplog.text.count("is damaged") == len(sound) > 3
 
 
 def test_a_sound_entry_is_reused_whatever_a_file_manager_leaves_in_it():
-    config = Composer().config(SMALL)
-    (stray := shared_data(config) / ".DS_Store").touch()
-    shared_data(config)
+    (stray := prepared(*SMALL)[1] / ".DS_Store").touch()
+    prepared(*SMALL)
     assert stray.exists()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows removes no file that is mapped")
-def test_data_that_changes_under_a_training_reaches_no_model_and_no_checkpoint():
-    def zero():
-        (path,) = Path("outputs/cache/data").glob("*/train.X.npy")
-        with path.open("r+b") as file:
-            file.seek(128)
-            file.write(bytes(200))
-
-    with pytest.raises(tl.InputError, match="changed or removed while it was in use"):
-        trained(9, at=4, then=zero)
-    assert not Path("out/model.npz").exists()
-    assert trained(9)[0] == 5 and is_clean(9)
+@pytest.mark.parametrize("optimizer", ["cg", "lbfgs", "adam"])
+def test_an_interrupted_training_ends_with_the_same_bytes(optimizer, caplog):
+    _, whole = trained(12, choice := f"train.optimizer={optimizer}")
+    cut_short(12, choice, at=7)
+    assert trained(12, choice) == (8, whole) and "Resuming" in caplog.text
+    assert not list(Path("outputs/cache/checkpoints").iterdir())
 
 
 @pytest.mark.parametrize("how", ["zeroed", "emptied", "cut", "other weights"])
 def test_a_damaged_checkpoint_is_not_used(how, caplog):
+    whole = trained(9)
     cut_short(9, at=4)
-    (path,) = Path("outputs/cache/checkpoints").glob("*.npz")
+    (path,) = Path("outputs/cache/checkpoints").glob("*/state.npz")
     if how in DAMAGES:
         path.write_bytes(DAMAGES[how](path.read_bytes()))
     else:  # a sound zip file, which only thetalab's own digest can find wrong
         with np.load(path) as stored:
             state = dict(stored)
         np.savez(path, **{k: 0 * v if v.ndim else v for k, v in state.items()})
-    assert trained(9)[0] == 1 and "is damaged" in caplog.text and is_clean(9)
-
-
-def test_a_finished_training_outlasts_ctrl_c_during_evaluation():
-    cut_short(9, at="afterwards")
-    assert trained(9) == [] and is_clean(9)
-    assert not list(Path("outputs/cache/checkpoints").iterdir())
+    assert trained(9) == whole and "is damaged" in caplog.text
 
 
 @pytest.mark.parametrize(("shorter", "first"), [(3, 1), (8, 7)])
 def test_a_shorter_run_leaves_a_longer_ones_checkpoint(shorter, first):
+    short, long = trained(shorter)[1], trained(12)[1]
     cut_short(12, at=6)
-    assert trained(shorter)[0] == first and is_clean(shorter)
-    assert trained(12)[0] == 7 and is_clean(12)
+    assert trained(shorter) == (first, short)
+    assert trained(12) == (7, long)
 
 
-def test_a_widened_sweep_carries_on_from_the_longer_trials_checkpoint(caplog):
-    config = Composer().config(SMALL)
-    folder = shared_data(config)
-
-    def models(*max_iters, kept=True):
-        checkpoints = checkpoints_for("0" * 24, max_iters[-1], watched(folder)) if kept else None
-        job = Job(config, list(max_iters), None, None, 1, checkpoints)
-        sent = run_job(job, Prepared.load(folder))
-        return [files["model.npz"] for files in sent if isinstance(files, dict)]
-
-    models(9)  # as if its driver was killed before it kept the trial
-    widened = models(3, 9)
-    assert "Resuming from the checkpoint at iteration 9" in caplog.text
-    assert len(widened) == 2 and widened == models(3, 9, kept=False)
-
-
-def test_clean_frees_what_no_running_command_uses_and_says_how_much():
-    def files():
-        paths = (path for path in Path().rglob("*") if path.is_file() and ".lock" not in path.name)
-        return {path: path.stat().st_size for path in paths}
-
-    script = f"""
-import sys, time
-from pathlib import Path
-from thetalab.config.composition import Composer
-from thetalab.runs.shared_data import shared_data
-print(shared_data(Composer().config([*{SMALL}, sys.argv[1]])), flush=True)
-time.sleep(600)"""
-    Path("outputs/pending").mkdir(parents=True)
-    Path("outputs/pending/record").write_text("waiting")
-    with running(sys.executable, "-c", script, "data.seed=1") as killed:
-        stale = Path(killed.stdout.readline().strip())
-    size = sum(path.stat().st_size for path in stale.iterdir())
-    with running(sys.executable, "-c", script, "data.seed=2") as user:
-        used = Path(user.stdout.readline().strip())
-        before, kept = files(), contents(used)
-        assert f"Would free {size / 1000:.1f} kB" in thetalab("clean", "--dry-run").stdout
-        assert files() == before
-        said = thetalab("clean").stdout
-        assert f"Freed {size / 1000:.1f} kB" in said and "running commands use" in said
-        assert not stale.exists() and contents(used) == kept
-    wait_until(lambda: thetalab("clean") and not used.exists(), 30)
-    assert set(files()) == {Path("table.csv"), Path("outputs/pending/record")}
+def test_clean_frees_only_its_own_files_and_none_that_are_in_use():
+    script = """
+import time
+from thetalab.runs import cache
+with cache.in_use():
+    print(flush=True)
+    time.sleep(600)"""
+    entry = prepared(*SMALL)[1]
+    others = [Path("outputs", name) for name in ("pending/1", "cache/notes", "cache/data/mine.csv")]
+    for path in others:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("not the cache's")
+    with running(sys.executable, "-c", script) as user:
+        user.stdout.readline()
+        assert "Freed nothing" in in_process("clean").stdout
+    size = in_process("clean", "--dry-run").stdout.split()[2]
+    assert entry.exists() and float(size) > 5
+    assert f"Freed {size} kB" in in_process("clean").stdout
+    assert not entry.exists() and all(map(Path.exists, others))

@@ -1,31 +1,25 @@
 """What a report says. test_browser.py has how it looks."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import untracked_run
+from support import in_process, untracked_run
 
-from thetalab.config.composition import Composer
-from thetalab.runs.origin import describe_results
-from thetalab.runs.past import Past
-from thetalab.runs.prepared import Prepared
-from thetalab.runs.report import report
+pytestmark = pytest.mark.usefixtures("without_pictures")
 
 
-@pytest.fixture(autouse=True)
-def without_pictures(monkeypatch):
-    monkeypatch.setattr("matplotlib.figure.Figure.draw", lambda *arguments: None)
-
-
-def run(name, *overrides, **changes):
-    rows = [f"{i * 7 % 11},{i % 13},{i % 2},{i % 3 // 2}\n" for i in range(90)]
+def run(name, *overrides):
+    rows = [f"{i * 7 % 11},{i % 13},{i % 2},{i % 3 // 2 + 2 * (i == 0)}\n" for i in range(90)]
     Path("table.csv").write_text("size,ward,odd,label\n" + "".join(rows))
-    overrides = ("data.source=table.csv", "model.hidden=2", "train.max_iter=2", *overrides)
-    results, _ = untracked_run(*overrides, out=name)
-    data = replace(Prepared.load(results.data), **changes)
-    describe_results(Composer().config(overrides), results, data)
-    return Past(results.folder, name)
+    untracked_run(
+        "data.source=table.csv", "model.hidden=2", "train.max_iter=2", *overrides, out=name
+    )
+    return name
+
+
+def report(*names):
+    in_process("report", *names)
+    return Path("report.html").read_text("utf-8")
 
 
 def test_runs_are_ranked_only_on_the_same_examples_and_label():
@@ -35,13 +29,9 @@ def test_runs_are_ranked_only_on_the_same_examples_and_label():
         ("grouped", "data.roles={ward:group}", False),
         ("same test split", "data.validation=0", True),
     ]:
-        assert ("not ranked" not in report([usual, run(name, override)])) == is_ranked, name
+        assert ("not ranked" not in report(usual, run(name, override))) == is_ranked, name
 
 
-def test_a_model_that_has_learnt_nothing_is_said_to_have():
-    assert "no better than always giving one answer" in report([run("idle", "train.lambda=1e4")])
-
-
-def test_the_data_is_warned_of_as_it_was_when_read():
-    past = run("warned", warnings=("odd gives the label away",))
-    assert "Warning: odd gives the label away." in report([past])
+def test_it_passes_on_the_warnings_about_the_model_and_the_data():
+    page = report(run("idle", "train.lambda=1e4"))
+    assert "no better than the baseline" in page and "Warning: too few examples to test" in page

@@ -1,4 +1,3 @@
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +8,8 @@ from sklearn.metrics import precision_recall_fscore_support
 from support import blobs, fitted, read_csv, shared, untracked_run, write_table
 
 import thetalab as tl
-from thetalab.config.composition import Composer
 from thetalab.model.export import export
-from thetalab.runs.prepared import Prepared
-from thetalab.runs.results import Results
-from thetalab.runs.shared_data import shared_data
-from thetalab.stages.train import train
+from thetalab.runs.prepared import load_prepared
 
 TABLE = "data.source=table.csv"
 
@@ -46,27 +41,27 @@ def test_the_courses_file_keeps_its_tens_and_shows_them_as_zero(digits):
     scipy.io.savemat("ex4data1.mat", {"X": digits.X[::5], "y": y[::5, None]})
     results, _ = untracked_run("data.source=ex4data1.mat")
     assert tl.load_model(results.model).predict(digits.X[:1]) == 10
-    assert [row["class"] for row in read_csv(results.per_class)[:10]] == list("1234567890")
+    assert [row["class"] for row in read_csv(results / "per_class.csv")[:10]] == list("1234567890")
 
 
 def test_deskewing_lifts_held_out_accuracy():
     results, metrics = untracked_run("data.deskew=true", "train.optimizer=lbfgs")
     assert (metrics["validation"]["accuracy"] + metrics["test"]["accuracy"]) / 2 > 0.955
-    assert len(list(results.learning.iterdir())) == 4
-    tiles = np.asarray(Image.open(results.hidden_layer))
+    assert len(list((results.figures / "learning").iterdir())) == 4
+    tiles = np.asarray(Image.open(results.figures / "hidden_layer.png"))
     assert np.median(tiles) == pytest.approx(128, abs=10)  # zero is mid-grey
 
 
 def test_a_tables_scores_are_scikit_learns_and_its_scaling_is_the_training_splits():
     X, y = write_table(Path("table.csv"))
-    results, metrics = untracked_run(TABLE, "train.lambda=5")
-    model, splits = tl.load_model(results.model), Prepared.load(results.data).splits
-    assert model.steps[-1].offset == pytest.approx(X[splits["train"].rows].mean(axis=0))
-    assert splits["train"].X.std(axis=0) == pytest.approx([1, 1, 1, 0])
+    results, metrics = untracked_run(TABLE, "train.lambda=5", "train.refit=false")
+    model, splits = tl.load_model(results.model), load_prepared(results.data).splits.parts
+    assert model.steps[-1].offset == pytest.approx(X[splits["train"]].mean(axis=0))
+    assert model.inputs(X[splits["train"]], float).std(axis=0) == pytest.approx([1, 1, 1, 0])
     for name, split in splits.items():
-        actual, said = y[split.rows], model.predict(X[split.rows])
+        actual, said = y[split], model.predict(X[split])
         assert metrics[name]["accuracy"] == np.mean(actual == said)
-        rows = [row for row in read_csv(results.per_class) if row["split"] == name]
+        rows = [row for row in read_csv(results / "per_class.csv") if row["split"] == name]
         ours = [[float(row[score]) for row in rows] for score in ("precision", "recall")]
         assert np.allclose(ours, precision_recall_fscore_support(actual, said)[:2])
     assert "'=1+1" in {row["class"] for row in rows}
@@ -82,7 +77,10 @@ def test_pixels_are_scaled_unless_the_user_says_otherwise(digits, override, scal
 def test_images_can_go_through_the_steps_for_tables(digits):
     np.savez("set.npz", X=digits.image.to_images(digits.X[::25])[:, ::2, ::2], y=digits.y[::25])
     results, _ = untracked_run("data.source=set.npz", "data.scaling=robust", "train.max_iter=1")
-    assert tl.load_model(results.model).network.layers[0] > 100 and results.hidden_layer.exists()
+    assert (
+        tl.load_model(results.model).network.layers[0] > 100
+        and (results.figures / "hidden_layer.png").exists()
+    )
 
 
 def test_a_weight_column_and_class_weights_reach_the_objective():
@@ -106,36 +104,12 @@ def test_initial_weights_mean_the_same_under_another_split(name):
     assert again.predict_proba(X) == pytest.approx(model.predict_proba(X), abs=1e-5)
 
 
-@pytest.mark.parametrize("optimizer", ["cg", "lbfgs", "adam"])
-def test_an_interrupted_training_ends_with_the_same_bytes(optimizer, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("thetalab"), "level", logging.INFO)
-    config = Composer().config(
-        [f"train.optimizer={optimizer}", "train.max_iter=12", "train.checkpoint_seconds=0"]
-    )
-    whole, cut = (Results(Path(name), shared_data(config)) for name in ("whole", "cut"))
-    train(config, whole, lambda step: None)
-
-    def interrupt(step):
-        if step.iteration == 7:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        train(config, cut, interrupt)
-    assert len(cut.curves()["cost"]) == 6 and "iteration 7" in cut.live.read_text()
-    steps = []
-    train(config, cut, steps.append)
-    assert steps[0].iteration == 8 and "Resuming" in caplog.text
-    for name in ("model", "costs", "snapshots"):
-        assert getattr(cut, name).read_bytes() == getattr(whole, name).read_bytes()
-    assert not list(Path("outputs/cache/checkpoints").iterdir())
-
-
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        (["model.hidden=9999999999"], "model.hidden.*too large"),
+        (["model.hidden=9999999999"], "too large.*model.hidden"),
         (["train.initial_weights=wrong.mat"], "train.initial_weights: wrong.mat.*2 × 2.*25 × 5"),
-        (["train.initial_weights=table.csv"], "neither a model file"),
+        (["train.initial_weights=table.csv"], "table.csv.*holds no arrays"),
         (["train.class_weight={cat:2}"], "train.class_weight names the class 'cat'"),
         (["data.deskew=true"], "data.deskew needs images"),
         (["data.source=nan.npz"], "nan.npz.*NaN.*row 1, column 2"),

@@ -35,6 +35,6 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path, line, file):
         (tmp_path / path).write_text(text + "\n")
     monkeypatch.setattr(memory, "CGROUP_LIST", tmp_path / "list")
     monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-    memory.check_memory((1000, 1000, 10))
+    memory.check_memory((1000, 1000, 10), TrainOptions())
     with pytest.raises(tl.InputError, match=r"20 of them with lbfgs needs .* there are 1\.0"):
-        memory.check_memory((1000, 1000, 10), settings=TrainOptions(optimizer="lbfgs", members=20))
+        memory.check_memory((1000, 1000, 10), TrainOptions(optimizer="lbfgs", members=20))

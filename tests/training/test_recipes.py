@@ -4,16 +4,13 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
-from support import REPO, fitted
+from support import REPO, fitted, untracked_run
 
 import thetalab as tl
-from thetalab.base.arrays import ImageLayout
-from thetalab.config.composition import Composer
-from thetalab.config.sections import defaults, flatten, nest
-from thetalab.config.template import create_project
-from thetalab.figures.examples import draw_distortions
-from thetalab.training.handwriting import drawn_digits
-from thetalab.training.options import TrainOptions
+from thetalab.config.overrides import Composer
+from thetalab.config.project import create_project
+from thetalab.config.schema import defaults, flatten, nest
+from thetalab.training.distortions import drawn_digits
 
 EXPERIMENTS = sorted(path.stem for path in (REPO / "conf" / "experiment").glob("*.yaml"))
 
@@ -46,14 +43,13 @@ def test_a_short_digits_best_beats_the_course_and_knows_drawn_digits(digits, zer
     assert np.mean(model.predict(digits.image.to_rows(images)) == drawn) > 0.93
 
 
+@pytest.mark.parametrize("warp", [0, 1])
+def test_the_distortions_are_drawn_only_if_there_are_some(warp):
+    quick = ["train.optimizer=adam", "train.max_iter=1", "train.fraction=0.1"]
+    path = untracked_run(*quick, f"train.warp={warp}")[0].figures / "diagnostics/distortions.png"
+    assert np.asarray(Image.open(path)).std() > 50 if warp else not path.exists()
+
+
 def test_pixels_on_scales_of_their_own_are_not_distorted():
     with pytest.raises(tl.InputError, match="one scale"):
         fitted("experiment=digits_best", "train.handwriting=0", "data.scaling=standard")
-
-
-def test_the_distortions_are_drawn_only_if_there_are_some(digits):
-    path, image = Path("distortions.png"), ImageLayout(20, 20, "F")
-    draw_distortions(path, digits.X, image, TrainOptions())
-    assert not path.exists()
-    draw_distortions(path, digits.X, image, TrainOptions(warp=1))
-    assert np.asarray(Image.open(path)).std() > 50

@@ -1,25 +1,19 @@
-from copy import deepcopy
-
 import numpy as np
-import psutil
 import pytest
 from sklearn.linear_model import RidgeCV
-from support import blobs, command_of
+from support import blobs
 from threadpoolctl import threadpool_limits
 
 import thetalab as tl
 from thetalab.base.arrays import ImageLayout
-from thetalab.base.errors import DivergenceError
 from thetalab.network import backprop
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
-from thetalab.training import crew
 from thetalab.training import train as loop
+from thetalab.training.aids import PENALTIES
 from thetalab.training.batches import Batches
+from thetalab.training.ensemble import held_out_rows
 from thetalab.training.gradcheck import batch_check
-from thetalab.training.holdout import held_out_rows
-from thetalab.training.linear_path import PENALTIES, ridge
-from thetalab.training.member import Member
 from thetalab.training.options import InputLayout, TrainOptions
 
 X, y, Y = blobs()
@@ -55,7 +49,9 @@ def test_dropout_keeps_the_mean_and_adds_the_known_variance():
     # One linear unit on inputs of 1, with weights of 1: its output is Σ mask, and 2J its square.
     f = tl.Objective(np.ones((20_000, 5)), np.full(20_000, 5), (5, 1), 0, output="linear")
     batches = Batches(f, TrainOptions(input_dropout=0.2, batch_size="full"), InputLayout())
-    cost, gradient = batches.on_batch(np.float32([0, 1, 1, 1, 1, 1]), np.arange(f.m), 1)
+    cost, gradient = batches.on_batch(
+        np.float32([0, 1, 1, 1, 1, 1]), np.arange(f.m), np.random.default_rng(1)
+    )
     assert gradient[0] == pytest.approx(0, abs=0.03)
     assert 2 * cost == pytest.approx(5 * 0.2 / 0.8, rel=0.03)
 
@@ -65,7 +61,7 @@ def test_the_batches_of_a_pass_average_to_the_gradient_of_j():
     f = tl.Objective(X, Y, LAYERS, 3, "float64", sample_weight=weights)
     batches = Batches(f, TrainOptions(batch_size=30), InputLayout())
     x, rows = batches.start(None), np.split(np.arange(batches.m), [30, 60])
-    total = sum(batches.batch_gradient(x, part).copy() for part in rows)
+    total = sum(batches.on_batch(x, part, None)[1] for part in rows)
     assert total * 30 / batches.m == pytest.approx(f(x)[1], abs=1e-12)
 
 
@@ -104,22 +100,9 @@ def test_the_plain_network_computes_what_was_trained(hidden):
     settings = TrainOptions(gates=1e-300, directions=3, linear_path=True, batch_size="full")
     batches = Batches(f, settings, InputLayout(ramps=2))
     x = np.random.default_rng(0).normal(size=batches.start(None).size)
-    line = ridge(X[:, :2], f.Y, np.ones(90))[0]
-    variance = np.mean((Y - line[:, 0] - X[:, :2] @ line[:, 1:].T) ** 2)
+    variance = np.mean((Y - RidgeCV(PENALTIES).fit(X[:, :2], Y).predict(X[:, :2])) ** 2)
     trained = batches.on_batch(x, np.arange(90), 1)[0]
     assert f.cost(batches.plain(x)) == pytest.approx(trained * variance, rel=1e-9)
-
-
-@pytest.mark.parametrize("n", [20, 70])
-def test_the_linear_path_is_scikit_learns_ridge_regression(n):
-    rng = np.random.default_rng(0)
-    X, weights = rng.normal(3, size=(60, n)), rng.uniform(0.2, 2, 60)
-    y = X[:, 0] + rng.normal(size=60)
-    theirs = RidgeCV(PENALTIES).fit(X, y, weights / weights.mean())
-    assert PENALTIES[0] < theirs.alpha_ < PENALTIES[-1]
-    assert ridge(X, y[:, None], weights)[0][0] == pytest.approx(
-        np.r_[theirs.intercept_, theirs.coef_]
-    )
 
 
 def test_a_linear_path_follows_a_line_far_beyond_the_examples():
@@ -164,51 +147,9 @@ def test_a_checkpoint_resumes_exactly_and_a_seed_repeats():
 def test_members_on_threads_give_the_same_result(monkeypatch):
     with threadpool_limits(1):
         alone = start().run(4)
-    monkeypatch.setattr(crew, "THREADED_FROM", 0)
+    monkeypatch.setattr(loop, "THREADED_FROM", 0)
     with threadpool_limits(2):
         assert np.array_equal(start().run(4).params, alone.params)
-
-
-@pytest.fixture
-def steps_here(monkeypatch):
-    """Workers start after the first iteration. This lists the iterations that they do not make."""
-    steps, advance, before = [], Member.advance, psutil.Process().children()
-    monkeypatch.setattr(crew, "WORKERS_FROM", 0)
-    monkeypatch.setattr(Member, "advance", lambda self: (steps.append(self), advance(self)))
-    yield steps
-    assert set(psutil.Process().children()) <= set(before)
-
-
-def test_members_in_worker_processes_go_through_the_same_states(steps_here):
-    def states(cores):
-        training, seen = start(), []
-        with threadpool_limits(cores):
-            training.run(12, lambda step: seen.append(deepcopy(training.state())) or len(seen) == 8)
-            assert len(steps_here) == 3 or cores == 1
-            return seen, vars(training.run(12))
-
-    np.testing.assert_equal(states(2), states(1))
-
-
-def test_training_goes_on_when_its_workers_are_killed(steps_here):
-    def kill(step):
-        if step.iteration == 3:
-            for child in psutil.Process().children():
-                if crew.__name__ in command_of(child):
-                    child.kill()
-
-    options = {"members": 3, "max_iter": 40, **ADAM}
-    with threadpool_limits(2):
-        hit = tl.train(X, Y, LAYERS, callback=kill, **options)
-    assert 3 < len(steps_here) <= 3 * 38
-    with threadpool_limits(1):
-        np.testing.assert_equal(vars(hit), vars(tl.train(X, Y, LAYERS, **options)))
-
-
-def test_an_error_in_a_worker_is_raised_here(steps_here):
-    options = {"optimizer": "sgd", "learning_rate": 1.5, "momentum": 0, "batch_size": "full"}
-    with threadpool_limits(2), pytest.raises(DivergenceError, match="by iteration [2-9]"):
-        tl.train(X / X.std() / 2, y, (4, 1), output="linear", members=2, **options)
 
 
 def test_cost_rows_estimates_the_cost_and_changes_no_weight():
@@ -242,7 +183,7 @@ def test_the_first_member_is_the_single_network_and_the_cost_is_exact():
 @pytest.mark.parametrize("optimizer", ["lbfgs", "adam"])
 def test_a_member_never_learns_from_the_rows_that_it_holds_out(optimizer):
     options = {"holdout": 0.2, "early_stopping": True, "max_iter": 1, "optimizer": optimizer}
-    [rows] = held_out_rows(Examples(X, Y), TrainOptions(**options), None)
+    [rows] = held_out_rows(Examples(X, Y), TrainOptions(**options))
     changed = X.copy()
     changed[rows] += 1
     first, second = (tl.train(A, Y, LAYERS, **options) for A in (X, changed))
@@ -250,14 +191,11 @@ def test_a_member_never_learns_from_the_rows_that_it_holds_out(optimizer):
     assert first.validation_costs[0] != second.validation_costs[0]
 
 
-def test_members_take_turns_and_hold_out_every_class_and_whole_groups():
+def test_members_take_turns_and_hold_out_every_class():
     settings = TrainOptions(members=5, holdout=0.2)
-    shares = held_out_rows(Examples(X, Y), settings, None)
+    shares = held_out_rows(Examples(X, Y), settings)
     assert sorted(np.concatenate(shares)) == list(range(90))
     assert {tuple(np.bincount(y[rows])) for rows in shares} == {(6, 6, 6)}
-    groups = np.arange(90) // 9
-    for rows in held_out_rows(Examples(X, Y), settings, groups):
-        assert len(rows) == 18 and len(set(groups[rows])) == 2
 
 
 @pytest.mark.parametrize(

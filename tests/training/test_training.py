@@ -7,7 +7,7 @@ from support import blobs
 import thetalab as tl
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
-from thetalab.optimize import rehearsal
+from thetalab.optimize import lbfgs
 from thetalab.training.options import TrainOptions
 from thetalab.training.train import Training
 
@@ -39,16 +39,16 @@ def test_lbfgs_reaches_in_sixty_iterations_what_the_course_does_in_four_hundred(
     assert result.cost == pytest.approx(exact, rel=1e-6)
 
 
-def test_a_rehearsal_gives_lbfgs_a_head_start_and_no_poorer_minimum(digits, monkeypatch):
+def test_a_head_start_gives_lbfgs_a_lower_cost_and_no_poorer_minimum(digits, monkeypatch):
     # With the whole λ on a sample, this network's weights would all go to 0, and stay there.
     arguments = digits.X, np.eye(10)[digits.y], (400, 25, 25, 10), 10
     rehearsed = tl.train(*arguments, optimizer="lbfgs", max_iter=60)
-    monkeypatch.setattr(rehearsal, "ITERATIONS", 0)
+    monkeypatch.setattr(lbfgs, "ITERATIONS", 0)
     plain = tl.train(*arguments, optimizer="lbfgs", max_iter=60)
     assert rehearsed.costs[9] < plain.costs[17] and rehearsed.cost < 1.01 * plain.cost
 
 
-def test_a_rehearsal_leaves_trained_weights_and_early_stopping_alone(monkeypatch):
+def test_a_head_start_leaves_trained_weights_and_early_stopping_alone(monkeypatch):
     X, _, Y = blobs(2000)
     trained = tl.train(X, Y, (4, 8, 3), optimizer="lbfgs", max_iter=100).params
 
@@ -57,7 +57,7 @@ def test_a_rehearsal_leaves_trained_weights_and_early_stopping_alone(monkeypatch
             yield tl.train(X, Y, (4, 8, 3), optimizer="lbfgs", max_iter=3, **options).params
 
     rehearsed = list(both())
-    monkeypatch.setattr(rehearsal, "ITERATIONS", 0)
+    monkeypatch.setattr(lbfgs, "ITERATIONS", 0)
     assert np.array_equal(rehearsed, list(both()))
 
 

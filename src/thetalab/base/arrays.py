@@ -75,15 +75,20 @@ class ImageLayout:
     height: int
     width: int
     order: Literal["C", "F"] = "C"
+    channels: int = 1
+    """With 3, each pixel's red, green and blue stand together, and images have a last axis."""
 
     def to_images(self, X: Array) -> Array:
         """m × n → m × height × width."""
+        colours = () if self.channels == 1 else (self.channels,)
         if self.order == "C":
-            return X.reshape(-1, self.height, self.width)
-        return X.reshape(-1, self.width, self.height).swapaxes(1, 2)
+            return X.reshape(-1, self.height, self.width, *colours)
+        return X.reshape(-1, self.width, self.height, *colours).swapaxes(1, 2)
 
     def to_rows(self, images: Array) -> Array:
         return (images if self.order == "C" else images.swapaxes(1, 2)).reshape(len(images), -1)
 
     def transposed(self) -> "ImageLayout":
-        return ImageLayout(self.width, self.height, "F" if self.order == "C" else "C")
+        return ImageLayout(
+            self.width, self.height, "F" if self.order == "C" else "C", self.channels
+        )

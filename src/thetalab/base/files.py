@@ -1,9 +1,10 @@
-"""Writing files so that a crash loses nothing, and naming contents by their digest."""
+"""Writing files so that a crash loses nothing, naming contents by their digest, and locks."""
 
 import csv
 import hashlib
 import io
 import json
+import logging
 import os
 import re
 import shutil
@@ -14,12 +15,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from thetalab.base.errors import InputError
 
 TEMPORARY = f".{'[0-9a-f]' * 12}."
 """As a glob, how the temporary name of a file begins. The file's own name follows."""
+SEAL = ".sha256"
 _NEGATIVE = re.compile(r"-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _IN_USE = (5, 32, 33)  # Windows's errors for a file that another program has open
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -98,6 +104,15 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if risky and not _NEGATIVE.fullmatch(cell) else cell
 
 
+def read_rows(path: Path) -> list[dict[str, str]]:
+    """The inverse of `csv_text`, by the header's names. A missing file has none."""
+    if not path.exists():
+        return []
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, restval=""))
+    return [{k: re.sub(r"^'(?=\s*[=+@-])", "", str(v)) for k, v in row.items()} for row in rows]
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
@@ -130,3 +145,34 @@ def _contents(path: Path | bytes) -> Any:
         return {child.name: child for child in shown}
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def sealing(folder: Path) -> Iterator[Path]:
+    """A folder to fill. It appears whole, with the digest by which `is_sealed` knows it."""
+    with replacing(folder) as temporary:
+        temporary.mkdir()
+        yield temporary
+        (temporary / SEAL).write_text(digest(temporary))
+
+
+def is_sealed(folder: Path) -> bool:
+    """Whether the folder is there, with every byte as it was written."""
+    try:
+        return (folder / SEAL).read_bytes() == digest(folder).encode()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+@contextmanager
+def holding(path: Path, doing: str) -> Iterator[None]:
+    """Waits for a lock, which the system frees when its holder dies, however it dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        taken = lock.acquire(timeout=1)
+    except Timeout:
+        log.info("Waiting for another command, which is %s", doing)
+        taken = lock.acquire()
+    with taken:
+        yield

@@ -1,7 +1,7 @@
 """Kinds of setting, and messages for the values that do not fit them."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
@@ -19,6 +19,15 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
+def _several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else () if value is None else (value,)
+
+
+def _text_keys(value: Any) -> Any:
+    return {str(k): v for k, v in value.items()} if isinstance(value, Mapping) else value
+
+
+SEVERAL, TEXT_KEYS = BeforeValidator(_several), BeforeValidator(_text_keys)
 Number = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 NonNegative = Annotated[Number, Field(ge=0)]

@@ -26,11 +26,6 @@ def outputs() -> Path:
     return root() / "outputs"
 
 
-def cache_folder() -> Path:
-    """Prepared data, checkpoints and finished trials. Deleting it costs only time."""
-    return outputs() / "cache"
-
-
 def locate(name: str) -> Path:
     """A file that a parameter names: from the working folder, or else from the project's root."""
     path = Path(name).expanduser()

@@ -1,37 +1,44 @@
-"""Other processes, which need not be this one's children."""
+"""Which process a run belongs to, and whether that is still at work."""
 
-import time
+import os
+import socket
 from contextlib import suppress
-from typing import Any
+from functools import cache
 
 import psutil
 
-POLL_SECONDS = 0.02
+from thetalab.base.files import digest
+
+CLOCK_SLACK = 2  # seconds by which a process's start may seem to move when the clock is set
 
 
-def is_alive(process: psutil.Process) -> bool:
-    try:
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    except psutil.NoSuchProcess:
-        return False
+@cache
+def owner() -> str:
+    """This process or, in a stage, the DVC that runs it and the later ones.
 
-
-def wait_for(process: psutil.Process, seconds: float = float("inf")) -> None:
-    """Until it has ended. psutil's own wait would go on until its parent had noticed that."""
-    deadline = time.monotonic() + seconds
-    while is_alive(process) and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)
-
-
-def name_of(process: psutil.Process) -> dict[str, Any]:
-    """For a file. A number alone may have passed to another process by the time that it is read."""
-    return {"pid": process.pid, "started": process.create_time()}
-
-
-def named(name: dict[str, Any]) -> psutil.Process | None:
-    """None if it has ended."""
+    A number alone may pass to another process, so the name also holds the machine and the start.
+    """
+    process = psutil.Process()
     with suppress(psutil.Error):
-        process = psutil.Process(name["pid"])
-        if process.create_time() == name["started"] and is_alive(process):
-            return process
-    return None
+        for parent in process.parents() if "DVC_STAGE" in os.environ else ():
+            process = parent
+            if "DVC_STAGE" not in parent.environ():  # a shell may stand between
+                break
+    return f"{_machine()}:{process.pid}:{process.create_time():.0f}"
+
+
+def has_ended(name: str) -> bool:
+    """Of another machine's process, nobody here can say so."""
+    try:
+        machine, pid, started = name.split(":")
+        if machine != _machine():
+            return False
+        process = psutil.Process(int(pid))
+        is_another = abs(process.create_time() - int(started)) > CLOCK_SLACK
+        return bool(is_another or process.status() == psutil.STATUS_ZOMBIE)
+    except (psutil.Error, ValueError):
+        return True
+
+
+def _machine() -> str:
+    return digest(socket.gethostname())[:8]

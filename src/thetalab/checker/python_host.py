@@ -1,28 +1,28 @@
 """The process that holds a student's Python: python python_host.py FILE MAILBOX.
 
-It answers MAILBOX/N.call with MAILBOX/N.reply, as octave_host.m does. Reply 0 lists the
-functions. It imports nothing of thetalab, so that the student's code meets a plain Python.
+It imports nothing of thetalab, so that the student's code meets a plain Python.
 """
 
 import ast
+import builtins
 import inspect
 import json
 import os
 import re
+import runpy
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
-from importlib.util import decode_source
+from importlib.util import decode_source, find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
-IDLE_SECONDS = 120  # after which the checker must have died
 
 
 def statements(path: Path) -> list[tuple[str, ast.stmt]]:
@@ -81,7 +81,7 @@ def script_part(nodes: list[ast.stmt]) -> set[ast.stmt]:
 def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
     found = statements(path)
     script = script_part([node for _, node in found])
-    skipped, notes = False, []
+    skipped, notes, own = False, [], set()
     for place, node in found:
         if node in script:
             skipped = True
@@ -90,27 +90,21 @@ def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
             exec(compile(ast.Module([node], []), place, "exec"), scope)
         except Exception as error:
             if isinstance(error, OSError | EOFError) and not skipped:  # no data, or no keyboard
-                notes.append(failure(error, path))
+                notes.append(failure(error))
             elif not skipped or isinstance(error, ImportError | SyntaxError):
                 raise
             skipped = True
+        own |= set() if isinstance(node, DEFINITIONS) else names([node], ast.Store)
+        own |= {inner.name for inner in ast.walk(node) if isinstance(inner, DEFINITIONS)}
     functions = [name for name, value in scope.items() if callable(value)]
-    imported = {
-        alias.asname or alias.name
-        for _, node in found
-        if isinstance(node, ast.ImportFrom)
-        for alias in node.names
-    }
-    written = {getattr(node, "name", "") for _, top in found for node in ast.walk(top)} - imported
-    written |= {node.name for _, node in found if isinstance(node, DEFINITIONS)}
-    written |= names((node for _, node in found), ast.Store)
-    return {"own": [n for n in functions if n in written], "reachable": functions, "notes": notes}
+    return {"own": [n for n in functions if n in own], "reachable": functions, "notes": notes}
 
 
 def call(request: Path, scope: dict[str, Any]) -> dict[str, Any]:
     with np.load(request) as stored:
         function, outputs = scope[stored["name"].item()], stored["outputs"].item()
         given = [stored[f"arr_{i}"] for i in range(len(stored) - 2)]
+    request.unlink()
     arguments = [value.copy() if value.ndim else value.item() for value in given]
     try:
         inspect.signature(function).bind(*arguments)
@@ -118,78 +112,71 @@ def call(request: Path, scope: dict[str, Any]) -> dict[str, Any]:
         return {"error": f"it takes {inspect.signature(function)}", "kind": "arguments"}
     result = function(*arguments)
     several = isinstance(result, tuple) or (outputs > 1 and isinstance(result, list))
-    return {
-        "values": list(map(plain, result if several and result else [result])),
-        "changed": [
-            i for i, value in enumerate(given) if value.tobytes() != after(arguments[i], value)
-        ],
-    }
-
-
-def after(argument: Any, before: Any) -> bytes:
-    return np.asarray(argument, before.dtype).tobytes()
+    changed = [
+        i for i, value in enumerate(given) if (value.ravel() != np.ravel(arguments[i])).any()
+    ]
+    return {"values": [*map(plain, result if several and result else [result])], "changed": changed}
 
 
 def plain(value: Any) -> Any:
     """Numbers as lists, nothing as null, and anything else by the name of its type."""
-    if value is None:
-        return None
-    try:
+    with suppress(TypeError, ValueError):
         return np.asarray(value).astype(float, casting="same_kind").tolist()
-    except (TypeError, ValueError):
-        return type(value).__name__
+    return None if value is None else type(value).__name__
 
 
-def place(frames: list[traceback.FrameSummary], path: Path) -> dict[str, Any]:
-    """The deepest line that is the student's: in the file, or in a neighbour of it."""
-    for frame in reversed(frames):
-        if Path(frame.filename).parent == path.parent:
-            return {"file": frame.filename, "line": frame.lineno}
-    return {}
-
-
-def failure(error: BaseException, path: Path) -> dict[str, Any]:
-    where, text = place(traceback.extract_tb(error.__traceback__), path), str(error)
+def failure(error: BaseException) -> dict[str, Any]:
+    stack, text = places(traceback.extract_tb(error.__traceback__)), str(error)
     if isinstance(error, SyntaxError) and error.lineno:
-        where, text = {"file": error.filename, "line": error.lineno}, error.msg
+        stack, text = [(error.filename, error.lineno)], error.msg
     kind = "name" if isinstance(error, NameError | ImportError | EOFError) else "other"
-    return {"error": f"{type(error).__name__}: {text}".rstrip(": "), "kind": kind} | where
+    return {"error": f"{type(error).__name__}: {text}".rstrip(": "), "kind": kind, "stack": stack}
 
 
-def send(path: Path, reply: dict[str, Any]) -> None:
+def places(frames: traceback.StackSummary) -> list[tuple[Any, Any]]:
+    return [(frame.filename, frame.lineno or 0) for frame in reversed(frames)]
+
+
+def send(path: Path, reply: object) -> None:
     path.with_suffix(".part").write_text(json.dumps(reply), encoding="ascii")
     path.with_suffix(".part").replace(path)
 
 
-def tell_where(mailbox: Path, path: Path) -> None:
-    """Answer the question of which line is running, and end when the checker has."""
-    parent, main = os.getppid(), threading.main_thread().ident or 0
-    while not (mailbox / "where.call").exists() and os.getppid() == parent:
-        time.sleep(0.1)
-    try:
-        frames = traceback.extract_stack(sys._current_frames()[main])
-        send(mailbox / "where.reply", place(frames, path))
-    finally:
-        os._exit(1)
+def watch(mailbox: Path, parent: int, main: int) -> None:
+    """Keep a note of which line is running, in case it hangs, and end when the checker has."""
+    while os.getppid() == parent and mailbox.exists():
+        time.sleep(0.25)
+        with suppress(OSError):
+            send(mailbox / "running", places(traceback.extract_stack(sys._current_frames()[main])))
+    os._exit(1)
+
+
+def supply() -> None:
+    """The student's own functions and modules come before these."""
+    ours = type(sys)("supplied")
+    vars(ours).update(runpy.run_path(str(Path(__file__).with_name("supplied.py"))))
+    vars(builtins).update({name: getattr(ours, name) for name in ours.NAMES})
+    for name in ("utils", *ours.NAMES):
+        if not find_spec(name):
+            sys.modules[name] = ours
 
 
 def serve(path: Path, mailbox: Path) -> None:
-    threading.Thread(target=tell_where, args=(mailbox, path), daemon=True).start()
+    threading.Thread(
+        target=watch, args=(mailbox, os.getppid(), threading.get_ident()), daemon=True
+    ).start()
     sys.argv, sys.path[:0] = [str(path)], [str(path.parent)]
-    scope: dict[str, Any] = {"__name__": "student", "__file__": str(path)}
+    supply()
     sys.modules["student"] = module = type(sys)("student")  # dataclasses look their module up
-    vars(module).update(scope)
+    module.__file__ = str(path)
     for number in range(sys.maxsize):
-        request, asked = mailbox / f"{number}.call", time.monotonic()
-        while number and not request.exists():
-            if time.monotonic() > asked + IDLE_SECONDS:
-                return
-            time.sleep(0.001)
+        while number and not (mailbox / "call").exists():
+            time.sleep(0.002)
         try:
-            reply = call(request, vars(module)) if number else load(path, vars(module))
+            reply = call(mailbox / "call", vars(module)) if number else load(path, vars(module))
         except BaseException as error:  # sys.exit() too
-            reply = failure(error, path)
-        send(request.with_suffix(".reply"), reply)
+            reply = failure(error)
+        send(mailbox / "reply", reply)
 
 
 if __name__ == "__main__":

@@ -1,26 +1,30 @@
-"""A student's file, held in a process of its own so that a crash or a hang is only a message."""
+"""A student's file, held in a process of its own so that a crash or a hang is only a message.
 
+The process is python_host.py or octave_host.m. It answers each `call` that appears in a
+mailbox folder with a `reply`.
+"""
+
+import codecs
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
-from itertools import count
+from contextlib import closing, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
 import psutil
 
-from thetalab.base.arrays import Array
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, naming
 
 STARTING = 3  # times a call's limit: the first import of SciPy or matplotlib is slow
 MAX_MEMORY = 2 << 30  # bytes. An endless loop that appends must not freeze the laptop
-
-Reply = dict[str, Any]
+FIRST_FUNCTION = re.compile(rb"(?ms)^\s*[%#]\{\s*$.*?^\s*[%#]\}|^[ \t]*(?:1;\s*)?(function\b)")
 
 
 class Crash(Exception):
@@ -38,109 +42,128 @@ class Student:
 
     def __init__(self, path: Path, seconds: float) -> None:
         self.path, self.seconds = path.absolute(), seconds
-        self.own: list[str] = []
-        self.reachable: list[str] = []
-        self.notes: list[str] = []
-        self.changed: list[int] = []
-        """The arguments that the last call wrote to."""
-        self._process: subprocess.Popen[bytes] | None = None
+        self.changed: set[int] = set()
+        """The arguments that calls have written to."""
+        self._start()
 
-    def start(self) -> None:
-        self._folder = TemporaryDirectory(prefix="thetalab-check-", ignore_cleanup_errors=True)
-        self._mailbox, self._calls = Path(self._folder.name), 0
-        nowhere = subprocess.DEVNULL
-        self._process = subprocess.Popen(
-            self._command(),
-            cwd=self.path.parent,
-            env=os.environ | {"MPLBACKEND": "Agg", "PYTHONBREAKPOINT": "0"},
-            stdin=nowhere,
-            stdout=nowhere,
-            stderr=nowhere,
-        )
+    def _start(self) -> None:
+        self._mailbox, self._process = Path(mkdtemp(prefix="thetalab-check-")), None
+        env = os.environ | {"MPLBACKEND": "Agg", "PYTHONBREAKPOINT": "0"}
+        nowhere = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
         try:
+            self._process = psutil.Popen(self._command(), cwd=self.path.parent, env=env, **nowhere)
             reply = self._await(STARTING * self.seconds)
-        except Crash as crash:
-            raise InputError(f"{self.path.name} cannot be run. {crash}") from None
-        self.own, self.reachable = reply["own"], reply.get("reachable", [])
+        except BaseException as error:
+            self.close()
+            if isinstance(error, Crash):
+                raise InputError(f"{self.path.name} cannot be run. {error}") from None
+            raise
+        self.own, self.reachable = reply["own"], reply["reachable"]
         self.notes = [str(self._crash(note)) for note in reply.get("notes", [])]
 
-    def stop(self) -> None:
-        if self._process:
+    def close(self) -> None:
+        if process := self._process:
             with suppress(psutil.Error):  # on Windows, Python and Octave start through launchers
-                for child in psutil.Process(self._process.pid).children(recursive=True):
-                    child.kill()
-            self._process.kill()
-            self._process.wait()
-            self._process = None
-            self._folder.cleanup()
+                for member in [*process.children(recursive=True), process]:
+                    member.kill()
+            process.wait()
+        self._process = None
+        shutil.rmtree(self._mailbox, ignore_errors=True)
 
-    def call(self, name: str, *arguments: Any, outputs: int = 1) -> list[Array | str | None]:
-        """What it returns: numbers, None for nothing, or the name of some other type."""
+    def call(self, name: str, outputs: int, *arguments: Any) -> list[Any]:
+        """What it returns: lists of numbers, None for nothing, or the name of some other type."""
         if self._process is None:
-            self.start()
-        self._calls += 1
-        request = self._mailbox / f"{self._calls}.writing"
-        with request.open("wb") as file:
-            self._write(file, name, arguments, outputs)
-        request.replace(request.with_suffix(".call"))
+            self._start()
+        with (self._mailbox / "writing").open("wb") as file:
+            self._write(file, name, outputs, arguments)
+        (self._mailbox / "writing").replace(self._mailbox / "call")
         reply = self._await(self.seconds)
-        request.with_suffix(".call").unlink()
-        self.changed = reply.get("changed", [])
-        return [v if v is None or isinstance(v, str) else np.array(v) for v in reply["values"]]
+        self.changed.update(reply.get("changed", []))
+        return list(reply["values"])
 
     def _command(self) -> list[str | Path]:
         host = Path(__file__).with_name("python_host.py")
         return [sys.executable, "-B", "-P", host, self.path, self._mailbox]
 
-    def _write(self, file: Any, name: str, arguments: tuple[Any, ...], outputs: int) -> None:
+    def _write(self, file: Any, name: str, outputs: int, arguments: tuple[Any, ...]) -> None:
         np.savez(file, *arguments, name=name, outputs=outputs)
 
-    def _await(self, seconds: float) -> Reply:
-        assert self._process
-        path, deadline = self._mailbox / f"{self._calls}.reply", time.monotonic() + seconds
-        for polls in count(1):
-            if path.exists():
-                break
-            if self._process.poll() is not None and not path.exists():
-                self.stop()
-                raise Crash("It ended the program: look for exit or quit.", "fatal")
+    def _await(self, seconds: float) -> Any:
+        process, path, deadline = self._process, self._mailbox / "reply", time.monotonic() + seconds
+        while process and not path.exists():
+            if process.poll() is not None and not path.exists():
+                raise self._ended("It ended the program: look for exit or quit.")
+            advice = "Look for an endless loop, or give it longer with --timeout."
             if time.monotonic() > deadline:
-                raise self._hang(f"It was still running after {seconds:g} seconds")
-            if polls % 25 == 0 and self._memory() > MAX_MEMORY:
-                raise self._hang(f"It took more than {MAX_MEMORY >> 30} GB of memory")
-            time.sleep(0.002)
-        reply: Reply = json.loads(path.read_bytes())
+                self.seconds = min(self.seconds, max(3, self.seconds / 2))  # others may loop too
+                raise self._ended(f"It was still running after {seconds:g} seconds. {advice}")
+            with suppress(psutil.Error):
+                if process.memory_info().rss > MAX_MEMORY:
+                    raise self._ended(f"It took more than {MAX_MEMORY >> 30} GB of memory.")
+            time.sleep(0.003)
+        reply = json.loads(path.read_text("utf-8", "replace"))
+        path.unlink()
         if "error" in reply:
             raise self._crash(reply)
         return reply
 
-    def _memory(self) -> int:
-        assert self._process
-        with suppress(psutil.Error):
-            return int(psutil.Process(self._process.pid).memory_info().rss)
-        return 0
+    def _ended(self, why: str) -> Crash:
+        stack = []
+        with suppress(OSError):
+            stack = json.loads((self._mailbox / "running").read_bytes())
+        self.close()
+        return self._crash({"error": why, "kind": "fatal", "stack": stack})
 
-    def _hang(self, what: str) -> Crash:
-        where = self._running_line()
-        self.stop()
-        self.seconds = min(self.seconds, max(3, self.seconds / 2))  # the rest may share its loop
-        advice = "Look for an endless loop, or give it longer with --timeout."
-        return self._crash({"error": f"{what}. {advice}", "kind": "fatal"} | where)
+    def _crash(self, reply: dict[str, Any]) -> Crash:
+        """At the deepest line that is the student's: in the file, or in a neighbour of it."""
+        for name, line in reply.get("stack", []):
+            file = self.path if Path(name).stem.startswith("thetalab_") else Path(name)
+            if line > 0 and file.parent.resolve() == self.path.parent.resolve():
+                message = f"{file.name}, line {line}: {reply['error']}"
+                with suppress(OSError, IndexError):
+                    text = file.read_bytes().splitlines()[line - 1].decode(errors="replace")
+                    message += f"\n    {text.strip()[:200]}"
+                return Crash(message, reply["kind"], line)
+        return Crash(reply["error"], reply["kind"])
 
-    def _running_line(self) -> Reply:
-        assert self._process
-        (self._mailbox / "where.call").touch()
-        with suppress(subprocess.TimeoutExpired, OSError):
-            self._process.wait(2)
-            return dict(json.loads((self._mailbox / "where.reply").read_bytes()))
-        return {}
 
-    def _crash(self, reply: Reply) -> Crash:
-        message, line = reply["error"], reply.get("line") or 0
-        if line and reply.get("file"):
-            file = Path(reply["file"])
-            message = f"{file.name}, line {line}: {message}"
-            with suppress(OSError, IndexError):
-                text = file.read_bytes().splitlines()[line - 1].decode(errors="replace").strip()
-                message += f"\n    {text[:200]}"
-        return Crash(message, reply["kind"], line)
+class OctaveStudent(Student):
+    """Octave shows only a file's first function to its callers, and runs a script's commands.
+
+    So its functions are copied, without any commands before them, behind a first function that
+    hands them all out. There are two copies: a file must close them all with `end`, or none.
+    """
+
+    has_flat_vectors = False
+
+    def _command(self) -> list[str | Path]:
+        octave = shutil.which("octave-cli") or shutil.which("octave")
+        if octave is None:
+            raise InputError("a .m file needs GNU Octave on the PATH: see https://octave.org")
+        source = self.path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        start = next((m.start(1) for m in FIRST_FUNCTION.finditer(source) if m[1]), None)
+        if start is None:
+            raise InputError(f"{self.path.name} is a script: name a function's own file")
+        functions = b"\n" * source.count(b"\n", 0, start) + source[start:]
+        for name, ending in (("thetalab_closed", "end, "), ("thetalab_open", "")):
+            first = f"function all = {name}(), all = localfunctions(); {ending}"
+            (self._mailbox / f"{name}.m").write_bytes(first.encode() + functions)
+        header = re.match(rb"function\s*(?:[^=(\n]*=[\s.]*)?(\w*)", source[start:])
+        names = [self.path.stem, header[1].decode() if header else ""]
+        host = Path(__file__).with_name("octave_host.m")
+        return [octave, "-qfH", "--no-window-system", host, self._mailbox, *names]
+
+    def _write(self, file: Any, name: str, outputs: int, arguments: tuple[Any, ...]) -> None:
+        from scipy.io import savemat
+
+        # As floats, because Octave's integers would round every result.
+        given = {f"given{i}": np.asarray(value, float) for i, value in enumerate(arguments)}
+        savemat(file, {"name": name, "outputs": float(outputs), "given": given})
+
+
+def student_for(path: Path, seconds: float) -> closing[Student]:
+    if path.suffix.lower() not in (".py", ".ipynb", ".m"):
+        raise InputError(f"{path}: name a folder, or a file that ends in .py, .ipynb or .m")
+    with naming(path):
+        path.open("rb").close()
+    return closing((OctaveStudent if path.suffix.lower() == ".m" else Student)(path, seconds))

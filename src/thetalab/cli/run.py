@@ -1,27 +1,125 @@
-"""thetalab run. MLflow starts to load before anything else does, since it takes the longest."""
+"""thetalab run"""
 
-from argparse import Namespace
+import logging
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
 
+from thetalab import stages
 from thetalab.base.errors import InputError
-from thetalab.tracking.standby import Standby
+from thetalab.base.files import read_json
+from thetalab.base.ownership import output_file
+from thetalab.base.paths import outputs
+from thetalab.cli.console import A_RUN, FORCE, print_table, say
+from thetalab.config.overrides import Composer
+from thetalab.config.schema import SECTIONS, Config
+from thetalab.model.model import load_model
+from thetalab.report.tables import leaderboard, score_table
+from thetalab.runs import cache
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.prepared import cached_data
+from thetalab.runs.provenance import input_files
+from thetalab.runs.scoring import WARNING
+from thetalab.runs.stored import repeated
+from thetalab.tasks.metrics import Answers
+
+EXAMPLES = """examples:
+  thetalab run
+  thetalab run model.hidden=100 train.lambda=0.3 train.optimizer=lbfgs
+  thetalab run experiment=ex4
+  thetalab run data.source=flowers.csv data.label_column=species
+  thetalab run data.source=houses.xlsx data.label_column=price experiment=table
+  thetalab run --from outputs/earlier train.max_iter=400
+  thetalab run --multirun train.lambda=0.1,1,10
+
+Keys and their defaults are those of params.yaml. The groups are data= (digits, mnist,
+fashion) and experiment= (ex3, ex4, mnist, fashion, and for the best accuracy table,
+digits_best, mnist_best and fashion_best)."""
+
+log = logging.getLogger(__name__)
 
 
-def main(arguments: Namespace) -> None:
+def run_arguments(parser: ArgumentParser) -> None:
+    parser.epilog, add = EXAMPLES, parser.add_argument
+    add("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
+    add("--out", type=Path, metavar="DIR", help="default: a new folder in outputs/")
+    add("--force", action="store_true", help=FORCE)
+    add("-m", "--multirun", action="store_true", help="a whole run for each value, in turn")
+    add("--from", dest="origin", metavar="RUN", help=f"repeat a run: {A_RUN}")
+    add("-c", "--cfg", choices=["job"], help="print the composed config, and run nothing")
+
+
+def run(arguments: Namespace) -> None:
+    overrides, origin = arguments.overrides, arguments.origin
     if arguments.multirun:
-        if arguments.origin is not None:
-            raise InputError("--from repeats one run, and cannot go with --multirun")
-        from thetalab.cli.multirun import multirun
+        if origin is not None or arguments.cfg:
+            raise InputError("--from and --cfg are for one run, and cannot go with --multirun")
+        return _multirun(overrides, arguments.out, arguments.force)
+    config = Composer().config(overrides) if origin is None else repeated(origin, overrides)
+    if arguments.cfg:
+        return say(config.yaml(*SECTIONS).rstrip())
+    if config.sweep.axes:
+        log.info("Note: this is one run. `thetalab sweep` or `dvc repro` would sweep sweep.axes")
+    _run(config, arguments.out, arguments.force)
 
-        multirun(arguments.overrides, arguments.out)
-        return
-    with Standby() as standby:
-        standby.start()
-        from thetalab.cli.all_stages import run_all
-        from thetalab.config.composition import Composer
-        from thetalab.runs.repeating import repeated
 
-        if arguments.origin is None:
-            config = Composer().config(arguments.overrides)
-        else:
-            config = repeated(arguments.origin, arguments.overrides)
-        run_all(config, arguments.out, standby)
+def print_scores(folder: RunFolder) -> None:
+    scores = read_json(folder.metrics)
+    print_table(score_table(scores, load_model(folder.model).task.is_rare))
+    unpenalised = scores["train"]["unpenalised_cost"]
+    say(f"Only the training cost has the penalty; without it, it is {unpenalised:.6f}.\n")
+    for line in folder.verdict():
+        log.warning("%s", line.removeprefix(WARNING)) if line.startswith(WARNING) else say(line)
+
+
+def _run(config: Config, out: Path | None, force: bool) -> dict[str, Answers]:
+    with cache.in_use():
+        data = cached_data(config)
+        with (folder := RunFolder(out or _new_folder(), data)).locked():
+            folder.claim("run", input_files(config), force)
+            answers = stages.all_but_track(config, folder)
+            print_scores(folder)
+            say(f"Results: {folder.path}")
+            stages.track(config, folder)
+    return answers
+
+
+def _multirun(overrides: list[str], out: Path | None, force: bool) -> None:
+    from thetalab.sweep.plan import Planner
+    from thetalab.sweep.ranking import Outcome, compared
+    from thetalab.sweep.space import Space
+    from thetalab.sweep.summary import verdict, write_summary
+
+    space = Space(overrides, named=False)
+    if space.is_search or space.options.folds:
+        raise InputError("--multirun has no intervals and no folds: use `thetalab sweep`")
+    with cache.in_use():
+        trials = Planner().trials(space.points())  # it refuses a bad value before the first run
+        folder, outcomes = RunFolder(out or _new_folder()), []
+        inputs = [path for trial in trials for path in input_files(trial.config)]
+        with output_file(folder / "summary.csv", inputs, force):
+            for n, trial in enumerate(trials):
+                log.info("\nRun %d of %d: %s", n + 1, len(trials), trial.name)
+                if answers := _run(trial.config, folder / str(n), force).get("validation"):
+                    outcomes.append(
+                        Outcome.of(trial, read_json(folder / f"{n}/metrics.json"), answers)
+                    )
+            if len(outcomes) < len(trials):
+                return say(
+                    "Without validation rows, runs are not ranked. `thetalab sweep` holds some out."
+                )
+            write_summary(folder / "summary.csv", settings := compared(outcomes))
+    say("")
+    print_table(leaderboard(folder, trials[0].metric))
+    say("\n" + "\n".join(verdict(space, settings, {}, 0)))
+
+
+def _new_folder() -> Path:
+    name = time.strftime("%Y-%m-%d_%H-%M-%S")
+    for n in count(1):
+        with suppress(FileExistsError):
+            (folder := outputs() / (name if n == 1 else f"{name}_{n}")).mkdir()
+            break
+    return folder

@@ -2,69 +2,101 @@
 
 import shlex
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from thetalab.cli.console import printable
-from thetalab.cli.progress import bar
-from thetalab.cli.tables import print_table
-from thetalab.config.composition import for_dvc
-from thetalab.sweep.driver import Summary, run_sweep
-from thetalab.sweep.ranking import Setting
-from thetalab.sweep.verdict import verdict
-from thetalab.tracking.location import is_served
+from thetalab.base.errors import InputError
+from thetalab.base.paths import is_project, root
+from thetalab.cli.console import FORCE, print_table, say
+from thetalab.config.overrides import for_dvc
+from thetalab.config.project import set_params
+from thetalab.config.schema import Config, read_params
+from thetalab.report.tables import Cell, Table, leaderboard
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.provenance import SweepNotes
+from thetalab.sweep.driver import run_sweep
+from thetalab.sweep.space import Point, Space
+from thetalab.tasks.metrics import METRICS
+from thetalab.tracking.address import is_served
 
 LEADERS = 12
+EXAMPLES = """examples:
+  thetalab sweep model.hidden=25,50,100 train.lambda=0.1,0.3,1,3 train.max_iter=50,100,200
+  thetalab sweep 'model.hidden=[50],[50,25]' 'train.seed=range(3)'
+  thetalab sweep 'train.lambda=tag(log,interval(0.01,10))' sweep.trials=20
+  thetalab sweep sweep=lambda sweep.folds=5
+
+Named sweeps: grid (the default), table (the default for that recipe), lambda,
+learning_curve, search. sweep.jobs=N sets the number of workers, and sweep.ray=ADDRESS
+uses a Ray cluster. The same command resumes."""
 
 
-def main(arguments: Namespace) -> int:
-    with bar("Trials") as show:
-        summary = run_sweep(arguments.overrides, arguments.out, show)
-    if summary.reused:
-        print(f"Reused {summary.reused} trials that had already finished.", file=sys.stderr)
-    if summary.settings:
-        _print_leaderboard(summary.settings)
-        _print_winner(summary)
-    print(printable(f"\nResults: {summary.folder}"))
-    if summary.links:
-        print("In MLflow:" if is_served() else "In MLflow, once `thetalab ui` runs:")
-    for title, link in summary.links.items():
-        print(f"  {title}: {link}", flush=True)
-    if summary.failures:
-        print(f"\nFailed trials: {len(summary.failures)}", file=sys.stderr)
-    for failure in summary.failures:
-        print(printable(f"  {failure.trial.name}: {failure.error}"), file=sys.stderr)
-    return 1 if summary.failures else 0
+def sweep_arguments(parser: ArgumentParser) -> None:
+    parser.epilog, add = EXAMPLES, parser.add_argument
+    add("overrides", nargs="*", metavar="KEY=A,B,C", help="Hydra's sweep syntax")
+    add("--out", type=Path, metavar="DIR", help="default: a folder in outputs/")
+    add("--force", action="store_true", help=FORCE)
+    add("--adopt", action="store_true", help="write the winner's settings into params.yaml")
+    add("--dry-run", action="store_true", help="list the trials, and run none")
 
 
-def _print_leaderboard(settings: list[Setting]) -> None:
-    def score(setting: Setting, split: str) -> str:
-        mean, spread = map(setting.metric.show, (setting.mean(split), setting.spread(split)))
-        return f"{mean} ± {spread}" if len(setting.outcomes) > 1 else mean
+def sweep(arguments: Namespace) -> int:
+    if arguments.dry_run:
+        _list(Space(arguments.overrides))
+        return 0
+    if arguments.adopt and not is_project(root()):
+        raise InputError("--adopt needs a project's params.yaml: make one with `thetalab init`")
+    result = run_sweep(arguments.overrides, arguments.out, arguments.force)
+    if result.reused:
+        say(f"Reused {result.reused} trials that had already finished.", sys.stderr)
+    if result.settings:
+        print_leaderboard(result.folder)
+        (_adopt if arguments.adopt else _say_how_to_adopt)(result.settings[0].best.point)
+    say(f"\nResults: {result.folder.path}")
+    if result.links:
+        say("In MLflow:" if is_served() else "In MLflow, once `thetalab ui` runs:")
+    for title, link in result.links.items():
+        say(f"  {title}: {link}")
+    if result.failures:
+        say(f"\nFailed trials: {len(result.failures)}", sys.stderr)
+    for failure in result.failures:
+        say(f"  {failure.trial.name}: {failure.error}", sys.stderr)
+    return 1 if result.failures else 0
 
-    winner = settings[0]
-    rows = [
-        (
-            str(rank),
-            *setting.values.values(),
-            score(setting, "validation"),
-            score(setting, "train"),
-            "best" if setting is winner else "too close" if setting.is_close_to(winner) else "",
-        )
-        for rank, setting in enumerate(settings[:LEADERS], start=1)
-    ]
-    print_table(("", *winner.values, "validation", "train", ""), rows)
-    if len(settings) > LEADERS:
-        print(f"… and {len(settings) - LEADERS} more, in summary.csv")
+
+def print_leaderboard(folder: RunFolder) -> None:
+    notes = SweepNotes.read(folder.path)
+    print_table(table := leaderboard(folder, METRICS[notes.metric]), LEADERS)
+    if len(table.rows) > LEADERS:
+        say(f"… and {len(table.rows) - LEADERS} more, in summary.csv")
+    say("\n" + "\n".join(notes.verdict))
 
 
-def _print_winner(summary: Summary) -> None:
-    winner = summary.settings[0]
-    print(printable("\n" + "\n".join(verdict(summary.settings, summary.metrics))))
-    lines = [for_dvc(line) for line in winner.best.trial.point.overrides]
-    if None in lines:  # a name that Hydra's grammar has no room for
-        config = summary.folder / "best" / "config.yaml"
-        print(printable(f"To make it the pipeline's setting, copy {config} over params.yaml."))
-        return
-    flags = [word for line in lines for word in ("-S", str(line))]
-    print("To make it the pipeline's setting:")
-    print(printable(f"  {shlex.join(['dvc', 'exp', 'run', *flags])}"))
+def _list(space: Space) -> None:
+    points = space.extremes() if space.is_search else space.points()
+    folds = f", each on {space.options.folds} folds" if space.options.folds else ""
+    rows = [list(map(Cell, (str(n), *point.values.values()))) for n, point in enumerate(points, 1)]
+    print_table(Table(["", *space.axes], rows))
+    if space.is_search:
+        say(f"The search will choose {space.options.trials} settings between those ends{folds}.")
+    else:
+        say(f"{len(points)} trials{folds}.")
+
+
+def _adopt(winner: Point) -> None:
+    """The axes go, or `dvc repro` would sweep them again."""
+    path = root() / "params.yaml"
+    now = Config.of(read_params(path))
+    wanted, had = winner.config.as_written(), now.as_written()
+    values = {key: value for key, value in wanted.items() if key not in had or had[key] != value}
+    set_params(path, values | ({"sweep.axes": []} if now.sweep.axes else {}))
+    say(
+        f"Set {', '.join(values) or 'no other value'} in {path}. `dvc repro` now trains the winner."
+    )
+
+
+def _say_how_to_adopt(winner: Point) -> None:
+    say("To make it the pipeline's setting, run this sweep again with --adopt.")
+    if all(lines := list(map(for_dvc, winner.overrides))):  # Hydra's grammar lacks some names
+        flags = [word for line in lines for word in ("-S", str(line))]
+        say(f"Or try it as an experiment:\n  {shlex.join(['dvc', 'exp', 'run', *flags])}")

@@ -9,8 +9,8 @@ import numpy as np
 from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import InputError, naming
 from thetalab.data.dataset import Dataset
-from thetalab.data.formats.idx import read_idx
-from thetalab.data.images.pixels import COURSE_LAYOUT, resize
+from thetalab.data.formats.arrays import read_idx
+from thetalab.data.images.files import COURSE_LAYOUT, resize
 
 FILES = (
     "train-images-idx3-ubyte.gz",

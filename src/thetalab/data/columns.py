@@ -52,12 +52,18 @@ class Column:
     """The code of the category "None". pandas reads that as a gap, so a gap stands for it."""
     decimal: str = "."
     unit: str = ""
-    """The currency or per cent sign that its numbers had."""
+    """What its numbers were in: a currency, %, a measure such as kg, or a clock's h:mm."""
+    gaps: tuple[str, ...] = ()
+    """Its own marks of a missing value, such as -999."""
+    first_year: int = 1969
+    """Of the hundred that years of two digits stand for."""
     boolean: bool = False
     plain: bool = True
     """Whether pandas.read_csv gives its numbers as numbers, apart from the marks of gaps."""
     date_format: str = ""
     """Empty where the dates left no doubt: the year came first, or the month had its name."""
+    summary: tuple[float, ...] = ()
+    """Of its values in a model's training rows. See drift.py."""
 
     @property
     def is_feature(self) -> bool:
@@ -66,6 +72,18 @@ class Column:
     @property
     def heading(self) -> str:
         return f"column '{self.name}'" if self.named else f"column {self.position}"
+
+    def spell(self, values: Array) -> Array:
+        """A feature's values in X as people read them. A gap is empty."""
+
+        def text(x: float) -> str:
+            if self.role is Role.category:
+                return (x >= 0 and self.categories[int(x)]) or "other"
+            if self.role is Role.date:
+                return str(np.datetime64(round(x * 86400), "s")).removesuffix("T00:00:00")
+            return f"{x:.15g}" if values.dtype == float else f"{x:.7g}"
+
+        return np.array(["" if np.isnan(x) else text(x) for x in values.tolist()], object)
 
     def override(self, role: str) -> str:
         """The setting that gives it another role, spelt so that any shell and Hydra take it."""
@@ -78,6 +96,7 @@ class Column:
         parts: dict[str, Any] = {
             "role": Role(plain["role"]),
             "categories": tuple(plain["categories"]),
+            **{name: tuple(plain.get(name, ())) for name in ("summary", "gaps")},
         }
         return cls(**plain | parts)
 

@@ -39,22 +39,34 @@ class Dataset:
     task: TaskName = "classification"
     groups: Array | None = None
     """Rows that have the same value here stay in one split and one fold."""
+    times: Array | None = None
+    """If the latest rows are to be held out: what orders them."""
+    split_reason: str = ""
     validation_rows: int = 0
+    extra_rows: int = 0
+    """The first so many rows were added by the user, and are always trained on."""
     warnings: tuple[str, ...] = ()
     lines: Array | None = None
     """Each row's place in its table, from 1, as an editor or a spreadsheet counts."""
+    numbers: Array | None = None
+    """Each row's number among its file's examples, from 1, if some were left out or joined."""
     labelled: Array | None = None
     """Which rows have a label, if only some do. That is allowed only in a later file."""
     cells: dict[str, Array] | None = None
-    """Of a later file: the text of the id columns and of those to `keep`, by name."""
+    """The text of the id and group columns and of those to `keep`, by name."""
     encoding: str | None = None
     first_index: int | None = None
     """Whether a LIBSVM file counts its columns from 0 or from 1."""
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.columns) and not self.image
 
     def save(self, path: Path) -> None:
         """As one .npz without pickle: the arrays by name, and the other fields as JSON."""
         arrays = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         plain = {k: v for k, v in vars(self).items() if k not in (*arrays, "X", "cells")}
+        arrays |= {f"cells.{name}": text for name, text in (self.cells or {}).items()}
         if is_sparse(self.X):
             X = self.X.tocsr()  # type: ignore[union-attr]
             arrays |= {f"X.{part}": np.asarray(getattr(X, part)) for part in _CSR}
@@ -70,12 +82,21 @@ class Dataset:
         plain = json.loads(arrays.pop("plain").tobytes())
         for name in plain.pop("objects", ()):
             arrays[name] = np.array(json.loads(arrays[name].tobytes()), object)
+        cells = [name for name in arrays if name.startswith("cells.")]
+        plain["cells"] = {name.removeprefix("cells."): arrays.pop(name) for name in cells}
         if "X" not in arrays:
             from scipy.sparse import csr_array
 
             *parts, shape = (arrays.pop(f"X.{part}") for part in _CSR)
             arrays["X"] = csr_array(tuple(parts), tuple(shape))
         return cls(**restored(plain) | arrays)
+
+
+def as_text(cells: Array) -> Array:
+    """Some of a data set's `cells`, which may be numbers or UTF-8."""
+    if cells.dtype.kind == "f":
+        return np.array(["" if np.isnan(x) else f"{x:.15g}" for x in cells.tolist()])
+    return np.char.decode(cells) if cells.dtype.kind == "S" else cells.astype(str)
 
 
 def restored(plain: dict[str, Any]) -> dict[str, Any]:

@@ -38,10 +38,10 @@ def choose_task(values: Array, name: str = "") -> TaskName:
     if k > MAX_CLASSES:
         return "regression"
     repeats = len(values) >= SPLITTABLE * k
-    if k <= 2 or not rare:
-        classes = True
-    elif (distinct != np.round(distinct)).any():
+    if k > 2 and (distinct != np.round(distinct)).any():
         classes = repeats and k <= FEW_CLASSES / 2
+    elif k <= 2 or not rare:
+        classes = True
     elif k <= FEW_CLASSES:
         classes = repeats or (distinct[0] >= -1 and distinct[-1] <= 2 * k)
     else:

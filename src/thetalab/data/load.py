@@ -15,29 +15,26 @@ from thetalab.base.paths import locate
 from thetalab.data import builtin
 from thetalab.data.columns import PIXEL_NAME, Role, features
 from thetalab.data.dataset import Dataset
-from thetalab.data.formats.idx import read_idx
-from thetalab.data.formats.kinds import FileKind, file_kind, is_mat
+from thetalab.data.formats.arrays import read_arrays, read_idx, read_npy
+from thetalab.data.formats.detection import FileKind, file_kind
 from thetalab.data.formats.libsvm import read_libsvm
-from thetalab.data.formats.npz import read_arrays, read_npy
-from thetalab.data.formats.octave_text import read_octave_text
+from thetalab.data.formats.matlab import read_octave_text
 from thetalab.data.formats.variables import flatten, from_variables
-from thetalab.data.images.pixels import UNIT_RANGE
+from thetalab.data.images.files import UNIT_RANGE
+from thetalab.data.joining import with_part, with_pictures
 from thetalab.data.labels import Labels, as_labels, from_array
 from thetalab.data.leaks import leak_warnings
 from thetalab.data.options import ColumnOptions, FormatOptions, ReadOptions, SourceOptions
-from thetalab.data.parts import with_part
 from thetalab.data.schema import Schema
+from thetalab.data.splits import SplitOptions
 from thetalab.network.examples import as_matrix, as_weights
 
 File = str | PathLike[str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataOptions(FormatOptions, ColumnOptions, SourceOptions):
-    """All that `read_source` looks at. A split that is a share is made later."""
-
-    validation: float | str = 0.15
-    test: float | str = 0.15
+class DataOptions(SplitOptions, FormatOptions, ColumnOptions, SourceOptions):
+    pass
 
 
 def load_dataset(
@@ -81,7 +78,7 @@ def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
             dataset = _with_file(dataset, name, locate(file), options)
 
     image = None if data.image_shape == "none" else dataset.image
-    if shape:
+    if shape and not (image and image.channels > 1):
         if math.prod(shape) != dataset.X.shape[1]:
             raise InputError(f"image_shape is {shape}, but there are {dataset.X.shape[1]} features")
         if odd := [c for c in features(dataset.columns) if c.missing or c.role is not Role.number]:
@@ -89,8 +86,11 @@ def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
         image = ImageLayout(*shape, image.order if image else "C")
         dataset = replace(dataset, X=dense(dataset.X, "image_shape"))
     dataset = replace(dataset, image=image.transposed() if image and data.transpose else image)
+    if data.extra:
+        with naming(folder := locate(data.extra)):
+            dataset = with_pictures(dataset, folder)
     warnings = dataset.warnings + leak_warnings(dataset)
-    return replace(dataset, warnings=warnings, encoding=data.encoding)
+    return replace(dataset, warnings=warnings)
 
 
 def read_dataset(path: Path, options: ReadOptions, shape: tuple[int, int] | None = None) -> Dataset:
@@ -122,17 +122,18 @@ def _read(path: Path, options: ReadOptions, shape: tuple[int, int] | None) -> Da
     if path.is_dir():
         from thetalab.data.formats.folder import read_folder
 
-        dataset = read_folder(path, shape)
+        dataset = read_folder(path, shape, options.expected.image if options.expected else None)
     elif (kind := file_kind(path)) == "idx":
         X, image = flatten(read_idx(path), "C")
         dataset = Dataset(X, image=image)
     elif kind == "libsvm":
         dataset = read_libsvm(path, options.expected)
     elif (variables := read_variables(path, kind)) is not None:
-        dataset = from_variables(variables, options, "F" if is_mat(path) else "C")
+        is_mat = kind in ("matlab", "octave")
+        dataset = from_variables(variables, options, "F" if is_mat else "C")
         image = dataset.image or (_guess_image(dataset) if all(dataset.X.shape) else None)
         # MATLAB flattens column by column, but the copies of MNIST in it kept MNIST's order.
-        if image and not dataset.image and is_mat(path) and image.height != 28:
+        if image and not dataset.image and is_mat and image.height != 28:
             image = image.transposed()
         dataset = replace(dataset, image=image)
     else:
@@ -157,7 +158,7 @@ def _with_file(dataset: Dataset, name: str, path: Path, options: ReadOptions) ->
     """The file is read as the training file was."""
     image, columns = dataset.image, dataset.columns
     known = dataset.X.shape[1], dataset.feature_names, dataset.label_column, image
-    expected = Schema(*known, 1.0, False, columns, options.encoding, dataset.first_index)
+    expected = Schema(*known, 1.0, False, columns, dataset.encoding, dataset.first_index)
     like = replace(options, expected=expected, task=dataset.task, labels=None, encoding=None)
     if dataset.columns:
         weight = next((c.name for c in columns if c.role is Role.weight), None)

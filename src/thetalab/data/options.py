@@ -2,22 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from thetalab.base.options import Count
+from thetalab.base.options import SEVERAL, TEXT_KEYS, Count
 from thetalab.data.columns import Role
 from thetalab.data.dataset import TaskName
 from thetalab.data.schema import Schema
-
-
-def _several(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else () if value is None else (value,)
-
-
-def _text_keys(value: Any) -> Any:
-    return {str(k): v for k, v in value.items()} if isinstance(value, Mapping) else value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,17 +19,20 @@ class SourceOptions:
     source: Annotated[str, Field(min_length=1)] = "digits"
     path: str | None = None
     labels: str | None = None
+    extra: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnOptions:
-    """What the columns are for."""
+    """What the columns are for, and which of them divides the rows."""
 
     label_column: int | str | None = None
     weight_column: int | str | None = None
-    ignore_columns: Annotated[tuple[int | str, ...], BeforeValidator(_several)] = ()
-    roles: Annotated[dict[str, Literal[*map(str, Role)]] | None, BeforeValidator(_text_keys)] = None  # type: ignore[valid-type]
+    ignore_columns: Annotated[tuple[int | str, ...], SEVERAL] = ()
+    roles: Annotated[dict[str, Literal[*map(str, Role)]] | None, TEXT_KEYS] = None  # type: ignore[valid-type]
     task: Literal["auto", "classification", "regression"] = "auto"
+    split: Literal["auto", "random", "time", "group"] = "auto"
+    time_column: int | str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +43,7 @@ class FormatOptions:
     encoding: str | None = None
     sheet: int | str | None = None
     date_format: str | None = None
+    missing: Literal["auto"] | Annotated[tuple[float | str, ...], SEVERAL] = "auto"
     header: bool | None = None
     image_shape: Literal["auto", "none"] | tuple[Count, Count] = "auto"
     transpose: bool = False

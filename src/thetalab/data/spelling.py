@@ -34,11 +34,13 @@ def _amount(digits: str) -> str:
     before, after = f"{CURRENCY}{SPACE}*", f"(?:{SPACE}*{UNIT})?"
     signed = f"(?:{_SIGN}?(?:{before})?|{before}{_SIGN}){digits}{after}"
     bracketed = rf"(?:{before})?\((?:{before})?{digits}{after}\)"  # an accountant's minus
-    return f"{signed}|{bracketed}|{CURRENCY}{SPACE}*-|-{SPACE}*{CURRENCY}"  # and Excel's zero
+    trailing = f"(?:{before})?{digits}-{after}"  # a mainframe's minus; but 100,- is a round sum
+    zero = f"{CURRENCY}{SPACE}*-|-{SPACE}*{CURRENCY}"  # Excel's
+    return f"{signed}|{bracketed}|{trailing}|{zero}"
 
 
-_DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
-AMOUNT = {mark: _amount(digits) for mark, digits in _DIGITS.items()}
+DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
+AMOUNT = {mark: _amount(digits) for mark, digits in DIGITS.items()}
 """By decimal mark: a number, with or without grouped thousands and a unit."""
 
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d:?\d*))?"
@@ -60,7 +62,7 @@ MONTH_NAMED = (
 Kind = Literal["gap", "number", "amount", "date", "word"]
 _AMOUNTS = {mark: re.compile(pattern, re.ASCII) for mark, pattern in AMOUNT.items()}
 _KINDS: dict[Kind, re.Pattern[str]] = {
-    "number": re.compile(f"{_SIGN}?(?:{'|'.join(_DIGITS.values())})|(?i:true|false)", re.ASCII),
+    "number": re.compile(f"{_SIGN}?(?:{'|'.join(DIGITS.values())})|(?i:true|false)", re.ASCII),
     "amount": re.compile("|".join(AMOUNT.values()), re.ASCII),
     "date": re.compile(f"{YEAR_FIRST}|{YEAR_LAST}|{MONTH_NAMED}", re.ASCII),
 }

@@ -127,7 +127,7 @@ $("undo").onclick = () => keep(strokes.slice(0, -1));
 $("clear").onclick = () => keep([]);
 
 $("model").textContent = `A ${about.layers} network`;
-$("saved").textContent = `To train on them: thetalab run data.source=${about.folder}`;
+$("saved").textContent = `To train on them too: thetalab run data.extra=${about.folder}`;
 $("hidden").hidden = !about.hidden;
 if (about.hidden) {
   const which = about.hidden > 25 ? `The most active of ${about.hidden} units. ` : "";

@@ -1,12 +1,15 @@
 """Steps that make numbers of a table's gaps, dates and categories."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
 
-from thetalab.base.arrays import Array
+from thetalab.base.arrays import Array, Matrix
+from thetalab.data.columns import features
+from thetalab.data.dataset import Dataset
 from thetalab.features.step import Feature, Graph, Rows, Step, StepOptions
 
 MEDIAN_ROWS = 100_000  # more would take longer, and change little
@@ -14,6 +17,9 @@ CYCLES = {365.2425: "year", 7.0: "week", 1.0: "day"}
 ALL_UP_TO = 12  # a category of so few values has a flag for each, however rare
 MAX_LEVELS = 100  # training's time and memory grow with the width
 MIN_ROWS, MIN_SHARE = 3, 0.001  # a rarer value's flag would only learn its rows by heart
+POOLED = 0.1  # of the rows: with more than these under one flag, the values get their mean targets
+MAX_MEANS = 30  # classes that get one
+INT64 = 7  # ONNX's number for the type
 OTHER, MISSING = -1, -2
 
 
@@ -122,9 +128,7 @@ class OneHot(Step):
         for j in categories:
             gaps = np.isnan(X[:, j])
             codes, counts = np.unique(X[~gaps, j].astype(int), return_counts=True)
-            least = 1 if len(codes) <= ALL_UP_TO else max(MIN_ROWS, MIN_SHARE * len(X))
-            commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
-            own = sorted(set(codes[commonest[counts[commonest] >= least]]) - {OTHER})
+            own = sorted(set(codes[_flagged(counts, len(X))]) - {OTHER})
             own += [OTHER] if len(own) < len(codes) else []
             flags += [(j, code) for code in ([*own, MISSING] if gaps.any() else own)]
         return cls(np.setdiff1d(np.arange(X.shape[1]), categories), *np.array(flags).T.copy())
@@ -133,7 +137,9 @@ class OneHot(Step):
         parts = [X[:, self.kept]]
         for j, codes in self.each().items():
             values = np.nan_to_num(X[:, j], nan=MISSING)
-            parts.append(np.where(np.isin(values, [*codes, MISSING]), values, OTHER)[:, None] == codes)
+            parts.append(
+                np.where(np.isin(values, [*codes, MISSING]), values, OTHER)[:, None] == codes
+            )
         return np.hstack(parts, dtype=float)
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
@@ -161,3 +167,85 @@ class OneHot(Step):
     def each(self) -> dict[int, Array]:
         """Each category's column, and the codes of its flags."""
         return {j: self.codes[self.columns == j] for j in np.unique(self.columns)}
+
+
+def _flagged(counts: Array, m: int) -> Array:
+    """Which of a category's values get a flag of their own, given how many of m rows each has."""
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    least = 1 if len(counts) <= ALL_UP_TO else max(MIN_ROWS, MIN_SHARE * m)
+    return commonest[counts[commonest] >= least]
+
+
+@dataclass(frozen=True, eq=False)
+class TargetMeans(Step):
+    """A category with too many values for flags also becomes each value's mean target.
+
+    A row of `means` is for the code and the column beside it. It is measured from the mean of all
+    rows, in the targets' deviations, so a value that has no row here gives 0.
+    """
+
+    kind = "target_means"
+    columns: Array
+    codes: Array
+    means: Array
+
+    @classmethod
+    def of(cls, dataset: Dataset, rows: Array, targets: Callable[[], Array]) -> list[Self]:
+        """One, or none if flags will do."""
+        pairs = []
+        for j, column in enumerate(features(dataset.columns)):
+            if len(column.categories) > ALL_UP_TO:
+                codes, counts = np.unique(dataset.X[rows, j], return_counts=True)
+                repeated = (codes >= 0) & (counts > 1)
+                pooled = np.delete(counts * repeated, _flagged(counts, len(rows)))
+                if pooled.sum() > POOLED * len(rows):
+                    pairs += [(j, code) for code in codes[repeated].astype(int)]
+        if not pairs:
+            return []
+        columns, codes = np.array(pairs).T.copy()
+        return [cls(columns, codes, np.empty(0)).refitted(dataset.X, rows, targets())]
+
+    def refitted(self, X: Matrix, rows: Array, Y: Array) -> Self:
+        """The same values' means on those rows. Each is drawn towards 0, as far as it is noise."""
+        Y = Y[:, -1 if Y.shape[1] == 2 else 0 : MAX_MEANS].astype(float)
+        Y, means = (Y - Y.mean(axis=0)) / np.maximum(Y.std(axis=0), 1e-12), []
+        for j in np.unique(self.columns):
+            places, size = self._places(j, X[rows, j]), (self.columns == j).sum() + 1
+            counts = np.bincount(places, minlength=size)[1:, None]
+            sums = np.column_stack([np.bincount(places, y, size)[1:] for y in Y.T])
+            # Beyond what chance gives, the means' squares show how much the values really differ.
+            squares, chance = (sums**2 / counts.clip(1)).sum(axis=0), np.count_nonzero(counts)
+            real = ((squares - chance) / max(counts.sum() - chance, 1)).clip(0.01, 0.99)
+            means.append(sums / (counts + (1 - real) / real))
+        return replace(self, means=np.vstack(means))
+
+    def _places(self, j: int, values: Array) -> Array:
+        """Each value's row in `_table(j)`."""
+        codes = self.codes[self.columns == j]
+        return np.where(np.isin(values, codes), codes.searchsorted(values) + 1, 0)
+
+    def _table(self, j: int) -> Array:
+        return np.pad(self.means[self.columns == j], ((1, 0), (0, 0)))
+
+    def apply(self, X: Array) -> Array:
+        means = (self._table(j)[self._places(j, X[:, j])] for j in np.unique(self.columns))
+        return np.hstack([X, *means])
+
+    def outputs(self, features: Sequence[Feature]) -> list[Feature]:
+        each = product(np.unique(self.columns), range(1, self.means.shape[1] + 1))
+        return [*features, *(features[j].derived(f"mean target {k}") for j, k in each)]
+
+    def describe(self) -> str:
+        return f"{len(self.codes):,} values of large categories as their mean targets"
+
+    def to_onnx(self, g: Graph, X: str) -> str:
+        parts = [X]
+        for j in np.unique(self.columns):
+            codes = np.arange(-1, self.codes.max() + 1)
+            values = g.op("Add", g.columns(X, j), 1)
+            values = g.op("Cast", g.op("Where", g.op("IsNaN", values), 0, values), to=INT64)
+            table = self._table(j)[self._places(j, np.append(codes, -1))]
+            parts.append(
+                g.op("Gather", table, g.op("Min", values, g.constant(len(codes), np.int64)))
+            )
+        return g.op("Concat", *parts, axis=1)

@@ -112,6 +112,8 @@ def restore(
 
 @dataclass(frozen=True, kw_only=True)
 class StepOptions:
+    """How features become the network's inputs"""
+
     scaling: Literal["auto", "none", "pixels", "standard", "maxabs", "robust"] = "auto"
     deskew: bool = False
     bins: Annotated[int, Ge(0)] = 0
@@ -129,9 +131,9 @@ class Step(Stored, ABC):
         return False
 
     @classmethod
-    @abstractmethod
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
         """None if the options or the features leave the step nothing to do."""
+        return None
 
     @abstractmethod
     def apply(self, X: Array) -> Array: ...

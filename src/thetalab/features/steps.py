@@ -10,12 +10,11 @@ from numpy.typing import DTypeLike
 from thetalab.base.arrays import Array, Matrix, dense, is_sparse, row_chunks
 from thetalab.data.columns import features
 from thetalab.data.schema import Schema
-from thetalab.features.columns import Calendar, Fill, OneHot
-from thetalab.features.deskew import Deskew
-from thetalab.features.scaling import Bins, Robust, Scale
+from thetalab.features.columns import Calendar, Fill, OneHot, TargetMeans
+from thetalab.features.scaling import Bins, Deskew, Robust, Scale
 from thetalab.features.step import Feature, Kind, Numbered, Rows, Step, StepOptions
 
-STEPS: tuple[type[Step], ...] = (Deskew, Fill, Calendar, Scale, OneHot, Robust, Bins)
+STEPS: tuple[type[Step], ...] = (TargetMeans, Deskew, Fill, Calendar, Scale, OneHot, Robust, Bins)
 CHUNK = 1 << 18  # cells: those that fit in the processor's cache are quickest
 THREADS = 4  # each holds a chunk, and more would only wait for memory
 
@@ -27,9 +26,11 @@ def dense_if_needed(X: Matrix, options: StepOptions) -> Matrix:
     return dense(X, "data.bins") if options.bins else X
 
 
-def fit_steps(X: Matrix, schema: Schema, options: StepOptions) -> tuple[Step, ...]:
-    steps: list[Step] = []
-    behind: list[Step] = []  # the steps that X has yet to go through
+def fit_steps(
+    X: Matrix, schema: Schema, options: StepOptions, first: Sequence[Step]
+) -> tuple[Step, ...]:
+    """The `first` are fitted already, since they need the labels."""
+    steps, behind = list(first), list(first)  # behind: the steps that X has yet to go through
 
     def matrix() -> Matrix:
         nonlocal X
@@ -79,7 +80,9 @@ def apply_steps(
 
     if sparse:
         return through(slice(None))
-    inputs = np.empty((X.shape[0] if rows is None else len(rows), through(slice(1)).shape[1]), dtype)
+    inputs = np.empty(
+        (X.shape[0] if rows is None else len(rows), through(slice(1)).shape[1]), dtype
+    )
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(lambda at: np.copyto(inputs[at], through(at)), row_chunks(inputs, CHUNK)))
     return inputs

@@ -1,6 +1,6 @@
 """A run's pictures. They go to MLflow and into reports, so none shows a table's rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,6 @@ from thetalab.figures.canvas import short
 from thetalab.figures.weights import draw_images, draw_weights
 from thetalab.model.encoder import Encoder
 from thetalab.model.model import Model
-from thetalab.model.scoring import answers_of, permutation_importance
 from thetalab.tasks.metrics import Answers
 from thetalab.training.distortions import KEYS, Distortions
 from thetalab.training.options import TrainOptions
@@ -21,51 +20,33 @@ SAMPLE, MISTAKES = 60, 24
 DISTORTED, DISTORTIONS = 8, 11
 
 
-def draw_run(
-    folder: Path,
-    model: Model,
-    dataset: Dataset,
-    splits: Mapping[str, Array],
-    curves: Mapping[str, Sequence[float]],
-    snapshots: Mapping[str, Array] = {},
-    options: TrainOptions | None = None,
-) -> list[str]:
-    """The names of the files that it drew. `splits` holds row numbers, and `snapshots` Θ⁽¹⁾."""
-    drawn: list[str] = []
-
-    def new(name: str) -> Path:
-        drawn.append(f"{name}.png")
-        return folder / drawn[-1]
-
+def draw_training(
+    folder: Path, model: Model, curves: Mapping[str, list[float]], snapshots: Mapping[str, Array]
+) -> None:
+    """`snapshots` holds Θ⁽¹⁾ at a few iterations, of the model that was scored."""
     for inner in ("diagnostics", "learning"):  # dvc.yaml lists them, even if they stay empty
         (folder / inner).mkdir(parents=True, exist_ok=True)
-    scores.draw_costs(new("cost"), curves["cost"], curves.get("validation_cost", []))
-    draw_weights(new("hidden_layer"), model.thetas[0], model)
+    scores.draw_costs(folder / "cost.png", curves["cost"], curves.get("validation_cost", []))
+    draw_weights(folder / "hidden_layer.png", model.thetas[0], model)
     for name, theta in snapshots.items():
-        draw_weights(new(f"learning/{name}"), theta, model)
-    if options and model.image and any(getattr(options, key) for key in KEYS):
-        _draw_distortions(new("diagnostics/distortions"), model, dataset, splits["train"], options)
+        draw_weights(folder / f"learning/{name}.png", theta, model.scored or model)
 
-    # Looking at mistakes shapes the next choice of settings, so the test split comes last.
-    split = next(name for name in ("validation", "test", "train") if len(splits.get(name, ())))
-    examples = model.examples(dataset, splits[split], model.thetas[0].dtype)
-    answers, task, about = answers_of(model, examples), model.task, f"on the {split} split"
-    _draw_mistakes(new("mistakes"), model, dataset, splits[split], answers, about)
-    if not model.schema.image:
-        title, label = f"Permutation importance {about}", f"rise in {task.loss} when it is shuffled"
-        rises = permutation_importance(model, examples)
-        scores.draw_bars(new("diagnostics/importance"), rises, title, label)
+
+def draw_answers(
+    folder: Path, model: Model, dataset: Dataset, rows: Array, answers: Answers, split: str
+) -> None:
+    task, about, inner = model.task, f"on the {split} split", folder / "diagnostics"
+    _draw_mistakes(folder / "mistakes.png", model, dataset, rows, answers, about)
     if task.names:
-        scores.draw_confusion(new("confusion"), answers.confusion(), task.names, about)
+        scores.draw_confusion(folder / "confusion.png", answers.confusion(), task.names, about)
     else:
-        scores.draw_residuals(new("confusion"), answers, about)
-        scores.draw_predicted(new("diagnostics/predicted_vs_actual"), answers, about)
+        scores.draw_residuals(folder / "confusion.png", answers, about)
+        scores.draw_predicted(inner / "predicted_vs_actual.png", answers, about)
     if len(task.names) == 2 and np.ptp(answers.actual):
         about = f"for '{short(task.names[answers.positive])}',\n{about}"
-        scores.draw_roc(new("diagnostics/roc"), answers, about)
-        scores.draw_precision_recall(new("diagnostics/precision_recall"), answers, about)
-        scores.draw_calibration(new("diagnostics/calibration"), answers, about)
-    return drawn
+        scores.draw_roc(inner / "roc.png", answers, about)
+        scores.draw_precision_recall(inner / "precision_recall.png", answers, about)
+        scores.draw_calibration(inner / "calibration.png", answers, about)
 
 
 def draw_sample(path: Path, encoder: Encoder, dataset: Dataset, rows: Array) -> None:
@@ -108,10 +89,11 @@ def _draw_mistakes(
         scores.draw_histogram(path, errors, f"Errors {about}", "actual − predicted")
 
 
-def _draw_distortions(
+def draw_distortions(
     path: Path, model: Model, dataset: Dataset, rows: Array, options: TrainOptions
 ) -> None:
-    assert model.image
+    if not (model.image and any(getattr(options, key) for key in KEYS)):
+        return
     rng, distort = np.random.default_rng(0), Distortions(model.image, options)
     X = model.inputs(dataset.X, float, rng.permutation(rows)[:DISTORTED])
     each = np.stack([X, *(distort(X, rng) for _ in range(DISTORTIONS))], axis=1)

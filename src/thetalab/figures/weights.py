@@ -22,8 +22,8 @@ def mosaic(images: Array, columns: int | None = None, top: int = 0) -> Array:
     columns = columns or math.ceil(math.sqrt(len(images)))
     colours = [(0, 0)] * (images.ndim - 3)
     cells = np.pad(1 - images, [(0, -len(images) % columns), (top, 1), (0, 1), *colours])
-    sheet = np.vstack([np.hstack(row) for row in np.split(cells, len(cells) // columns)])
-    return 1 - np.pad(sheet, [(1, 0), (1, 0), *colours])
+    sheet = np.vstack([np.hstack(list(row)) for row in np.split(cells, len(cells) // columns)])
+    return np.asarray(1 - np.pad(sheet, [(1, 0), (1, 0), *colours]))
 
 
 def save_grid(path: Path, images: Array) -> None:

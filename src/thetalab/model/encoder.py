@@ -1,35 +1,36 @@
 """All of a model but its networks: how raw rows become inputs, and labels become targets."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, first_where
+from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, first_where, is_sparse
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
+from thetalab.data.drift import summary
 from thetalab.data.schema import Schema
+from thetalab.features.columns import OneHot, TargetMeans
 from thetalab.features.scaling import Bins, Robust, Scale
 from thetalab.features.step import Feature, Step, StepOptions, restore
 from thetalab.features.steps import STEPS, apply_steps, dense_if_needed, features_after, fit_steps
 from thetalab.network.examples import Examples
-from thetalab.tasks.task import TASKS, Task
+from thetalab.tasks.task import TASKS, Task, TaskOptions
 from thetalab.training.options import InputLayout
 
 SAMPLE = 50_000  # training rows of a mixed table that the steps are fitted on; more change little
 HUGE = 1e150  # the square of a larger number may overflow
+CROSS_FITS = 10  # parts: with fewer, training's means rest on fewer rows than later ones do
 DIGITS = tuple("0123456789")
 
 
 @dataclass(frozen=True, kw_only=True)
-class EncoderOptions(StepOptions):
-    """How features and labels are encoded"""
-
-    zero_last: bool = False
+class EncoderOptions(TaskOptions, StepOptions):
+    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,24 +42,36 @@ class Encoder:
     @staticmethod
     def fit(dataset: Dataset, rows: Array, options: EncoderOptions) -> "Encoder":
         """It learns from these rows alone, except that the classes come from all the labels."""
-        if dataset.y is None:
-            raise InputError("it has no labels. Name them with data.labels or data.label_column")
         task = TASKS[dataset.task].fit(dataset, rows, options)
+        first = TargetMeans.of(dataset, rows, lambda: _targets(task, dataset, rows))
         is_mixed = any(c.missing or c.role is not Role.number for c in features(dataset.columns))
         if is_mixed and len(rows) > SAMPLE:
             rows = np.sort(np.random.default_rng(0).choice(rows, SAMPLE, replace=False))
-        X = dense_if_needed(dataset.X[rows], options)
+        X = dense_if_needed(dataset.X, options)[rows]
         schema = Schema.of(dataset, X)
-        if X.dtype == float and (found := first_where(X, lambda values: np.abs(values) > HUGE)):
+        if X.dtype == float and (found := first_where(dataset.X, lambda x: np.abs(x) > HUGE)):
             feature = features_after((), schema)[found[1]]
-            raise too_large(dataset.X, rows[found[0]], feature, partial(place, dataset))
-        return Encoder(schema, fit_steps(X, schema, options), task)
+            raise too_large(dataset.X, found[0], feature, partial(place, dataset))
+        steps = fit_steps(X, schema, options, first)
+        return Encoder(_to_be_stored(schema, steps, X), steps, task)
 
-    def examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike, *, training: bool = False) -> Examples:
-        """Those rows as the network is trained or scored on them."""
+    def examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike) -> Examples:
+        """Those rows as the network is scored on them."""
         X = self.inputs(dataset.X, dtype, rows, partial(place, dataset))
-        Y = self.task.targets(self.task.encode(np.asarray(dataset.y)[rows]))
-        return Examples(X, Y, None if dataset.weights is None else dataset.weights[rows])
+        weights = None if dataset.weights is None else dataset.weights[rows]
+        return Examples(X, _targets(self.task, dataset, rows), weights)
+
+    def training_examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike) -> Examples:
+        """The same, but no row's target means have seen its own label, as no new row's will."""
+        examples = self.examples(dataset, rows, dtype)
+        if self.steps and isinstance(first := self.steps[0], TargetMeans):
+            part = np.random.default_rng(0).permutation(len(rows)) % CROSS_FITS
+            for own in (part == k for k in range(CROSS_FITS)):
+                others = first.refitted(dataset.X, rows[~own], examples.Y[~own])
+                examples.X[own] = apply_steps(
+                    [others, *self.steps[1:]], dataset.X, dtype, rows[own]
+                )
+        return examples
 
     def inputs(
         self,
@@ -74,6 +87,9 @@ class Encoder:
             raise too_large(X, i, feature, place)
         return inputs
 
+    def describe(self) -> str:
+        return "; ".join(filter(None, (step.describe() for step in self.steps)))
+
     @cached_property
     def features(self) -> Sequence[Feature]:
         """What each of those inputs is."""
@@ -88,11 +104,13 @@ class Encoder:
     def images(self, X: Matrix) -> Array:
         """Rows of raw pixels as the network sees them, from 0 to 1: deskewed, if it deskews."""
         assert self.schema.image
-        X = apply_steps([step for step in self.steps if step.keeps_units], dense(X, "a picture"), float)
+        X = apply_steps(
+            [step for step in self.steps if step.keeps_units], dense(X, "a picture"), float
+        )
         return self.schema.image.to_images((X / self.schema.white).clip(0, 1))
 
-    def layout(self, groups: Array | None, dtype: DTypeLike) -> InputLayout:
-        """What training needs to know of the inputs. `groups` has one for each training row."""
+    def layout(self, dtype: DTypeLike) -> InputLayout:
+        """What training needs to know of the inputs."""
         one_scale = all(step.method == "pixels" for step in self.steps if isinstance(step, Scale))
         image = self.image if one_scale else None
         square = image is not None and image.height == image.width
@@ -105,7 +123,6 @@ class Encoder:
             digits=partial(self._encode_digits, dtype) if digits else None,
             tails=range(end - tails, end),
             ramps=ramps,
-            groups=groups,
         )
 
     def _encode_digits(self, dtype: DTypeLike, images: Array, digits: Array) -> tuple[Array, Array]:
@@ -126,6 +143,24 @@ class Encoder:
         steps = (restore(STEPS, s, f"step{i}.", arrays) for i, s in enumerate(plain["steps"], 1))
         task = restore(TASKS.values(), plain["task"], "task.", arrays)
         return Encoder(Schema.from_plain(plain["schema"]), tuple(steps), task)
+
+
+def _targets(task: Task, dataset: Dataset, rows: Array) -> Array:
+    return task.targets(task.encode(np.asarray(dataset.y)[rows]))
+
+
+def _to_be_stored(schema: Schema, steps: Sequence[Step], X: Matrix) -> Schema:
+    """A model is shared more widely than its data, so it names only the values that it uses."""
+    coded = [step for step in steps if isinstance(step, OneHot | TargetMeans)]
+    used = {(j, k) for step in coded for j, k in zip(step.columns, step.codes, strict=True)}
+    columns = {column.position: column for column in schema.columns}
+    for j, column in enumerate(() if is_sparse(X) else features(schema.columns)):
+        names = (name if (j, k) in used else "" for k, name in enumerate(column.categories))
+        known = replace(column, categories=tuple(names))
+        columns[column.position] = replace(
+            known, summary=summary(known, X[:: 1 + X.shape[0] // SAMPLE, j])
+        )
+    return replace(schema, columns=tuple(columns.values()))
 
 
 def place(dataset: Dataset, row: int) -> str:

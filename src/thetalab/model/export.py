@@ -1,5 +1,6 @@
-"""A model for other programs: Octave, ONNX Runtime and MLflow. Each gives it raw features."""
+"""A model for other programs: Octave and ONNX Runtime. Each gives it raw features."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import replacing
-from thetalab.data.columns import Role, features
+from thetalab.data.builtin import course_digits
 from thetalab.model.mat import to_raw
 from thetalab.model.model import Model
-from thetalab.tasks.task import Classification
+from thetalab.tasks.task import Classification, Regression
 
 MAT_VERSION = 1
+# Of the MAT format, level 5: the header's length, and where a variable's class is written.
+HEADER, CLASS_AT, DOUBLE = 128, 16, 6
 
 
 def export(model: Model, path: Path) -> list[str]:
@@ -38,8 +41,13 @@ def _write_mat(model: Model, path: Path) -> list[str]:
     from scipy.io import savemat
 
     names, activation = model.task.names, model.network.activation
-    if isinstance(model.task, Classification) and model.task.threshold is not None:
-        raise InputError("Theta matrices cannot express model.threshold. Export to .onnx")
+    if isinstance(model.task, Classification) and model.task.threshold not in (None, 0.5):
+        raise InputError(
+            "Theta matrices cannot express the model's threshold. Export to .onnx, or train it "
+            "with model.threshold=0.5"
+        )
+    if isinstance(model.task, Regression) and model.task.log:
+        raise InputError("Theta matrices cannot express data.label_scale=log. Export to .onnx")
     try:
         networks = [to_raw(thetas, model.steps, model.task) for thetas in model.networks]
     except InputError as error:
@@ -65,27 +73,19 @@ def _cells(texts: tuple[str, ...]) -> Array:
     return np.array([text.ljust(len(text.encode())) for text in texts], dtype=object)
 
 
-class Served:
-    """For MLflow's pyfunc. With the parameter `probabilities`, it gives a column for each class."""
+def export_digits(path: Path) -> None:
+    """As ex4data1.mat has them: X is 5000 × 400, and y a column in which 10 stands for 0."""
+    from scipy.io import savemat
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def predict(self, rows: Any, params: dict[str, Any] | None = None) -> Array | Any:
-        if not (params or {}).get("probabilities"):
-            return self.model.predict(rows)
-        import pandas as pd
-
-        return pd.DataFrame(self.model.predict_proba(rows), columns=map(str, self.model.labels))
-
-    def get_raw_model(self) -> Model:
-        return self.model
-
-
-def example_row(model: Model) -> dict[str, Any] | None:
-    """A made-up row under the names of the columns that it needs. None for images and arrays."""
-    fillers = {Role.number: 0.0, Role.date: "2000-01-31"}
-    columns = features(model.schema.columns)
-    return {
-        c.name: c.categories[0] if c.role is Role.category else fillers[c.role] for c in columns
-    } or None
+    if path.suffix.lower() != ".mat":
+        raise InputError(f"{path}: the digits' file must end in .mat")
+    digits = course_digits()
+    # Octave would round all arithmetic on integers, and NumPy cannot index with floats. The
+    # course's y is of class double and stored as bytes, which suits both. SciPy cannot write it.
+    y = np.where(digits.y == 0, 10, np.asarray(digits.y)).astype(np.uint8)
+    savemat(stored := io.BytesIO(), {"y": y[:, None]})
+    variable = bytearray(stored.getvalue()[HEADER:])
+    variable[CLASS_AT] = DOUBLE
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        savemat(file, {"X": digits.X}, do_compression=True)
+        file.write(variable)

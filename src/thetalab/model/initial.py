@@ -1,13 +1,12 @@
 """`train.initial_weights`: a model file or a .mat, fitted to this run's classes and scaling."""
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import digest
-from thetalab.data.images.pixels import COURSE_LAYOUT
+from thetalab.data.images.files import COURSE_LAYOUT
 from thetalab.data.load import read_variables
 from thetalab.features.step import Step
 from thetalab.model.encoder import Encoder
@@ -19,31 +18,21 @@ from thetalab.network.parameters import describe, shapes, unroll
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Weights:
-    """A file's model, or else its variables. `path` is for messages."""
+def starting_point(path: Path, network: Network, encoder: Encoder) -> Array:
+    """The unrolled parameters with which `network` gives the file's answers.
 
-    path: Path
-    content: Model | dict[str, Matrix]
-
-
-def read_weights(path: Path) -> Weights:
+    A refitted model has seen the held-out rows, so training starts from the one that was scored.
+    """
     try:
         with naming(path):
             variables = read_variables(path) or {}
-        return Weights(path, load_model(path) if "model" in variables else variables)
+        model = load_model(path) if "model" in variables else None
+        with naming(path):
+            if model:
+                return unroll(_from_model(model.scored or model, network, encoder))
+            return unroll(_from_matrices(variables, network, encoder))
     except InputError as error:
         raise InputError(f"train.initial_weights: {error}") from None
-
-
-def starting_point(weights: Weights, network: Network, encoder: Encoder) -> Array:
-    """The unrolled parameters with which `network` gives the file's answers."""
-    try:
-        if isinstance(weights.content, Model):
-            return unroll(_from_model(weights.content, network, encoder))
-        return unroll(_from_matrices(weights.content, network, encoder))
-    except InputError as error:
-        raise InputError(f"train.initial_weights: {weights.path}: {error}") from None
 
 
 def _from_model(model: Model, network: Network, encoder: Encoder) -> list[Array]:
@@ -57,6 +46,8 @@ def _from_model(model: Model, network: Network, encoder: Encoder) -> list[Array]
         raise InputError("it is an ensemble, and training starts from one network")
     if model.task.kind != encoder.task.kind:
         raise InputError(f"it is for {model.task.kind}, and this data is for {encoder.task.kind}")
+    if getattr(model.task, "log", None) != getattr(encoder.task, "log", None):
+        raise InputError("it was trained with another data.label_scale")
     if _digest(theirs) == _digest(ours) and model.features == encoder.features:
         theirs = ours = []
     try:
@@ -106,4 +97,7 @@ def _check_fit(thetas: list[Array], activation: str, network: Network) -> None:
 def _reordered(thetas: list[Array], names: tuple[str, ...], encoder: Encoder) -> list[Array]:
     if set(names) != set(encoder.task.names):
         raise InputError(f"its classes, {', '.join(names[:20])}, are not this data's")
-    return [*thetas[:-1], thetas[-1][[names.index(name) for name in encoder.task.names] or slice(None)]]
+    return [
+        *thetas[:-1],
+        thetas[-1][[names.index(name) for name in encoder.task.names] or slice(None)],
+    ]

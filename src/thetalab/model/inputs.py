@@ -12,14 +12,14 @@ from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, r
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import TaskName
-from thetalab.data.images.files import SUFFIXES, read_image
-from thetalab.data.images.pixels import white_level
+from thetalab.data.images.files import SUFFIXES, read_image, white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
-from thetalab.data.schema import Schema
+from thetalab.data.schema import Schema, image_rows, picture_row
 from thetalab.model.encoder import Encoder
-from thetalab.model.pictures import image_rows, picture_row
 from thetalab.network.examples import as_matrix
+
+SURE = 0.7  # higher would flag more wrong answers, and with them more right ones
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def raw_features(X: Any, schema: Schema) -> Matrix:
         warn_of_new_gaps(X, schema)
         return np.asarray(X)
     X = _by_name(X, schema) if hasattr(X, "columns") else X
-    if schema.image and np.shape(X)[1:] == (schema.image.height, schema.image.width):
+    if schema.image and np.shape(X)[1:3] == (schema.image.height, schema.image.width):
         X = schema.image.to_rows(np.asarray(X))
     matrix = as_matrix(np.reshape(X, (1, -1)) if np.ndim(X) == 1 else X, "X")
     if matrix.shape[1] != schema.width:
@@ -111,7 +111,7 @@ def read_query(path: Path, model: Encoder, options: ReadOptions, transpose: bool
         theirs = theirs.transposed() if transpose else theirs
         X = np.vstack([image_rows(theirs.to_images(X[r]) / white, schema) for r in row_chunks(X)])
     elif transpose and ours:
-        X = ours.to_rows(ImageLayout(ours.height, ours.width, "F").to_images(X))
+        X = ours.to_rows(ImageLayout(ours.height, ours.width, "F", ours.channels).to_images(X))
     if ours and not schema.white / 8 < X.max() < 8 * schema.white:
         log.warning(
             "%s has pixels up to %g, but the model was trained on pixels up to %g",
@@ -144,3 +144,17 @@ def _folder(folder: Path, model: Encoder) -> Query:
     return Query(
         list(map(str, paths)), X, classes if classes.min() >= 0 else None, are_pictures=True
     )
+
+
+def doubt(model: Encoder, row: Array, probabilities: Array) -> str | None:
+    """Why the answer for one picture is unsure, if it is."""
+    first, second = np.argsort(-probabilities)[:2]
+    names, schema = model.task.names, model.schema
+    if schema.image and schema.like_mnist:
+        from thetalab.data.images.digits import lies_on_its_side
+
+        if lies_on_its_side(schema.image.to_images(row)[0]):
+            return "it is much wider than tall: is it on its side, or more than one digit?"
+    if probabilities[first] < SURE:
+        return " or ".join(f"{names[k]} ({probabilities[k]:.0%})" for k in (first, second))
+    return None

@@ -16,7 +16,7 @@ from thetalab.features.step import Step
 from thetalab.network.architecture import Network
 from thetalab.network.examples import as_matrix
 from thetalab.tasks.task import Classification, Regression, Task
-from thetalab.training.handwriting import drawn_digits
+from thetalab.training.distortions import drawn_digits
 
 COURSE_ORDER, RISING = tuple("1234567890"), tuple("0123456789")
 # Weights read the right way name about 75% of the generated digits, and the wrong way about 10%.
@@ -49,7 +49,9 @@ def from_raw(thetas: Sequence[Array], steps: Sequence[Step], task: Task) -> list
     return folded
 
 
-def thetas_and_texts(variables: dict[str, Matrix]) -> tuple[list[Array], dict[str, tuple[str, ...]]]:
+def thetas_and_texts(
+    variables: dict[str, Matrix],
+) -> tuple[list[Array], dict[str, tuple[str, ...]]]:
     """Theta1, Theta2, …, or else one-vs-all's all_theta; and what an export says of them."""
     found = {name.lower(): value for name, value in variables.items()}
     names = list(takewhile(found.__contains__, (f"theta{i}" for i in count(1))))
@@ -98,7 +100,12 @@ def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
         log.info("Note: %s does not name its classes, so they are numbered from 1", path)
         names = tuple(str(k + 1) for k in range(K))
     whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names)
-    return schema, Classification(tuple(map(int, names)) if whole else names, names), network, thetas
+    return (
+        schema,
+        Classification(tuple(map(int, names)) if whole else names, names),
+        network,
+        thetas,
+    )
 
 
 def _best_reading(

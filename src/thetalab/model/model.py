@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import check_version, write_arrays
-from thetalab.data.formats.npz import read_npz
+from thetalab.data.formats.arrays import read_npz
 from thetalab.features.steps import stays_sparse
 from thetalab.model.encoder import Encoder
 from thetalab.model.inputs import raw_features
@@ -24,6 +24,7 @@ from thetalab.tasks.task import Classification
 
 FORMAT_VERSION = 3
 BLOCK_CELLS = 1 << 21
+SCORED = "scored."
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,10 @@ class Model(Encoder):
     network: Network
     networks: tuple[tuple[Array, ...], ...] = field(repr=False)
     parameters: dict[str, Any] = field(repr=False)
+    scored: "Model | None" = field(default=None, repr=False)
+    """If it was refitted on the held-out rows too: the model that its run's scores are of."""
+    average: Array | None = field(default=None, repr=False)
+    """The mean of its training inputs, from which explanations start."""
 
     @property
     def thetas(self) -> tuple[Array, ...]:
@@ -59,7 +64,8 @@ class Model(Encoder):
         return np.concatenate([self.probabilities(z) for z in blocks])
 
     def probabilities(self, z: Array) -> Array:
-        return Classification.probabilities(z.astype(float), self.network.output)
+        assert isinstance(self.task, Classification)
+        return self.task.probabilities(z, self.network.output)
 
     def blocks(self, X: Matrix) -> Iterator[Array]:
         """The logits for typed raw features, in blocks of rows that take little memory."""
@@ -73,12 +79,17 @@ class Model(Encoder):
         return mean_logits(list(each), self.network.output)
 
     def save(self, path: str | PathLike[str]) -> None:
+        scored = self.scored._arrays() if self.scored else {}
+        write_arrays(Path(path), self._arrays() | {SCORED + k: v for k, v in scored.items()})
+
+    def _arrays(self) -> dict[str, Any]:
         arrays: dict[str, Any] = {"format_version": FORMAT_VERSION}
         description = self.store(arrays) | {"parameters": self.parameters}
         description |= {"network": vars(self.network), "networks": len(self.networks)}
+        arrays |= {} if self.average is None else {"average": self.average}
         for n, thetas in enumerate(self.networks):
             arrays |= {_name(n, i): np.asfortranarray(theta) for i, theta in enumerate(thetas)}
-        write_arrays(Path(path), arrays | {"model": json.dumps(description).encode()})
+        return arrays | {"model": json.dumps(description).encode()}
 
 
 def mean_logits(each: Sequence[Array], output: str) -> Array:
@@ -133,8 +144,9 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
         raise ValueError("its weights have the wrong shapes")
     if not all(t.dtype.kind == "f" and np.isfinite(t).all() for each in networks for t in each):
         raise ValueError("its weights are not finite numbers")
-    parameters = description["parameters"]
-    return Model(encoder.schema, encoder.steps, encoder.task, network, networks, parameters)
+    inner = {k.removeprefix(SCORED): v for k, v in arrays.items() if k.startswith(SCORED)}
+    rest = network, networks, description["parameters"], _from_arrays(inner) if inner else None
+    return Model(encoder.schema, encoder.steps, encoder.task, *rest, arrays.get("average"))
 
 
 def _from_format_1(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError
 from thetalab.network.activations import Units
-from thetalab.network.backprop import backward, forward
+from thetalab.network.backprop import forward
 from thetalab.network.examples import Examples
 from thetalab.network.objective import BLOCK_ROWS, Objective
 from thetalab.network.parameters import count, shapes, unroll
@@ -50,11 +50,6 @@ class Network:
     def costs(self, z: Array, Y: Array) -> Array:
         """Each example's cost, from its output logits."""
         return self.units.output(z, Y.astype(z.dtype))[1]
-
-    def input_gradient(self, thetas: Sequence[Array], X: Matrix, delta: Array) -> Array:
-        """For each example, the gradient of Σₖ deltaₖ zₖ with respect to its inputs."""
-        a = forward(thetas, X, self.units.g)
-        return backward(thetas, a, delta, self.units.g)[0] @ thetas[0][:, 1:]
 
     def initial_parameters(self, epsilon: float | str | None, seed: int) -> Array:
         """Each Θ uniform in [-ε, ε]. Zeros would leave a layer's units identical for ever."""

@@ -7,7 +7,7 @@ and gives the blocks to threads.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -33,6 +33,17 @@ class Objective:
     `l2` is the course's λ. With `sample_weight`, m is the sum of the weights, so a weight
     of 2 equals a repeated row.
     """
+
+    X: Matrix
+    Y: Array
+    weights: Array | None
+    layers: tuple[int, ...]
+    size: int
+    l2: float
+    total_weight: float
+    dtype: np.dtype[Any]
+    activation: str
+    output: str
 
     def __init__(
         self,

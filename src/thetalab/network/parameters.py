@@ -32,6 +32,16 @@ def count(layers: Sequence[int]) -> int:
     return sum(rows * columns for rows, columns in shapes(layers))
 
 
+def tied(gradient: Array, layers: Sequence[int]) -> Array:
+    """With each hidden unit given its layer's first one's slopes.
+
+    From weights of 0 they are equal anyway, but for rounding, which training would magnify.
+    """
+    for into, out_of in pairwise(roll(gradient, layers)):
+        into[:], out_of[:, 1:] = into[:1], out_of[:, 1:2]
+    return gradient
+
+
 def describe(layers: Sequence[int]) -> str:
     return "-".join(map(str, layers))
 

@@ -1,1 +1,1 @@
-"""What stages and sweeps share: a results folder, fitting, scoring, checkpoints and caches."""
+"""One run: its folder, its data, fitting and scoring, and its record."""

@@ -1,67 +1,64 @@
-"""Folders in outputs/cache. One is checked before it is trusted, and watched while it is used."""
+"""outputs/cache: what is costly is kept under a digest, sealed, and checked before use."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from thetalab.base.errors import InputError
-from thetalab.base.files import digest, remove, replacing
+from filelock import ReadWriteLock, Timeout
 
-SEAL = ".sha256"
+from thetalab.base.files import digest, is_sealed, remove
+from thetalab.base.paths import outputs
+
+KINDS = {"data": "prepared data", "checkpoints": "checkpoints", "trials": "finished trials"}
+KEY_LENGTH = 24
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Watched:
-    """A folder, with its files' sizes and times from when it was known to be sound."""
-
-    folder: Path
-    stamps: frozenset[tuple[Path, int, int]]
-
-    @classmethod
-    def as_it_is(cls, folder: Path) -> "Watched":
-        stats = {path: path.stat() for path in folder.rglob("[!.]*") if path.is_file()}
-        return cls(folder, frozenset((p, s.st_size, s.st_mtime_ns) for p, s in stats.items()))
-
-    def require_unchanged(self) -> None:
-        """Prepared arrays are mapped into memory, so a change on disk reaches their users."""
-        if self != Watched.as_it_is(self.folder):
-            raise InputError(
-                f"{self.folder} was changed or removed while it was in use: run the command again"
-            )
+def key_for(*parts: Any) -> str:
+    return digest(*parts)[:KEY_LENGTH]
 
 
-_checked: dict[Path, Watched] = {}
+def entry(kind: str, name: str = "") -> Path:
+    return outputs() / "cache" / kind / name
 
 
-def watched(folder: Path) -> Watched:
-    """The folder as it was when this process checked it, or else as it is now."""
-    return _checked.get(folder) or Watched.as_it_is(folder)
-
-
-def is_sound(entry: Path) -> bool:
-    """Whether the entry is there, with every byte as it was written. A damaged one is removed."""
-    if not entry.exists():
-        return False
-    try:
-        seen = Watched.as_it_is(entry)
-        if (entry / SEAL).read_bytes() == digest(entry.name, entry).encode():
-            _checked[entry] = seen
-            return True
-    except (FileNotFoundError, NotADirectoryError):
-        pass
-    log.warning("%s is damaged, so it is made again", entry)
-    remove(entry)
+def is_sound(folder: Path) -> bool:
+    """A damaged entry is removed."""
+    if is_sealed(folder):
+        return True
+    if folder.exists():
+        log.warning("%s is damaged, so it is made again", folder)
+        remove(folder)
     return False
 
 
 @contextmanager
-def storing(entry: Path) -> Iterator[Path]:
-    """A temporary name to make the entry's folder under."""
-    with replacing(entry) as temporary:
-        yield temporary
-        (temporary / SEAL).write_bytes(digest(entry.name, temporary).encode())
-    _checked[entry] = Watched.as_it_is(entry)
+def in_use() -> Iterator[None]:
+    """Keeps `clean` away. Any number of commands may use the cache at once."""
+    with _lock().read_lock():
+        yield
+
+
+def clean(dry_run: bool) -> dict[str, int] | None:
+    """The bytes that it frees of each kind; None if a running command uses the cache."""
+    freed = dict.fromkeys(KINDS, 0)
+    try:
+        with _lock().write_lock(timeout=0.5):
+            for kind in KINDS:
+                for path in entry(kind).glob("*"):
+                    if re.search(f"[0-9a-f]{{{KEY_LENGTH}}}", path.name):  # or it is not ours
+                        freed[kind] += sum(p.lstat().st_size for p in (path, *path.rglob("*")))
+                        if not dry_run:
+                            remove(path)
+    except Timeout:
+        return None
+    return freed
+
+
+def _lock() -> ReadWriteLock:
+    outputs().mkdir(exist_ok=True)
+    return ReadWriteLock(outputs() / "cache.lock")

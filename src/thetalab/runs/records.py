@@ -2,149 +2,174 @@
 
 import getpass
 import json
-import math
 import os
+import re
 import subprocess
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
-from typing import TypeGuard
+from pathlib import Path, PurePath
+from typing import Any
 
 from thetalab import __version__
-from thetalab.base.code import code_digest
-from thetalab.base.files import digest, read_json
-from thetalab.config.sections import Config
+from thetalab.base.files import digest, read_json, read_rows
+from thetalab.base.processes import owner
+from thetalab.config.schema import Config, Flat, defaults, flatten
 from thetalab.data import builtin
-from thetalab.runs.diagnostics import DIAGNOSTICS
-from thetalab.runs.digests import weights_digests
-from thetalab.runs.names import changed, data_name, run_name
-from thetalab.runs.origin import or_unknown
-from thetalab.runs.prepared import data_digest
-from thetalab.runs.results import Results
-from thetalab.tasks.metrics import Metric, Scores
-from thetalab.tracking import markdown
-from thetalab.tracking.record import Record
-from thetalab.tracking.views import HIDDEN_LAYER, IMAGES_TAG, LEARNING, USUAL_AXES, charted
+from thetalab.runs.folder import LEARNING, RunFolder
+from thetalab.runs.provenance import Provenance
+from thetalab.tracking import views
+from thetalab.tracking.record import OWNER_TAG, Record
 
-FIRST_PICTURES = ("cost.png", "hidden_layer.png", "confusion.png", "mistakes.png")
+SYMBOLS = {
+    "model.hidden": "h",
+    "train.lambda": "λ",
+    "train.max_iter": "it",
+    "train.learning_rate": "α",
+    "train.batch_size": "batch",
+    "data.seed": "split",
+}
+SELF_EXPLAINING = (
+    *("data", "data.source", "experiment"),
+    *("model.activation", "model.kind", "model.output", "train.dtype", "train.optimizer"),
+)
+MAX_WORDS, MAX_VALUE = 4, 24
+PER_CLASS_UP_TO = 100  # classes; per_class.csv has them all
 
 
-def started(key: str, name: str, config: Config, data: Path) -> Record:
-    """All that is known before training. `data` is the prepared data's folder.
+def symbol(key: str) -> str:
+    return SYMBOLS.get(key, key.rpartition(".")[2])
+
+
+def short_name(values: Mapping[str, str]) -> str:
+    """Such as `h=50 λ=0.3 lbfgs`, since MLflow's lists show few characters."""
+
+    def word(key: str, value: str) -> str:
+        value = value if len(value) <= MAX_VALUE else f"…{value[-MAX_VALUE:]}"
+        return value if key in SELF_EXPLAINING else f"{symbol(key)}={value}"
+
+    return " ".join(word(key, value) for key, value in values.items())
+
+
+def run_name(config: Config) -> str:
+    """Its data, and how its training differs from the default one."""
+    values = [
+        (key, f"{value:g}" if isinstance(value, float) else str(value).replace(" ", ""))
+        for key, value in _changed(config).items()
+        if not key.startswith("data.") and key != "train.checkpoint_seconds"
+    ]
+    data = (PurePath(config.data.source).stem or config.data.source)[:12]
+    more = " …" if len(values) > MAX_WORDS else ""
+    return f"{data} {short_name(dict(values[:MAX_WORDS]))}{more}".strip()
+
+
+def data_name(config: Config) -> str:
+    return PurePath(config.data.source).name or config.data.source
+
+
+def _changed(config: Config) -> Flat:
+    usual = defaults()
+    return {key: value for key, value in config.flat().items() if value != usual[key]}
+
+
+def for_mlflow(name: str) -> str:
+    """A name that MLflow accepts, though it may hold a class's or a column's."""
+    return re.sub(r"[^\w.-]", "_", name)[:200]
+
+
+def params_of(config: Config) -> dict[str, str]:
+    return {for_mlflow(key): str(value) for key, value in (config.flat() | config.own).items()}
+
+
+def started(key: str, name: str, config: Config, data: dict[str, Any]) -> Record:
+    """All that is known before training. `data` is what dataset.json says.
 
     Numbers that vary are metrics too, since MLflow sorts and filters params as text.
     """
-    flat, prepared = config.flat(), data_digest(data)
-    varied = {key: flat.get(key) for key in (*USUAL_AXES, *changed(config))}
+    flat, source = config.flat(), config.data.source
+    is_file = source not in ("digits", *builtin.ADDRESSES)
     return Record(
         key=key,
         name=name,
         status="RUNNING",
         params=params_of(config),
-        metrics={key: value for key, value in varied.items() if is_number(value)},
-        tags={"data_digest": prepared} | common_tags(),
-        dataset=dataset_of(config, data),
+        metrics=_numbers({key: flat[key] for key in (*views.USUAL_AXES, *_changed(config))}),
+        tags={"data_digest": data["digest"], OWNER_TAG: owner()} | _common_tags(),
+        dataset={
+            "name": data_name(config)[:500],
+            "digest": data["digest"][:16],
+            "source_type": "local" if is_file else "code",
+            "source": json.dumps({"uri": source} if is_file else {"tags": {"data.source": source}}),
+            "profile": json.dumps({"num_rows": sum(data["rows"].values())} | data["rows"]),
+        },
     )
 
 
-def started_alone(config: Config, results: Results) -> Record:
+def started_alone(config: Config, data: dict[str, Any]) -> Record:
     """A run outside a sweep. Its key holds for as long as its training takes the same steps."""
-    code = code_digest("thetalab.runs.fitting")
-    weights = or_unknown(weights_digests, config.train)
-    key = digest(config.flat(), data_digest(results.data), weights, code)[:32]
+    key = digest(config.flat(), Provenance.of(config, data).text(), data["digest"])[:32]
     experiment = os.environ.get("DVC_EXP_NAME")
-    record = started(key, experiment or run_name(config), config, results.data)
+    record = started(key, experiment or run_name(config), config, data)
     return replace(record, numbered=not experiment)
 
 
 def so_far(record: Record, curves: dict[str, list[float]]) -> Record:
-    named = {"cost": curves["cost"], "validation_curve": curves.get("validation_cost", [])}
-    return replace(
-        record,
-        curves={name: curve for name, curve in named.items() if curve},
-        times=curves["time"],
-        time=time.time(),
-    )
+    named = {"cost": curves["cost"], "validation_curve": curves["validation_cost"]}
+    named = {name: curve for name, curve in named.items() if curve}
+    return replace(record, curves=named, times=curves["time"], time=time.time())
 
 
-def finished(record: Record, results: Results, headline: Metric) -> Record:
-    """The UI lists metrics in the order of their logging, so the headline goes first."""
-    training, scores = read_json(results.training), read_json(results.metrics)
-    metrics = {
-        f"{s}_{headline.name}": scores[s].get(headline.name, math.nan) for s in _in_order(scores)
-    }
-    metrics |= {f"{s}_{name}": value for s in scores for name, value in scores[s].items()}
+def finished(record: Record, folder: RunFolder) -> Record:
+    """With all the numbers in metrics.json, where a stage of the user's may have added some."""
+    training = read_json(folder.training)
+    scores = {k.replace(".", "_", 1): v for k, v in flatten(read_json(folder.metrics)).items()}
+    # The UI lists metrics in the order of their logging, so the held-out ones go first.
+    metrics = dict(sorted(_numbers(scores).items(), key=lambda item: item[0].startswith("train_")))
     metrics |= {name: training[name] for name in ("iterations", "evaluations")}
     return replace(
-        so_far(record, results.curves() | {"time": training.get("times", [])}),
+        so_far(record, folder.curves() | {"time": training["times"]}),
         status="FINISHED",
-        metrics=metrics | {"train_seconds": training["seconds"]} | record.metrics,
-        tags=record.tags | {"stop_reason": training["stop_reason"]} | IMAGES_TAG,
-        description=description(scores, headline),
+        metrics=metrics
+        | {"train_seconds": training["seconds"]}
+        | _per_class(folder)
+        | record.metrics,
+        tags=record.tags | {"stop_reason": training["stop_reason"]} | views.IMAGES_TAG,
         seconds=training["seconds"],
     )
 
 
-def charted_images(results: Results) -> dict[str, Path | bytes]:
+def charted_images(folder: RunFolder) -> dict[str, Path | bytes]:
     """The hidden layer under the names that let the UI put it beside other runs'."""
-    steps = [(HIDDEN_LAYER, 0, results.hidden_layer)]
-    for path in sorted(results.learning.glob("iteration_*.png")):
-        steps.append((LEARNING, int(path.stem.removeprefix("iteration_")), path))
-    if len(steps) > 1:
-        last = read_json(results.training)["best_iteration"]
-        steps.append((LEARNING, last, results.hidden_layer))
-    return {name: content for step in steps for name, content in charted(*step).items()}
+    last = folder.figures / "hidden_layer.png"
+    steps = {n: folder / name for n, name in LEARNING.items() if (folder / name).exists()}
+    steps |= {read_json(folder.training)["best_iteration"]: last} if steps else {}
+    images = views.charted(views.HIDDEN_LAYER, 0, last)
+    for step, path in steps.items():
+        images |= views.charted(views.LEARNING, step, path)
+    return images
 
 
-def pictures(folder: Path) -> list[str]:
-    """The names of those in a folder, the most telling first."""
-    patterns = ("[!.]*.png", f"{DIAGNOSTICS}/[!.]*.png")
-    found = [
-        p.relative_to(folder).as_posix() for each in patterns for p in sorted(folder.glob(each))
-    ]
-    return list(dict.fromkeys([*(name for name in FIRST_PICTURES if name in found), *found]))
+def _numbers(values: Flat) -> dict[str, float]:
+    return {for_mlflow(k): v for k, v in values.items() if type(v) in (int, float)}
 
 
-def description(scores: Scores, metric: Metric) -> str:
-    each = (
-        f"{show(metric, scores[split].get(metric.name))} on {split}" for split in _in_order(scores)
-    )
-    return f"**{markdown.plain(metric.name.capitalize())}: {', '.join(each)}**"
-
-
-def _in_order(scores: Scores) -> list[str]:
-    return [split for split in ("validation", "test", "train") if split in scores]
-
-
-def show(metric: Metric, value: float | None) -> str:
-    return "–" if value is None or math.isnan(value) else metric.show(value)
-
-
-def params_of(config: Config) -> dict[str, str]:
-    return {key: str(value) for key, value in config.flat().items()}
-
-
-def is_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def dataset_of(config: Config, data: Path) -> dict[str, str]:
-    described, source = read_json(data / "dataset.json"), config.data.source
-    is_file = source not in ("digits", *builtin.ADDRESSES)
-    rows = described["rows"]
-    return {
-        "name": data_name(config)[:500],
-        "digest": described["digest"][:16],
-        "source_type": "local" if is_file else "code",
-        "source": json.dumps({"uri": source} if is_file else {"tags": {"data.source": source}}),
-        "profile": json.dumps({"num_rows": sum(rows.values())} | rows),
-    }
+def _per_class(folder: RunFolder) -> dict[str, float]:
+    """The last split's precision and recall."""
+    rows = read_rows(folder / "per_class.csv")
+    rows = [row for row in rows if row["split"] == rows[-1]["split"]]
+    metrics: dict[str, float] = {}
+    for position, row in enumerate(rows if len(rows) <= PER_CLASS_UP_TO else []):
+        name = re.sub(r"[^\w-]", "_", row["class"], flags=re.ASCII)[:60]
+        if name != row["class"]:
+            name += f".{position}"  # so that "a+" and "a*" stay apart
+        metrics |= {f"{row['split']}_{m}/{name}": float(row[m]) for m in ("precision", "recall")}
+    return metrics
 
 
 @cache
-def common_tags() -> dict[str, str]:
+def _common_tags() -> dict[str, str]:
     """Who ran what. There is no commit outside a repository, or without git."""
     tags = {"thetalab.version": __version__, "mlflow.source.name": "thetalab"}
     with suppress(OSError, KeyError, ImportError):  # for a user with no name, as in a container

@@ -1,145 +1,162 @@
 """A whole sweep, from its overrides to its winner."""
 
 import shlex
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from thetalab import stages
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest, remove
-from thetalab.base.locks import holding
+from thetalab.base.files import digest, holding, read_json
 from thetalab.base.paths import outputs
-from thetalab.config.composition import Composer
-from thetalab.config.sections import SweepConfig
-from thetalab.runs.sweep_notes import SweepNotes
-from thetalab.runs.writer import sole_writer
-from thetalab.sweep.charts import CHARTS, draw_charts
-from thetalab.sweep.cluster import RayWorkers
-from thetalab.sweep.journal import Journal
-from thetalab.sweep.ledger import sweep_key
-from thetalab.sweep.local import LocalWorkers
-from thetalab.sweep.plan import Planner, Trial
-from thetalab.sweep.ranking import Setting, ranked
-from thetalab.sweep.runner import Outcome, Underway, Workers, run_trials
+from thetalab.base.progress import Show, bar
+from thetalab.config.schema import Config
+from thetalab.runs import cache
+from thetalab.runs.fitting import Fitted, rows_for
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.provenance import SweepNotes, input_files
+from thetalab.runs.records import symbol
+from thetalab.runs.training import train_model
+from thetalab.sweep.plan import Planner, Trial, jobs_that_fit, sweep_key
+from thetalab.sweep.ranking import Outcome, Setting, compared, ranked
+from thetalab.sweep.records import SweepRecords
+from thetalab.sweep.schedule import Batch
 from thetalab.sweep.space import Point, Space
-from thetalab.sweep.tables import write_summary, write_trials
-from thetalab.sweep.verdict import verdict
-from thetalab.sweep.winner import write_best
+from thetalab.sweep.summary import draw_charts, verdict, write_summary, write_trials
+from thetalab.sweep.workers import LocalWorkers, RayWorkers, Workers
 from thetalab.tasks.metrics import Scores
-
-Show = Callable[[int, int, str], None]
-"""Takes the number of trials done, their total, and a note on the best so far."""
 
 
 @dataclass(frozen=True)
-class Summary:
-    """`settings` are ranked, and `metrics` are the winner's."""
+class Result:
+    """`settings` are ranked."""
 
-    folder: Path
+    folder: RunFolder
     settings: list[Setting]
     failures: list[Outcome]
     reused: int
-    metrics: Scores
     links: dict[str, str]
 
 
-def run_sweep(overrides: Sequence[str], folder: Path | None, show: Show) -> Summary:
-    if folder and any(folder.glob("best/*")) and not (folder / "best/gradcheck.json").exists():
-        raise InputError(f"{folder / 'best'} holds other files, and would be replaced: move it")
-    space, planner = Space(Composer(), overrides, default="grid"), Planner()
-    trials = planner.trials(space.extremes() if space.is_search else space.points())
-    planned = [trial.key for trial in trials]
-    if space.is_search:  # its trials are not known yet, but follow from these
-        study = digest(planned, repr(space.axes), space.options.batch)
-        planned = [f"{study[:24]}-{n}" for n in range(space.options.trials)]
-
-    with closing(_workers(space.options)) as workers:
-        key = sweep_key(planned)
-        folder = folder or outputs() / f"sweep-{key}"
-        journal = Journal(key, shlex.join(["thetalab", "sweep", *overrides]), trials, space)
-        progress = _Progress(workers, journal, show)
-        turn = outputs() / "sweeps" / f"{key}.lock"
-        with sole_writer(folder), holding(turn, "running the same sweep"):
+def run_sweep(
+    overrides: Sequence[str], out: Path | None, force: bool = False, in_dvc: bool = False
+) -> Result:
+    """In DVC, the folder is a stage's own, and keeps the records too."""
+    with cache.in_use():
+        sweep = _Sweep(Space(overrides))
+        folder = RunFolder(out or outputs() / f"sweep-{sweep.key}")
+        turn = holding(outputs() / f"sweeps/{sweep.key}.lock", "running the same sweep")
+        with nullcontext() if in_dvc else folder.locked(), turn:
+            inputs = {path for trial in sweep.planned for path in input_files(trial.config)}
+            folder.claim("sweep", inputs, force)
+            (best := folder.best).claim("run", inputs, force)
+            sweep.records.copies = folder / "records" if in_dvc else None
             try:
-                if space.is_search:
-                    _search(space, planner, progress)
-                else:
-                    progress.run(trials, len(trials))
-                workers.close()
-                return _conclude(folder, progress, journal)
+                sweep.train()
+                return sweep.conclude(folder, best)
             except BaseException as error:
-                workers.close()
-                journal.abandon("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+                sweep.records.abandon(
+                    "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
+                )
                 raise
 
 
-def _workers(options: SweepConfig) -> Workers:
-    return RayWorkers(options.ray, options.jobs) if options.ray else LocalWorkers(options.jobs)
+def sweep_for_dvc(folder: RunFolder) -> tuple[Config, dict[str, Any]]:
+    """The winner's settings, and the numbers for `dvc metrics show`."""
+    result = run_sweep([], folder.path, in_dvc=True)
+    if not result.settings:
+        raise InputError(f"every trial failed. The first: {result.failures[0].error}")
+    winner, close = result.settings[0], sum(setting.is_close for setting in result.settings)
+    scores = {f"validation_{winner.metric.name}": winner.mean(), "settings": len(result.settings)}
+    scores |= {"too_close_to_call": close, "failed_trials": len(result.failures)}
+    return winner.best.config, {"sweep": scores}
 
 
-class _Progress:
-    """The outcomes so far, in the order in which they were planned."""
+class _Sweep:
+    def __init__(self, space: Space) -> None:
+        self._space, self._planner = space, Planner()
+        self.planned = self._planner.trials(space.extremes() if space.is_search else space.points())
+        keys = [trial.key for trial in self.planned]
+        if space.is_search:  # its trials are not known yet, but follow from these
+            study = digest(keys, repr(space.axes), space.options.batch)
+            keys = [f"{study[:24]}-{n}" for n in range(space.options.trials)]
+        self.key = sweep_key(keys)
+        self._notes = SweepNotes(
+            name=f"sweep {'×'.join(map(symbol, space.axes))}".strip(),
+            command=shlex.join(["thetalab", "sweep", *space.overrides]),
+            metric=self.planned[0].metric.name,
+        )
+        self.records = SweepRecords(self.key, self._notes, self.planned, space.is_search)
+        self._outcomes: dict[str, Outcome] = {}
+        self._reused = 0
 
-    def __init__(self, workers: Workers, journal: Journal, show: Show) -> None:
-        self._workers, self._journal, self._show = workers, journal, show
-        self._best: Setting | None = None
-        self.outcomes: dict[str, Outcome] = {}
-        self.reused = 0
+    def train(self) -> None:
+        options = self._space.options
+        workers = (
+            RayWorkers(options.ray, options.jobs) if options.ray else LocalWorkers(options.jobs)
+        )
+        if not options.ray:
+            workers.slots = jobs_that_fit(self.planned, workers.slots, bool(options.jobs))
+        with closing(workers), bar("Trials") as show:
+            if not self._space.is_search:
+                return self._run(self.planned, len(self.planned), workers, show)
+            from thetalab.sweep.search import search
 
-    def run(self, trials: list[Trial], total: int) -> None:
-        trials = [trial for trial in trials if trial.key not in self.outcomes]
-        self.reused += sum(trial.is_finished() for trial in trials)
-        self._show(len(self.outcomes), total, self._note())
-        ended = {}
-        arriving = run_trials(trials, self._workers)
-        self._journal.begin(trials)  # MLflow loads while the workers are already training
-        for outcome in arriving:
-            if isinstance(outcome, Underway):
-                self._journal.watch(outcome)
-                continue
-            ended[outcome.trial.key] = outcome
-            self._journal.log(outcome)
-            if contest := ranked([self._best.best, outcome] if self._best else [outcome]):
-                self._best = contest[0]
-            self._show(len(self.outcomes) + len(ended), total, self._note())
-        self.outcomes |= {trial.key: ended[trial.key] for trial in trials}
+            def scores(settings: list[list[Point]]) -> list[float | None]:
+                each = [self._planner.trials(points) for points in settings]
+                distinct = {trial.key: trial for trials in each for trial in trials}
+                self._run(list(distinct.values()), options.trials * len(each[0]), workers, show)
+                found = (ranked(self._outcomes[trial.key] for trial in trials) for trials in each)
+                return [r[0].metric.sign * r[0].mean() if r else None for r in found]
 
-    def _note(self) -> str:
-        best = self._best
-        return f"best {best.metric.show(best.mean())} {best.name}" if best else ""
+            search(self._space, scores)
+
+    def _run(self, trials: list[Trial], total: int, workers: Workers, show: Show) -> None:
+        """The outcomes stay in the order in which they were planned."""
+        trials = [trial for trial in trials if trial.key not in self._outcomes]
+        batch, ended, best = Batch(trials, workers), {}, ranked(self._outcomes.values())[:1]
+        self._reused += batch.reused
+        self.records.begin(trials)  # MLflow loads while the workers are already training
+        for outcome in batch:
+            if outcome:
+                ended[outcome.trial.key] = outcome
+                self.records.add(outcome)
+                best = ranked([outcome, *(best[0].outcomes[:1] if best else ())])[:1]
+            self.records.watch([t for t in list(batch.underway.values()) if t.key not in ended])
+            note = "".join(f"best {each.metric.show(each.mean())} {each.name}" for each in best)
+            show(len(self._outcomes) + len(ended), total, note)
+        self._outcomes |= {trial.key: ended[trial.key] for trial in trials}
+
+    def conclude(self, folder: RunFolder, best: RunFolder) -> Result:
+        outcomes = list(self._outcomes.values())
+        settings, failures = compared(outcomes), [outcome for outcome in outcomes if outcome.error]
+        fitted, checkpoints = _winner(settings[0].best) if settings else (None, [])
+        scores: Scores = {}
+        with folder.replacing("sweep"):
+            write_trials(folder / "trials.csv", outcomes)
+            if fitted:
+                write_summary(folder / "summary.csv", settings)
+                draw_charts(folder, settings)
+                best.data = settings[0].best.source
+                stages.deliver(settings[0].best.config, best, fitted)  # only now is test scored
+                scores = read_json(best.metrics)
+            words = verdict(self._space, settings, scores, len(failures))
+            replace(self._notes, verdict=words).write(folder.path)
+        for checkpoint in checkpoints:
+            checkpoint.discard()
+        self.records.finish(folder, settings, scores, len(failures))
+        return Result(folder, settings, failures, self._reused, self.records.links(settings))
 
 
-def _search(space: Space, planner: Planner, progress: _Progress) -> None:
-    from thetalab.sweep.search import search
-
-    def scores(settings: list[list[Point]]) -> list[float | None]:
-        each = [planner.trials(points) for points in settings]
-        distinct = {trial.key: trial for trials in each for trial in trials}
-        progress.run(list(distinct.values()), space.options.trials * len(each[0]))
-        found = (ranked(progress.outcomes[trial.key] for trial in trials) for trials in each)
-        return [r[0].metric.sign * r[0].mean() if r else None for r in found]
-
-    search(space, scores)
-
-
-def _conclude(folder: Path, progress: _Progress, journal: Journal) -> Summary:
-    outcomes = list(progress.outcomes.values())
-    settings, failures = ranked(outcomes), [outcome for outcome in outcomes if outcome.error]
-    write_trials(folder / "trials.csv", outcomes)
-    metrics: Scores = {}
-    if settings:
-        write_summary(folder / "summary.csv", settings)
-        draw_charts(folder / "figures", settings)
-        metrics = write_best(folder / "best", settings[0].best.trial)
-    else:  # an earlier sweep's winner must not pass for this one's
-        for name in ("summary.csv", "best", *(f"figures/{chart}" for chart in CHARTS)):
-            remove(folder / name)
-    words = verdict(settings, metrics, len(failures))
-    metric = outcomes[0].trial.metric.name
-    notes = SweepNotes(name=journal.name, command=journal.command, verdict=words, metric=metric)
-    notes.write(folder)
-    journal.finish(folder, settings, metrics, len(failures))
-    return Summary(
-        folder, settings, failures, progress.reused, metrics, journal.links(bool(settings))
+def _winner(trial: Trial) -> tuple[Fitted, list[Any]]:
+    """As `thetalab run` would train it. Where the trial had a run's rows, half the work is done."""
+    is_a_run = all(map(np.array_equal, trial.rows, rows_for(trial.config, trial.data)))
+    if not cache.is_sound(trial.folder.path):
+        raise InputError(f"{trial.folder.path} was changed while the sweep ran: run it again")
+    return train_model(
+        trial.config, trial.data, scored=Fitted.load(trial.folder) if is_a_run else None
     )

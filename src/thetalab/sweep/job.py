@@ -1,81 +1,75 @@
-"""What a worker does: one training, scored at each MaxIter. It needs no shared disk."""
+"""What a worker does: train and score one trial. A plain function, which needs no shared disk."""
 
-from collections.abc import Iterator
+import socket
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.base.files import write_arrays
+from thetalab.base.files import write_arrays, write_json
 from thetalab.base.threads import limited_to
-from thetalab.config.sections import Config
-from thetalab.runs.checkpoints import Checkpoints
-from thetalab.runs.fitting import Fit
-from thetalab.runs.prepared import Prepared
-from thetalab.runs.results import Results
+from thetalab.config.schema import Config
+from thetalab.figures.weights import draw_weights
+from thetalab.runs.fitting import Fitted, Rows, State, fit, parameters_of
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.prepared import Prepared, load_prepared
 from thetalab.runs.scoring import score
-from thetalab.sweep.folds import fold_of
+from thetalab.runs.training import Checkpoint
+from thetalab.sweep.plan import trial_code
 
-TRIAL_CODE = __name__
-REPORT_SECONDS = 2.0  # so that a short trial reports nothing
-
-Files = dict[str, bytes]
-"""A finished trial's results, by their names within its folder."""
-
-
-@dataclass(frozen=True)
-class Progress:
-    """The curves so far of a trial that has not finished."""
-
-    curves: dict[str, list[float]]
-
-
-Message = Files | Progress | str
-"""What a worker sends. Text is the cause of a failure."""
+ANSWERS = "answers.npz"  # on the validation rows, for comparing trials in pairs
 
 
 @dataclass(frozen=True)
 class Job:
-    """One training, which stops at each of the rising `max_iters`."""
-
     config: Config
-    max_iters: list[int]
-    fold: int | None
-    initial: Array | None
-    threads: int
-    checkpoints: Checkpoints | None
+    rows: Rows
+    code: str
+    state: State | None
+    """Where the same training stood after a lower MaxIter."""
+    threads: int = 1
+    checkpoint: Checkpoint | None = None
+    weights: bytes | None = None
+    """The contents of `train.initial_weights`, for another machine."""
 
 
-def run_job(job: Job, data: Prepared) -> Iterator[Message]:
-    """Each trial's files in turn. A failure gives its cause, and ends the job."""
-    config = job.config
+@dataclass(frozen=True)
+class Finished:
+    files: dict[str, bytes]
+    state: State | None
+
+
+def run_job(job: Job, data: Prepared | Path) -> Finished | str:
+    """Text is the cause of a failure."""
+    if job.code != trial_code():
+        return f"{socket.gethostname()} has another version of thetalab than the driver"
     try:
-        with limited_to(job.threads):
-            if job.fold:
-                data = fold_of(data, job.fold, config.sweep.folds, config.data.seed)
-            splits = {name: data.splits[name] for name in ("train", "validation")}
-            fit = None
-            for max_iter in job.max_iters:
-                own = job.checkpoints and replace(job.checkpoints, goal=max_iter)
-                if fit is None or (own and own.exists()):  # which an earlier sweep has left
-                    fit = Fit(config, Prepared(data.plan, splits), job.initial, own)
-                fit.checkpoints = own
-                while fit.advance(max_iter, REPORT_SECONDS):
-                    yield Progress(fit.curves())
-                yield _trial(fit, max_iter, config.train.l2)
+        with limited_to(job.threads), TemporaryDirectory() as temporary:
+            data = load_prepared(data) if isinstance(data, Path) else data
+            folder = RunFolder(Path(temporary, "trial"))
+            _write(folder, job, data, fitted := _fit(job, data, Path(temporary)))
+            paths = (path for path in folder.path.rglob("*") if path.is_file())
+            files = {path.relative_to(folder.path).as_posix(): path.read_bytes() for path in paths}
+        return Finished(files, fitted.state)
     except InputError as error:
-        yield str(error)
+        return str(error)
     except Exception as error:  # one trial's failure, of whatever kind, must not end the sweep
-        yield f"{type(error).__name__}: {error}"
+        return f"{type(error).__name__}: {error}"
 
 
-def _trial(fit: Fit, max_iter: int, l2: float) -> Files:
-    trained = fit.run(max_iter)
-    with TemporaryDirectory() as temporary:
-        results = Results(Path(temporary))
-        trained.save(results)
-        write_arrays(results.snapshots, fit.snapshots)
-        score(results, trained.model, fit.examples, l2)
-        paths = (path for path in results.folder.rglob("*") if path.is_file())
-        return {path.relative_to(temporary).as_posix(): path.read_bytes() for path in paths}
+def _fit(job: Job, data: Prepared, scratch: Path) -> Fitted:
+    config = job.config
+    if job.weights:
+        (copy := scratch / Path(str(config.train.initial_weights)).name).write_bytes(job.weights)
+        config = Config.of(config.as_written() | {"train.initial_weights": str(copy)})
+    fitted = (job.checkpoint.fit if job.checkpoint else fit)(config, data, job.rows, job.state)
+    return replace(fitted, model=replace(fitted.model, parameters=parameters_of(job.config)))
+
+
+def _write(folder: RunFolder, job: Job, data: Prepared, fitted: Fitted) -> None:
+    model = fitted.model
+    scores, answers = score(model, job.config, data, job.rows._asdict(), with_intervals=False)
+    fitted.save(folder)
+    write_json(folder.metrics, scores)
+    write_arrays(folder / ANSWERS, vars(answers["validation"]))
+    draw_weights(folder.figures / "hidden_layer.png", model.thetas[0], model)

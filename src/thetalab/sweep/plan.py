@@ -1,40 +1,38 @@
 """Points as trials: their data prepared, their networks checked, and each given its key."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
-from thetalab.base.arrays import Array
-from thetalab.base.code import code_digest
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest
-from thetalab.base.paths import cache_folder
-from thetalab.config.sections import Config, DataConfig, ModelConfig
+from thetalab.base.files import check_version, digest, holding, read_json, write_json
+from thetalab.base.paths import outputs
+from thetalab.config.schema import Config
+from thetalab.network.architecture import Network
 from thetalab.network.parameters import count
-from thetalab.runs.cache import is_sound, watched
-from thetalab.runs.claims import KEY_LENGTH, claim
-from thetalab.runs.fitting import path_key
-from thetalab.runs.initial import initial_parameters
-from thetalab.runs.prepared import Prepared, data_digest
-from thetalab.runs.problem import network_for
-from thetalab.runs.results import Results
-from thetalab.runs.shared_data import shared_data
-from thetalab.stages.gradcheck import require_pass
-from thetalab.sweep.capacity import require_room
-from thetalab.sweep.folds import check_folds
-from thetalab.sweep.job import TRIAL_CODE
+from thetalab.runs import cache
+from thetalab.runs.fitting import Rows, network_for, rows_for
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.prepared import Prepared, cached_data, load_prepared
+from thetalab.runs.provenance import code_digest
+from thetalab.runs.training import path_key
 from thetalab.sweep.space import Point
 from thetalab.tasks.metrics import Metric, ranking_metric
-from thetalab.training.memory import check_memory
+from thetalab.training.gradcheck import check_training, require_pass
+from thetalab.training.memory import check_memory, memory_limit, memory_needed
 from thetalab.training.optimizers import warn_of_idle_keys
 
+FORMAT_VERSION = 1
+PROCESS = 150 << 20  # bytes, for Python and its libraries
 
-@dataclass(frozen=True)
-class Source:
-    """One prepared data set."""
+log = logging.getLogger(__name__)
 
-    folder: Path
-    digest: str
-    data: Prepared
+
+def trial_code() -> str:
+    return code_digest("figures", "sweep")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +41,11 @@ class Trial:
 
     point: Point
     fold: int | None
-    source: Source
-    initial: Array | None
+    source: Path
+    data: Prepared
+    rows: Rows
+    network: Network
     path: str
-    work: int
-    """In proportion to the time that it will take."""
 
     @property
     def config(self) -> Config:
@@ -55,7 +53,7 @@ class Trial:
 
     @property
     def key(self) -> str:
-        return f"{self.path[:KEY_LENGTH]}-{self.config.train.max_iter}"
+        return f"{cache.key_for(self.path, trial_code())}-{self.config.train.max_iter}"
 
     @property
     def values(self) -> dict[str, str]:
@@ -66,30 +64,21 @@ class Trial:
         return describe_values(self.values)
 
     @property
+    def work(self) -> int:
+        """In proportion to the time that it will take."""
+        return count(self.network.layers) * self.config.train.max_iter
+
+    @property
     def metric(self) -> Metric:
-        """What it is ranked by."""
-        task = self.source.data.plan.task
-        return ranking_metric(self.config.sweep.metric or task.headline, task.kind)
+        """What it is ranked by. Accuracy would pick a model that never says a rare class."""
+        task = self.data.encoder(self.config).task
+        name = self.config.sweep.metric or ("log_loss" if task.is_rare else task.headline)
+        return ranking_metric(name, task.kind, len(task.labels))
 
     @property
-    def folder(self) -> Path:
+    def folder(self) -> RunFolder:
         """Where it is kept once it has finished, for any later sweep to reuse."""
-        return cache_folder() / "trials" / self.key
-
-    @property
-    def results(self) -> Results:
-        watched(self.folder).require_unchanged()
-        return Results(self.folder, self.source.folder)
-
-    def is_finished(self) -> bool:
-        return is_sound(self.folder)
-
-    @property
-    def validation_rows(self) -> int:
-        sizes = {name: len(split.y) for name, split in self.source.data.splits.items()}
-        if self.fold:
-            return (sizes["train"] + sizes.get("validation", 0)) // self.config.sweep.folds
-        return sizes["validation"]
+        return RunFolder(cache.entry("trials", self.key), self.source)
 
 
 def describe_values(values: dict[str, str]) -> str:
@@ -101,55 +90,96 @@ class Planner:
     """Whatever can be refused without training is refused here."""
 
     def __init__(self) -> None:
-        self._sources: dict[tuple[DataConfig, str], Source] = {}
-        self._initials: dict[tuple[str, ModelConfig, str | None], Array | None] = {}
+        self._sources: dict[str, tuple[Path, Prepared]] = {}
+        self._rows: dict[Any, list[Rows]] = {}
 
-    def trials(self, points: list[Point]) -> list[Trial]:
-        for point in points:
-            if not (point.config.data.validation or point.config.sweep.folds):
-                raise InputError(
-                    "a sweep picks its winner on validation data, and data.validation is 0. "
-                    "Raise it, or cross-validate with sweep.folds=5"
-                )
+    def trials(self, points: Sequence[Point]) -> list[Trial]:
         distinct: dict[str, Trial] = {}
-        for point in points:
-            for trial in self._trials_at(point):
-                distinct.setdefault(trial.key, trial)
+        for trial in (trial for point in points for trial in self._trials_at(point)):
+            distinct.setdefault(trial.key, trial)
         trials = list(distinct.values())
-        if len({trial.metric for trial in trials}) > 1:
+        if len({trial.metric.name for trial in trials}) > 1:
             raise InputError("these trials are of different tasks, so no one metric can rank them")
-        if trials and (options := trials[0].config.sweep).jobs and not options.ray:
-            require_room(trials, options.jobs)
-        for trial in {trial.path: trial for trial in trials}.values():
-            claim(trial.path)
-            require_pass(
-                network_for(trial.config.model, trial.source.data.plan), trial.config.train
-            )
+        for trial in trials:
+            require_pass(check_training(trial.network, trial.config.train))
         return trials
 
     def _trials_at(self, point: Point) -> list[Trial]:
-        config, source = point.config, self._source(point.config)
-        plan, folds = source.data.plan, config.sweep.folds
-        network = network_for(config.model, plan)
-        check_memory(network.layers, "model.hidden", config.train, source.data.splits["train"].X)
-        plan.task.class_weights(config.train.class_weight)
+        config = point.config
+        if (key := digest(config.flat("data"))) not in self._sources:
+            self._sources[key] = (source := cached_data(config)), load_prepared(source)
+            if len(self._sources) == 1:
+                self._sources[key][1].announce(config)
+        source, data = self._sources[key]
+        network = network_for(config, data.encoder(config))
+        check_memory(network.layers, config.train, data.dataset.X)
         warn_of_idle_keys(config.train, "train.")
-        start = (source.digest, config.model, config.train.initial_weights)
-        if start not in self._initials:
-            self._initials[start] = initial_parameters(config, plan)
-        initial = self._initials[start]
-        path = path_key(config, source.digest, initial), code_digest(TRIAL_CODE)
-        work = count(network.layers) * config.train.max_iter
         return [
-            Trial(point, fold or None, source, initial, digest(path, fold, folds), work)
-            for fold in (range(1, folds + 1) if folds else [0])
+            Trial(
+                point,
+                fold if config.sweep.folds else None,
+                source,
+                data,
+                rows,
+                network,
+                path_key(config, data, rows),
+            )
+            for fold, rows in enumerate(self._rows_of(config, source, data), start=1)
         ]
 
-    def _source(self, config: Config) -> Source:
-        if (key := (config.data, config.train.dtype)) not in self._sources:
-            folder = shared_data(config)
-            data = Prepared.load(folder)
-            if config.sweep.folds:
-                check_folds(data, config.sweep.folds)
-            self._sources[key] = Source(folder, data_digest(folder), data)
-        return self._sources[key]
+    def _rows_of(self, config: Config, source: Path, data: Prepared) -> list[Rows]:
+        """Trials share these arrays, of which a large sweep could not hold a copy for each."""
+        fraction, seed, folds = config.train.fraction, config.train.seed, config.sweep.folds
+        if (key := (source, fraction, fraction < 1 and seed)) not in self._rows:
+            each = data.splits.folds(folds) if folds else ()
+            rows = [Rows(data.splits.fraction(train, fraction, seed), held) for train, held in each]
+            self._rows[key] = rows or [rows_for(config, data, need_validation=True)]
+        return self._rows[key]
+
+
+def jobs_that_fit(trials: Sequence[Trial], wanted: int, is_chosen: bool) -> int:
+    """How many to train at once on this machine, if the largest come together."""
+    each = {
+        t.path: memory_needed(t.network.layers, t.config.train, t.data.dataset.X) for t in trials
+    }
+    largest = sorted(each.values(), reverse=True)[:wanted]
+    needs, limit = (
+        list(accumulate((PROCESS + size for size in largest), initial=PROCESS)),
+        memory_limit(),
+    )
+    fit = max(1, sum(needed <= limit for needed in needs[1:]))
+    if fit < len(largest) and is_chosen:
+        raise InputError(
+            f"sweep.jobs: {len(largest)} of these trainings at once need about "
+            f"{needs[-1] / 2**30:,.1f} GiB of memory, and there are {limit / 2**30:,.1f}. "
+            f"Set sweep.jobs={fit}"
+        )
+    if fit < len(largest):
+        log.info("Note: memory holds only %d of these trainings at once", fit)
+        return fit
+    return wanted
+
+
+def sweep_key(planned: list[str]) -> str:
+    """A sweep that holds all of an earlier one's trials is that sweep, resumed or widened."""
+    folder, own = outputs() / "sweeps", digest(sorted(planned))[:12]
+    with holding(folder / "lock", "starting a sweep"):
+        earlier = filter(None, map(_earlier, sorted(folder.glob("[!.]*.json"))))
+        within = [(len(trials), key) for key, trials in earlier if trials <= set(planned)]
+        key = max(within)[1] if within else own
+        write_json(
+            folder / f"{own}.json",
+            {"format_version": FORMAT_VERSION, "key": key, "trials": planned},
+        )
+    return key
+
+
+def _earlier(path: Path) -> tuple[str, set[str]] | None:
+    """An earlier sweep's key and trials. Losing one costs no more than a new parent run."""
+    try:
+        entry = read_json(path)
+        version, key, trials = entry["format_version"], str(entry["key"]), set(entry["trials"])
+    except (ValueError, LookupError, TypeError):
+        return None
+    check_version(path, version, FORMAT_VERSION)
+    return key, trials

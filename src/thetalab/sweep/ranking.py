@@ -1,28 +1,61 @@
-"""Which setting is best, and which others are too close to it to call."""
+"""Which setting is best, and how far behind it each other one is."""
 
 import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
-from thetalab.runs.scoring import kept_answers
-from thetalab.sweep.plan import describe_values
-from thetalab.sweep.runner import Outcome
+import numpy as np
+
+from thetalab.base.files import read_json
+from thetalab.config.schema import flatten
+from thetalab.sweep.job import ANSWERS
+from thetalab.sweep.plan import Trial, describe_values
 from thetalab.sweep.space import REPEATS
-from thetalab.tasks.metrics import COST, Metric
+from thetalab.tasks.intervals import Repeats, gap, interval
+from thetalab.tasks.metrics import COST, Answers, Metric, Scores
 
 SPLITS = ("train", "validation")  # that a trial is scored on
-Z = 1.96  # standard errors in a 95% margin
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A trial's `scores`, or else the `error` that ended it."""
+
+    trial: Trial
+    scores: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+    given: Answers | None = None
+    """Its answers, if it was a whole run and so is not in the cache."""
+
+    @classmethod
+    def of(cls, trial: Trial, scores: Scores, given: Answers | None = None) -> "Outcome":
+        return cls(trial, {k.replace(".", "_"): v for k, v in flatten(scores).items()}, given=given)
+
+    @classmethod
+    def of_finished(cls, trial: Trial) -> "Outcome":
+        training = read_json(trial.folder.training)
+        effort = {name: training[name] for name in ("iterations", "seconds")}
+        return cls.of(trial, read_json(trial.folder.metrics) | effort)
+
+    def answers(self) -> Answers:
+        """On the validation rows."""
+        if self.given:
+            return self.given
+        with np.load(self.trial.folder / ANSWERS) as arrays:
+            return Answers(**{name: array[()] for name, array in arrays.items()})
+
+
+@dataclass(eq=False)
 class Setting:
     """The finished trials that differ only in their seed or fold."""
 
     values: dict[str, str]
     outcomes: list[Outcome]
+    gap: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """How far it is behind the winner, and that gap's 95% interval."""
+    is_close: bool = False
 
     @property
     def name(self) -> str:
@@ -32,6 +65,10 @@ class Setting:
     def metric(self) -> Metric:
         return self.outcomes[0].trial.metric
 
+    @property
+    def best(self) -> Trial:
+        return min(self.outcomes, key=lambda outcome: _order(Setting({}, [outcome]))).trial
+
     def mean(self, split: str = "validation", metric: str = "") -> float:
         return statistics.fmean(self._scores(split, metric))
 
@@ -39,44 +76,39 @@ class Setting:
         """The standard deviation over the trials; 0 for a single one."""
         return statistics.stdev(scores) if len(scores := self._scores(split, metric)) > 1 else 0.0
 
+    def margin(self) -> float:
+        """How far its own score may be out, by the chance of which rows were held out."""
+        low, high = interval(self.metric, Answers.joined(list(self.repeats().values())))
+        return (high - low) / 2
+
+    def repeats(self) -> Repeats:
+        trials = ((each.trial.config, each.trial.fold, each) for each in self.outcomes)
+        return {(c.train.seed, (c.data.seed, fold)): each.answers() for c, fold, each in trials}
+
     def _scores(self, split: str, metric: str) -> list[float]:
         """A metric such as auc has no value on a fold that holds one class."""
         name = f"{split}_{metric or self.metric.name}"
         return [each.scores[name] for each in self.outcomes if name in each.scores] or [math.nan]
 
-    @cached_property
-    def margin(self) -> float:
-        """How far its score may be out by chance: of which examples were held out, or of
-        the seeds and folds if they vary more. Seeds share their examples, and add none.
-        """
-        folds = {outcome.trial.fold: outcome.trial for outcome in self.outcomes}.values()
-        if self.metric.is_share:
-            n = sum(trial.validation_rows for trial in folds)
-            # Agresti and Coull's, so that 100% has a margin too.
-            p = (self.mean() * n + 2) / (n + 4)
-            error = math.sqrt(p * (1 - p) / n)
-        else:
-            errors = (self.metric.standard_error(kept_answers(trial.results)) for trial in folds)
-            error = math.hypot(*errors) / len(folds)
-        return Z * max(error, self.spread() / math.sqrt(len(self.outcomes)))
-
-    @property
-    def best(self) -> Outcome:
-        return min(self.outcomes, key=lambda outcome: _order(Setting({}, [outcome])))
-
-    def is_close_to(self, winner: "Setting") -> bool:
-        gap = abs(winner.mean() - self.mean())
-        return self is not winner and gap <= max(winner.margin, self.margin)
-
 
 def ranked(outcomes: Iterable[Outcome]) -> list[Setting]:
     """The best first. A tie goes to the lower validation cost."""
-    groups: dict[tuple[tuple[str, str], ...], list[Outcome]] = defaultdict(list)
+    groups = defaultdict(list)
     for outcome in outcomes:
         if not outcome.error:
             values = outcome.trial.point.values.items()
             groups[tuple(pair for pair in values if pair[0] not in REPEATS)].append(outcome)
     return sorted((Setting(dict(values), group) for values, group in groups.items()), key=_order)
+
+
+def compared(outcomes: Iterable[Outcome]) -> list[Setting]:
+    """Ranked, and each measured against the winner on the same rows."""
+    settings = ranked(outcomes)
+    best = settings[0].repeats() if len(settings) > 1 else {}
+    for setting in settings[1:]:
+        setting.gap = gap(setting.metric, setting.repeats(), best, rivals=len(settings))
+        setting.is_close = not setting.gap[1] > 0
+    return settings
 
 
 def _order(setting: Setting) -> tuple[float, float]:

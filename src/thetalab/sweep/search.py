@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import optuna
 
-from thetalab.config.composition import spell
+from thetalab.config.overrides import spell
 from thetalab.sweep.space import Interval, Point, Space
 
 RANDOM_AT_FIRST = 8

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
 
-from hydra.core.override_parser.types import IntervalSweep, Override
+from hydra.core.override_parser.types import IntervalSweep
 
 from thetalab.base.errors import InputError
-from thetalab.config.composition import Composer, parse, spell
-from thetalab.config.sections import KEYS, Config
+from thetalab.config.overrides import Composer, Override, parse, spell
+from thetalab.config.schema import KEYS, Config
 
 MAX_TRIALS = 5000
 REPEATS = ("train.seed", "data.seed")
 """Trials that differ only in these repeat one setting."""
-WHOLE = ("model.hidden", "train.max_iter", "train.patience", "train.batch_size", *REPEATS)
 
 
 @dataclass(frozen=True)
@@ -38,27 +37,29 @@ class Interval:
 class Space:
     """`axes` holds the swept keys' values in Hydra's syntax, or an interval to search."""
 
-    def __init__(self, composer: Composer, overrides: Sequence[str], default: str | None) -> None:
-        """`default` is the named sweep to run if the overrides vary nothing."""
-        self._composer = composer
-        given = {override.key_or_group: override for override in map(parse, overrides)}
-        if swept := [k for k, o in given.items() if o.is_sweep_override() and _is_sweeps_own(k)]:
+    def __init__(self, overrides: Sequence[str], named: bool = True) -> None:
+        """With `named`, `sweep.axes` counts too, and there is a default if nothing else varies."""
+        self.overrides, self._composer = list(overrides), Composer()
+        given = {override.key: override for override in map(parse, overrides)}
+        if swept := [key for key, each in given.items() if each.sweep and _is_sweeps_own(key)]:
             raise InputError(f"{swept[0]} takes one value: it cannot be swept")
-        own = [str(o.input_line) for o in given.values() if not o.is_sweep_override()]
-        base = composer.config(own)
-        self.options = base.sweep
-        named = self.options.axes if default else ()
-        if default and not named and len(own) == len(given):
-            named = composer.config([f"sweep={default}"]).sweep.axes
-        every = {override.key_or_group: override for override in map(parse, named)}
+        own = [each.text for each in given.values() if not each.sweep]
+        base = self._composer.config(own)
+        self.options, axes = base.sweep, base.sweep.axes if named else ()
+        if named and not axes and len(own) == len(given):
+            # The course's axes would say little of the table recipe, which has no use for λ.
+            default = "table" if base.train.gates and base.train.weight_decay else "grid"
+            axes = self._composer.config([f"sweep={default}"]).sweep.axes
+        every = {override.key: override for override in map(parse, axes)}
         if base.model.kind == "one_vs_all":
             every.pop("model.hidden", None)
         every |= given
-
-        self.fixed = [str(o.input_line) for o in every.values() if not o.is_sweep_override()]
-        self.axes = {key: self._axis(o) for key, o in every.items() if o.is_sweep_override()}
+        self.fixed = [each.text for each in every.values() if not each.sweep]
+        self.axes = {key: self._axis(each) for key, each in every.items() if each.sweep}
+        self._plus = {key for key, each in every.items() if each.text.startswith("+")}
         self.is_search = any(isinstance(axis, Interval) for axis in self.axes.values())
         self.repeats = {k: a for k, a in self.axes.items() if k in REPEATS and isinstance(a, list)}
+
         counted = self.repeats if self.is_search else self.axes
         size = math.prod(len(axis) for axis in counted.values() if isinstance(axis, list))
         size *= max(1, self.options.folds) * (self.options.trials if self.is_search else 1)
@@ -77,34 +78,51 @@ class Space:
             for key, axis in self.axes.items()
         }
         first = {key: texts[0] for key, texts in ends.items()}
-        return [self._point(first | {key: text}) for key, texts in ends.items() for text in texts]
+        points = [first | {key: text} for key, texts in ends.items() for text in texts]
+        return list(map(self._point, points or [first]))
+
+    def allows(self, point: Point, line: str) -> bool:
+        try:
+            self._composer.config([*point.overrides, line])
+        except InputError:
+            return False
+        return True
 
     def _point(self, texts: dict[str, str]) -> Point:
-        lines = (*self.fixed, *(f"{key}={text}" for key, text in texts.items()))
-        config = self._composer.config(lines)
+        swept = (f"{'+' * (key in self._plus)}{key}={text}" for key, text in texts.items())
+        config = self._composer.config(lines := (*self.fixed, *swept))
         flat = config.flat()
         values = {key: flat[key] if key in KEYS else text for key, text in texts.items()}
         return Point(
-            {key: v if isinstance(v, str) else spell(v) for key, v in values.items()},
-            tuple(line for line in lines if not _is_sweeps_own(parse(line).key_or_group)),
+            {
+                key: value if isinstance(value, str) else spell(value)
+                for key, value in values.items()
+            },
+            tuple(line for line in lines if not _is_sweeps_own(parse(line).key)),
             config,
         )
 
     def _axis(self, override: Override) -> list[str] | Interval:
-        if isinstance(span := override.value(), IntervalSweep):
-            whole = isinstance(span.start, int) or override.key_or_group in WHOLE
+        assert override.sweep
+        if isinstance(span := override.value, IntervalSweep):
+            whole = isinstance(span.start, int) or is_whole(override.key)
             interval = Interval(span.start or 0, span.end or 0, "log" in span.tags, whole)
             if not (0 if interval.log else -math.inf) < interval.low < interval.high < math.inf:
                 above = ", and above 0 on a log scale" if interval.log else ""
-                raise InputError(f"{override.input_line}: its ends must be in order{above}")
+                raise InputError(f"{override.text}: its ends must be in order{above}")
             return interval
         try:
-            texts = list(islice(self._composer.choices(override), MAX_TRIALS + 1))
+            texts = list(islice(self._composer.choices(override.sweep), MAX_TRIALS + 1))
         except (ValueError, OverflowError) as error:
-            raise InputError(f"{override.input_line}: {error}") from None
+            raise InputError(f"{override.text}: {error}") from None
         if not texts:
-            raise InputError(f"{override.input_line} gives no values")
+            raise InputError(f"{override.text} gives no values")
         return texts
+
+
+def is_whole(key: str) -> bool:
+    kinds = KEYS.get(key, set())
+    return int in kinds and float not in kinds
 
 
 def _is_sweeps_own(key: str) -> bool:

@@ -4,9 +4,10 @@ Labels are first encoded, as one number each: a class's output unit, or the quan
 `headline` names the metric that ranks a task's models, and `loss` the one that shows small changes.
 """
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self, cast
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 
@@ -14,10 +15,30 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset
-from thetalab.data.images.pixels import COURSE_LAYOUT
+from thetalab.data.images.files import COURSE_LAYOUT
 from thetalab.data.labels import MAX_CLASSES
 from thetalab.features.step import Graph, Stored
 from thetalab.tasks.metrics import Answers
+
+KEPT_ERRORS = 1999  # of more held-out rows, a regression keeps evenly spaced ranks
+RARER = 0.35  # of two classes, one with a smaller share of the rows is the one that is looked for
+RARE = 0.4  # of an even share. Below it, accuracy can be won by never predicting the class
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskOptions:
+    """What the labels mean"""
+
+    positive: str | None = None
+    label_scale: Literal["linear", "log"] = "linear"
+    zero_last: bool = False
+
+
+def shares(z: Array, output: str) -> Array:
+    """The outputs for logits z, scaled so that each row sums to 1."""
+    log_h = -np.logaddexp(0, -z) if output == "sigmoid" else z
+    h = np.exp(log_h - log_h.max(axis=1, keepdims=True))
+    return np.asarray(h / h.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -27,22 +48,42 @@ class Classification(Stored):
     With a `threshold`, the `positive` class is the answer from that probability up.
     """
 
-    kind, headline, loss = "classification", "accuracy", "log_loss"
+    kind, loss = "classification", "log_loss"
     labels: tuple[Any, ...]
     names: tuple[str, ...]
     threshold: float | None = None
+    wanted: int | None = None
+    """The unit of the positive class, if that was chosen."""
+    is_rare: bool = False
+    """Whether some class is."""
+    factors: tuple[float, ...] = ()
+    """Any weights that the classes had in training. Probabilities are freed of them."""
 
     @classmethod
-    def fit(cls, dataset: Dataset, rows: Array, options: Any) -> Self:
-        labels = np.unique(np.asarray(dataset.y)).tolist()
+    def fit(cls, dataset: Dataset, rows: Array, options: TaskOptions) -> Self:
+        distinct, counts = np.unique(np.asarray(dataset.y), return_counts=True)
+        labels, rarest = distinct.tolist(), counts.min() / counts.sum()
         if not 2 <= len(labels) <= MAX_CLASSES:
             raise InputError(
                 f"training needs 2 to {MAX_CLASSES:,} classes, and its labels name {len(labels):,}"
             )
+        if options.label_scale == "log":
+            raise InputError("data.label_scale=log is for a quantity, and these labels are classes")
+        if options.positive is not None and len(labels) > 2:
+            raise InputError(f"data.positive is for two classes, and there are {len(labels):,}")
         if options.zero_last and labels[0] == 0:
             labels = [*labels[1:], 0]
         ten_is_zero = dataset.image == COURSE_LAYOUT and labels == list(range(1, 11))
-        return cls(tuple(labels), tuple(str(k % 10 if ten_is_zero else k) for k in labels))
+        names = tuple(str(k % 10 if ten_is_zero else k) for k in labels)
+        task = cls(tuple(labels), names, is_rare=bool(rarest < RARE / len(labels)))
+        if options.positive is not None:
+            return replace(task, wanted=task._unit(options.positive, "data.positive"))
+        is_clear = len(labels) == 2 and rarest < RARER
+        return replace(task, wanted=labels.index(distinct[counts.argmin()]) if is_clear else None)
+
+    @property
+    def headline(self) -> str:
+        return self.loss if self.is_rare else "accuracy"
 
     @property
     def units(self) -> int:
@@ -50,18 +91,15 @@ class Classification(Stored):
 
     @property
     def positive(self) -> int:
-        """Of two classes, the unit of the one that sorts last, as in scikit-learn: 1, or yes."""
-        return self.labels.index(max(self.labels))
+        """Of two classes, the wanted one's unit, or else that of the last in order: 1, or yes."""
+        return self.labels.index(max(self.labels)) if self.wanted is None else self.wanted
 
     def output(self, configured: str) -> str:
         return configured
 
     def describe(self) -> str:
-        return f"{self.units:,} classes"
-
-    def strata(self, encoded: Array) -> Array:
-        """The kind of each row, which a fold or a sample must have its share of."""
-        return encoded
+        positive = f", of which '{self.names[self.positive]}' is the positive one"
+        return f"{self.units:,} classes{positive if self.units == 2 else ''}"
 
     def encode(self, y: Array) -> Array:
         """-1 for a class that the task lacks."""
@@ -99,47 +137,60 @@ class Classification(Stored):
         """The encoded answer for each row of logits."""
         if self.threshold is None:
             return np.asarray(z.argmax(axis=1))
-        p = self.probabilities(z.astype(float), output)[:, self.positive]
+        p = self.probabilities(z, output)[:, self.positive]
         return np.where(p >= self.threshold, self.positive, 1 - self.positive)
+
+    def taught_by(self, scored: Any) -> Self:
+        """After a refit: with what only held-out rows could teach the model that was scored."""
+        return replace(self, threshold=scored.threshold)
 
     def answers(self, z: Array, output: str, Y: Array, Y_train: Array) -> Answers:
         """What logits z say, beside the targets Y. The training targets give the baseline."""
-        commonest, p = Y_train.sum(axis=0).argmax(), self.probabilities(z.astype(float), output)
+        commonest, p = Y_train.sum(axis=0).argmax(), self.probabilities(z, output)
         return Answers(Y.argmax(axis=1), self.decide(z, output), commonest, p, self.positive)
 
-    @staticmethod
-    def probabilities(z: Array, output: str) -> Array:
-        """The outputs for logits z, scaled so that each row sums to 1."""
-        log_h = -np.logaddexp(0, -z) if output == "sigmoid" else z
-        h = np.exp(log_h - log_h.max(axis=1, keepdims=True))
-        return np.asarray(h / h.sum(axis=1, keepdims=True))
+    def probabilities(self, z: Array, output: str) -> Array:
+        p = shares(z.astype(float), output) / (self.factors or 1)
+        return np.asarray(p / p.sum(axis=1, keepdims=True))
 
     def to_onnx(self, g: Graph, z: str, output: str) -> dict[str, tuple[Any, ...]]:
         """The graph's outputs, each with its type and the shape of a row."""
         kind = object if isinstance(self.labels[0], str) else np.int64
         log_h = g.op("Neg", g.op("Softplus", g.op("Neg", z))) if output == "sigmoid" else z
-        shares = g.op("Softmax", log_h, axis=1, name="probabilities")
+        log_h = g.op("Sub", log_h, np.log(self.factors)) if self.factors else log_h
+        p = g.op("Softmax", log_h, axis=1, name="probabilities")
         unit = g.op("ArgMax", z, axis=1, keepdims=0)
         if self.threshold is not None:
-            reached = g.op("GreaterOrEqual", g.columns(shares, self.positive), self.threshold)
+            reached = g.op("GreaterOrEqual", g.columns(p, self.positive), self.threshold)
             yes, no = (g.constant(k, np.int64) for k in (self.positive, 1 - self.positive))
             unit = g.op("Where", reached, yes, no)
         label = g.op("Gather", g.constant(self.labels, kind), unit, name="label")
-        return {label: (kind,), shares: (np.float32, self.units)}
+        return {label: (kind,), p: (np.float32, self.units)}
 
 
 @dataclass(frozen=True, eq=False)
 class Regression(Stored):
-    """A linear output z stands for z · scale + offset. So λ and the costs have no unit."""
+    """A linear output z stands for z · scale + offset. So λ and the costs have no unit.
 
-    kind, headline, loss = "regression", "rmse", "rmse"
+    With `log`, that is the label's logarithm.
+    """
+
+    kind, headline, loss, is_rare = "regression", "rmse", "rmse", False
     labels = names = cast(tuple[Any, ...], ())
     offset: Array
     scale: Array
+    log: bool = False
+    errors: Array = field(default_factory=lambda: np.empty(0))
+    """The sizes of its errors on held-out rows, in rising order, before any exponential."""
 
     @classmethod
-    def fit(cls, dataset: Dataset, rows: Array, options: Any) -> Self:
-        return cls.of(np.asarray(dataset.y)[rows])
+    def fit(cls, dataset: Dataset, rows: Array, options: TaskOptions) -> Self:
+        y, log = np.asarray(dataset.y), options.label_scale == "log"
+        if options.positive is not None:
+            raise InputError("data.positive is for two classes, and this label is a quantity")
+        if log and y.min() <= 0:
+            raise InputError(f"data.label_scale=log needs labels above 0, and one is {y.min():g}")
+        return replace(cls.of(np.log(y[rows]) if log else y[rows]), log=log)
 
     @classmethod
     @np.errstate(over="ignore", invalid="ignore")
@@ -159,10 +210,7 @@ class Regression(Stored):
         return "linear"
 
     def describe(self) -> str:
-        return "regression, on a standardised label"
-
-    def strata(self, encoded: Array) -> Array:
-        return np.zeros(len(encoded), int)
+        return f"regression, on {'the logarithm of the' if self.log else 'a standardised'} label"
 
     def encode(self, y: Array) -> Array:
         return y.astype(float)
@@ -175,11 +223,31 @@ class Regression(Stored):
         return None
 
     def targets(self, encoded: Array) -> Array:
-        return np.asarray((encoded.reshape(len(encoded), -1) - self.offset) / self.scale)
+        y = encoded.reshape(len(encoded), -1)
+        return np.asarray(((np.log(y) if self.log else y) - self.offset) / self.scale)
 
     def decide(self, z: Array, output: str = "linear") -> Array:
         y: Array = z * self.scale + self.offset
+        y = np.exp(y.clip(max=300)) if self.log else y
         return y[:, 0] if self.units == 1 else y
+
+    def taught_by(self, scored: Any) -> Self:
+        return replace(self, errors=scored.errors * scored.scale / self.scale)
+
+    def with_errors(self, held_out: Answers) -> Self:
+        sizes = np.abs(self.targets(held_out.actual) - self.targets(held_out.predicted))[:, 0]
+        ranks = np.linspace(0, len(sizes), min(len(sizes), KEPT_ERRORS) + 1)[1:].round()
+        return replace(self, errors=np.sort(sizes)[ranks.astype(int) - 1])
+
+    def bounds(self, z: Array, share: float) -> tuple[Array, Array]:
+        """Conformal: a new row's error is as likely to have any rank among the held-out ones."""
+        if (rank := math.ceil(share * (len(self.errors) + 1))) > len(self.errors):
+            raise InputError(
+                f"an interval for {share:g} of the rows needs the errors of "
+                f"{math.ceil(share / (1 - share)):,} held-out rows, and the model has "
+                f"{len(self.errors):,}. Ask for less, or train it again with rows held out"
+            )
+        return self.decide(z - self.errors[rank - 1]), self.decide(z + self.errors[rank - 1])
 
     def answers(self, z: Array, output: str, Y: Array, Y_train: Array) -> Answers:
         return Answers(self.decide(Y), self.decide(z), self.decide(Y_train).mean())
@@ -187,7 +255,9 @@ class Regression(Stored):
     def to_onnx(self, g: Graph, z: str, output: str) -> dict[str, tuple[Any, ...]]:
         g.dtype = np.float64  # a large offset would swallow float32's digits
         y = g.op("Add", g.op("Mul", g.numbers(z), self.scale), self.offset)
-        return {g.op("Identity", g.reshape(y, -1), name="label"): (np.float64,)}
+        return {
+            g.op("Exp" if self.log else "Identity", g.reshape(y, -1), name="label"): (np.float64,)
+        }
 
 
 Task = Classification | Regression

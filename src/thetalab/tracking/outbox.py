@@ -2,161 +2,197 @@
 
 import logging
 import shutil
+import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
-from thetalab.base.errors import causes
-from thetalab.base.files import write_text
+from thetalab.base.errors import InputError, causes
+from thetalab.base.files import digest, holding, read_json, replacing, write_json, write_text
 from thetalab.base.paths import outputs
-from thetalab.tracking.location import latest_file, require_unlocked, shown, without_password
-from thetalab.tracking.lookup import Found, finished_run
+from thetalab.tracking import address
+from thetalab.tracking.address import link, run_page, when_served
 from thetalab.tracking.record import Artifacts, DamagedError, Record
-from thetalab.tracking.running import Note
 
 if TYPE_CHECKING:
-    from thetalab.tracking.backend.store import Store
+    from thetalab.tracking.store import Store
 
 MAX_WARNINGS = 3  # a full disk under the artifacts fails each record in turn
+
+Ids = tuple[str, str]
+"""MLflow's, of an experiment and of a run in it."""
+
+EVERY = 1.0  # seconds between looks at the record
+FAREWELL = 2.0  # seconds to wait, after Ctrl-C, for the run to show as KILLED
 
 log = logging.getLogger(__name__)
 
 
+def latest_file() -> Path:
+    """Holds the key of the run or sweep that this project finished last."""
+    return outputs() / "latest-run"
+
+
 class Outbox:
-    def __init__(self, store: "Store | None" = None) -> None:
-        self._folder = outputs() / "pending"
-        self._store = store
+    def __init__(self) -> None:
+        self._folder, self._receipt = outputs() / "pending", outputs() / "receipt.json"
+        self.store: Store | None = None
         self._unreachable = False
         self._refused: set[Path] = set()
-        self._logged_notes: dict[Note, object] = {}
 
     def send(self, record: Record, artifacts: Artifacts) -> None:
         """Log this record, after any that are waiting. Of an outage, warn once and carry on."""
         self.post(record, artifacts)
-        self.flush_unless_down()
-
-    def send_in_a_hurry(self, record: Record) -> None:
-        """For a program on its way out: if MLflow is not open yet, the next run logs this."""
-        (self.send if self._store else self.post)(record, {})
+        if not self._unreachable:
+            self.flush()
 
     def post(self, record: Record, artifacts: Artifacts) -> None:
-        """Leave a record waiting. They are numbered, since a clock can repeat or go back."""
-        last = max((int(path.name.partition("-")[0]) for path in self.waiting()), default=0)
-        record.save(self._folder / f"{last + 1:019}-{uuid.uuid4().hex[:8]}", artifacts)
+        record.save(self._next_place(), artifacts)
         if record.status == "FINISHED" and not record.parent_key:
             write_text(latest_file(), record.key)
+
+    def post_saved(self, folder: Path) -> None:
+        with replacing(self._next_place()) as temporary:
+            shutil.copytree(folder, temporary, copy_function=shutil.copyfile)
+
+    def _next_place(self) -> Path:
+        """They are numbered, since a clock can repeat or go back."""
+        last = max((int(path.name.partition("-")[0]) for path in self.waiting()), default=0)
+        return self._folder / f"{last + 1:019}-{uuid.uuid4().hex[:8]}"
 
     def waiting(self) -> list[Path]:
         return sorted(self._folder.glob(f"{'[0-9]' * 19}-*"))
 
-    def flush_unless_down(self) -> None:
-        if not self._unreachable:
-            self.flush()
+    def open(self) -> "Store":
+        address.require_unlocked()
+        if self.store is None:
+            address.configure_mlflow()
+            from thetalab.tracking.store import Store
+
+            self.store = Store()
+        return self.store
 
     def flush(self) -> bool:
-        """Log what waits, and the runs under way. False if the store is out of reach."""
+        """Log what waits. False if the store is out of reach."""
         try:
-            require_unlocked()
-            store = self._store = self._store or _open()
-            if self.waiting() or Note.all():
-                with FileLock(outputs() / "pending.lock"):
-                    self._deliver_records(store)
-                    self._deliver_notes(store)
+            store = self.open()
+            with holding(outputs() / "pending.lock", "logging its runs"):
+                for folder in self.waiting():
+                    if folder not in self._refused:
+                        self._deliver(store, folder)
             self._unreachable = False
         except Exception as error:  # from MLflow, requests, SQLAlchemy or an artifact store
             if not self._unreachable:
                 log.warning(
                     "Cannot reach or write to MLflow at %s (%s). "
                     "The results are kept in %s, and the next run will log them.",
-                    *(shown(), cause_of(error), self._folder),
+                    *(address.shown(), cause_of(error), self._folder),
                 )
             self._unreachable = True
         return not self._unreachable
 
-    def has_logged(self, record: Record) -> Found | None:
-        """Its run, where that shows without MLflow, and nothing else is left to log."""
-        if self.waiting() or Note.all() or not (found := finished_run(record)):
-            return None
-        write_text(latest_file(), record.key)
-        return found
+    def show(self, record: Record) -> None:
+        """News of a run under way, which is not worth keeping if it cannot be logged now."""
+        if self.store and not self._unreachable:
+            from thetalab.tracking.log import log_record
 
-    def find(self, key: str) -> Found | None:
+            with suppress(Exception):
+                address.require_unlocked()
+                log_record(self.store, record, None)
+
+    def find(self, key: str) -> Ids | None:
         """None while its record is still waiting."""
-        if self._unreachable or self._store is None:
-            return None
-        try:
-            run = self._store.find(key)
-        except Exception:  # the store has only just gone away, and nothing but a link is lost
-            return None
-        return Found(self._store.experiment_id, run.info.run_id) if run else None
+        with suppress(Exception):  # the store has only just gone, and nothing but a link is lost
+            if self.store and not self._unreachable and (run := self.store.find(key)):
+                return self.store.experiment_id, run.info.run_id
+        return None
 
-    def _deliver_records(self, store: "Store") -> None:
-        for folder in self.waiting():
-            if folder not in self._refused:
-                with self._on_its_own(store, folder):
-                    if (folder / "record.json").exists():
-                        record = Record.load(folder)
-                        _log(store, record, folder / "artifacts")
-                        _remove_notes_before(record)
-                        (folder / "record.json").unlink()  # one step, unlike rmtree
-                    shutil.rmtree(folder, ignore_errors=True)
+    def keep_receipt(self, record: Record, ids: Ids) -> None:
+        write_json(self._receipt, {"for": self._state(record), "ids": ids})
 
-    def _deliver_notes(self, store: "Store") -> None:
-        """The orphans go first, since a living process may have taken over their runs."""
-        orphans = {note: note.is_orphaned() for note in Note.all()}
-        for note in sorted(orphans, key=lambda note: not orphans[note]):
-            news = note.stamp(), orphans[note]
-            if note.path in self._refused or self._logged_notes.get(note) == news:
-                continue
-            with self._on_its_own(store, note.path):
-                if record := note.read():
-                    _log(store, replace(record, status="KILLED") if orphans[note] else record, None)
-                    self._logged_notes[note] = news
-                if orphans[note]:
-                    note.remove()
+    def receipt(self, record: Record) -> Ids | None:
+        """Without loading MLflow: the record's run, if the store is just as its logging left it."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            kept = read_json(self._receipt)
+            if address.database() and kept["for"] == self._state(record) and not self.waiting():
+                return kept["ids"][0], kept["ids"][1]
+        return None
 
-    @contextmanager
-    def _on_its_own(self, store: "Store", path: Path) -> Iterator[None]:
+    def _state(self, record: Record) -> str:
+        status = (path := address.database()) and path.stat()
+        stamp = status and (str(path), status.st_size, status.st_mtime_ns)
+        return digest(record.key, record.name, address.experiment_name(), stamp)
+
+    def _deliver(self, store: "Store", folder: Path) -> None:
         """While the store is well, a failure is this record's alone, and holds up no other."""
+        from thetalab.tracking.log import log_record
+
         try:
-            yield
+            log_record(store, Record.load(folder), folder / "artifacts")
+            shutil.rmtree(folder.rename(folder.with_name(f".{folder.name}")), ignore_errors=True)
         except DamagedError as error:
-            aside = path.rename(path.with_name(f"damaged-{path.name}"))
+            aside = folder.rename(folder.with_name(f"damaged-{folder.name}"))
             log.warning("A waiting record is damaged (%s). It is now %s", error, aside)
         except Exception as error:
             cause = cause_of(error)
             store.check()
-            self._refused.add(path)
+            self._refused.add(folder)
             if len(self._refused) <= MAX_WARNINGS:
-                log.warning("%s cannot be logged, and stays there: %s", path, cause)
+                log.warning("%s cannot be logged, and stays there: %s", folder, cause)
 
 
-def _open() -> "Store":
-    from thetalab.tracking.backend.store import Store
-
-    return Store()
-
-
-def _log(store: "Store", record: Record, artifacts: Path | None) -> None:
-    from thetalab.tracking.backend.runs import log_record
-
-    log_record(store, record, artifacts)
-
-
-def _remove_notes_before(record: Record) -> None:
-    if record.status != "RUNNING":
-        for note in Note.all(record.continues or record.key):
-            if (earlier := note.read()) and earlier.time <= record.time:
-                note.remove()
+@contextmanager
+def opened(create: bool = False) -> Iterator["Store"]:
+    """The store, brought up to date. Whatever goes wrong with it becomes a message."""
+    outbox, path = Outbox(), address.database()
+    if path and not (create or path.exists() or outbox.waiting()):
+        raise InputError(f"no run has been logged here: {path} does not exist")
+    try:
+        store = outbox.open()
+        outbox.flush()
+        yield store
+    except InputError:
+        raise
+    except Exception as error:  # from MLflow, requests, SQLAlchemy or an artifact store
+        raise InputError(f"MLflow at {address.shown()}: {cause_of(error)}") from None
 
 
 def cause_of(error: BaseException) -> str:
     *_, first = causes(error)
     if isinstance(first, KeyboardInterrupt):  # which some library has wrapped
         raise first
-    return without_password(" ".join(str(first).split()))[:300] or type(first).__name__
+    return address.without_password(" ".join(str(first).split()))[:300] or type(first).__name__
+
+
+class LiveRun(threading.Thread):
+    """Set `record` whenever there is news."""
+
+    def __init__(self, record: Record) -> None:
+        super().__init__(daemon=True)
+        self.record, self._ended = record, threading.Event()
+        self.start()
+
+    def run(self) -> None:
+        outbox, shown = Outbox(), self.record
+        if not outbox.flush():
+            return
+        outbox.show(shown)
+        if ids := outbox.find(shown.key):
+            log.info(
+                "Watch it in MLflow: %s%s", link(run_page(*ids, "model-metrics")), when_served()
+            )
+        while not self._ended.wait(EVERY):
+            if self.record is not shown:
+                outbox.show(shown := self.record)
+        outbox.flush()
+
+    def end(self, status: str | None) -> None:
+        """With no status it stays RUNNING, until `track` adds the results."""
+        if status:
+            with suppress(OSError):
+                Outbox().post(replace(self.record, status=status), {})
+        self._ended.set()
+        self.join(FAREWELL if status else None)

@@ -1,23 +1,22 @@
 """What one MLflow run is to hold, as plain data that can wait on disk."""
 
-import shutil
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import check_version, digest, read_json, replacing, write_json
+from thetalab.base.files import check_version, is_sealed, read_json, sealing, write_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUN, EXPERIMENT = "{run}", "{experiment}"
 BEST, TOO_CLOSE = "best", "too close"
 KEY_TAG, LOGGED_TAG = "thetalab.key", "thetalab.logged"  # the second holds the revision
-NUMBER_TAG, OUR_NAME_TAG = "thetalab.number", "thetalab.name"
+OWNER_TAG, PARENT_TAG = "thetalab.owner", "mlflow.parentRunId"
 
 Artifacts = Mapping[str, Path | str | bytes]
-"""By their names in the run: files, folders, and the contents of files."""
+"""By their names in the run: files, and the contents of files."""
 
 
 class DamagedError(InputError):
@@ -49,7 +48,6 @@ class Record:
     """The arguments of MLflow's `Dataset`."""
     model: str | None = None
     """The artifact, if any, that is also logged as an MLflow model."""
-    model_name: str = "model"
     model_params: dict[str, str] = field(default_factory=dict)
     view: dict[str, Any] = field(default_factory=dict)
     """How to show this run's children."""
@@ -60,41 +58,25 @@ class Record:
     seconds: float = 0.0
     time: float = field(default_factory=time.time)
 
-    def identity(self) -> dict[str, Any]:
-        """The fields that say whether a store has this record already."""
-        names = ("key", "name", "numbered", "revision", "continues")
-        return {name: getattr(self, name) for name in names}
-
-    def run_name(self, tags: Mapping[str, str]) -> str:
-        """For a run that has these tags."""
-        is_numbered = self.numbered and NUMBER_TAG in tags
-        return (f"#{tags[NUMBER_TAG]} {self.name}" if is_numbered else self.name)[:200]
-
     def save(self, folder: Path, artifacts: Artifacts) -> None:
         """The artifacts are copied, since the next run may overwrite them."""
-        with replacing(folder) as temporary:
-            (temporary / "artifacts").mkdir(parents=True)
+        with sealing(folder) as temporary:
             for name, source in artifacts.items():
                 target = temporary / "artifacts" / name
                 target.parent.mkdir(parents=True, exist_ok=True)
-                if isinstance(source, str | bytes):
-                    target.write_bytes(source.encode() if isinstance(source, str) else source)
-                elif source.is_dir():
-                    shutil.copytree(source, target, copy_function=shutil.copyfile)
-                else:
-                    shutil.copyfile(source, target)
-            stored = {"format_version": FORMAT_VERSION, "digest": digest(temporary / "artifacts")}
-            write_json(temporary / "record.json", stored | vars(self))
+                content = source.read_bytes() if isinstance(source, Path) else source
+                target.write_bytes(content.encode() if isinstance(content, str) else content)
+            write_json(temporary / "record.json", {"format_version": FORMAT_VERSION} | vars(self))
 
     @classmethod
     def load(cls, folder: Path) -> "Record":
         try:
             plain = read_json(folder / "record.json")
-            check_version(folder, plain.pop("format_version"), FORMAT_VERSION)
-            if plain.pop("digest", None) not in (None, digest(folder / "artifacts")):
+            check_version(folder, plain["format_version"], FORMAT_VERSION)
+            if plain["format_version"] > 2 and not is_sealed(folder):
                 raise ValueError("its files have changed")
-            return cls(**plain)
+            return cls(**{f.name: plain[f.name] for f in fields(cls) if f.name in plain})
         except InputError:
             raise
-        except (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError) as error:
+        except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
             raise DamagedError(str(error)) from None

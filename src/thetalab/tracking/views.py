@@ -1,8 +1,10 @@
-"""Saved views, which choose the columns, order and charts that a link opens on.
+"""How runs look in MLflow's UI: descriptions, pictures, and the saved views that links open on.
 
-MLflow documents no format for them. This one is what its UI stores, and the browser tests hold it.
+Saved views have no public interface. This format is what the UI stores, and the browser tests hold
+it. A UI that cannot read one shows its usual list.
 """
 
+import re
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
@@ -13,6 +15,7 @@ from thetalab.tracking.record import RUN
 HIDDEN_LAYER, LEARNING = "hidden_layer", "hidden_layer_by_iteration"
 VERDICT_TAG = "verdict"
 USUAL_AXES = ("model.hidden", "train.lambda", "train.max_iter")
+HEADLINES = ("accuracy", "rmse", "log_loss")
 IMAGES_TAG = {"mlflow.loggedImages": "True"}
 REPORT = "report.html"
 REPORT_TAB = f"artifacts/{REPORT}"
@@ -21,6 +24,19 @@ THUMBNAIL = 190  # pixels: three fit side by side in the narrowest card
 LEADERS = 10  # the UI shows the pictures of no more runs at once
 NAME_WIDTH = 18
 """The characters of a run's name that the UI shows in its narrowest list."""
+
+
+def description(sentences: list[str], pages: dict[str, str]) -> str:
+    """Markdown, as one paragraph, since the UI folds a description after four lines."""
+    first, *rest = map(_plain, sentences)
+    links = " · ".join(f"[{title}]({page})" for title, page in pages.items())
+    return "  \n".join(filter(None, [f"**{first}**", links, " ".join(rest)]))
+
+
+def _plain(text: str) -> str:
+    """Users' text, with no markup left in it. Even an address does not become a link."""
+    line = " ".join(text.split())
+    return re.sub(r"[^\w ,.=%×λ()-]|_|(?<=www)\.", lambda match: f"&#{ord(match[0])};", line)
 
 
 def charted(key: str, step: int, picture: Path) -> dict[str, Path | bytes]:
@@ -36,11 +52,8 @@ def charted(key: str, step: int, picture: Path) -> dict[str, Path | bytes]:
 
 def runs_view() -> dict[str, Any]:
     """A whole experiment, the newest first. The UI leaves out the scores that no run has."""
-    from thetalab.tasks.task import TASKS
-
-    headlines = [task.headline for task in TASKS.values()]
-    scores = [f"{split}_{name}" for split in ("validation", "test") for name in headlines]
-    return _view(_columns("metrics", [*scores, *USUAL_AXES]), scores[: len(headlines)])
+    scores = [f"{split}_{name}" for split in ("validation", "test") for name in HEADLINES]
+    return _view(_columns("metrics", [*scores, *USUAL_AXES]), scores[: len(HEADLINES)])
 
 
 def sweep_view(

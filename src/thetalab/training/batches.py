@@ -15,7 +15,7 @@ from thetalab.network.architecture import Network
 from thetalab.network.backprop import cost_and_gradient
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Objective
-from thetalab.network.parameters import count, roll, unroll, weight_slices
+from thetalab.network.parameters import count, roll, tied, unroll, weight_slices
 from thetalab.training.aids import Directions, LinearPath, prior_logits
 from thetalab.training.distortions import KEYS, Distortions
 from thetalab.training.options import InputLayout, TrainOptions
@@ -60,15 +60,19 @@ class Batches:
                 chunks = [slice(None)] if is_sparse(f.X) else row_chunks(f.X, PROJECTED_CELLS)
                 self._projected = np.vstack([self._inputs(rows, rng) for rows in chunks])
         self.layers, self._size, self._units = layers, count(layers), f.units
+        self._is_symmetric = False
         self.decaying = weight_slices(layers)
 
         aided = any(getattr(options, key) for key in (*RANDOM, *FOLDED))
-        looked_at = options.cost_rows or max(AIDED_COST_ROWS if aided else COST_ROWS, self.batch_size)
+        looked_at = options.cost_rows or max(
+            AIDED_COST_ROWS if aided else COST_ROWS, self.batch_size
+        )
         sample = np.sort(rng.permutation(self._rows)[:looked_at])
         self.cost = (f if looked_at >= f.m else f.sample(sample)).cost
 
     def start(self, initial: Array | None) -> Array:
         f, options = self._f, self._options
+        self._is_symmetric = initial is None and options.epsilon == 0 and not options.dropout
         if initial is None:
             network = Network(self.layers, f.activation, f.output)
             initial = network.initial_parameters(options.epsilon, options.seed)
@@ -100,10 +104,14 @@ class Batches:
         m, l2 = f.total_weight * self.batch_size / self.m, f.l2 * len(Y) / self.m
         thetas, masks = self._gated(position), self._masks(X, rng)
         cost, gradient = cost_and_gradient(thetas, batch, l2, m, self._units, masks)
+        if self._is_symmetric:
+            tied(gradient, self.layers)
         if not (penalty := self._options.gates):
             return cost, gradient
         # Θ⁽¹⁾ is W ⊙ gates, so each of the two gets ∂J/∂Θ⁽¹⁾ times the other.
-        W, slopes = (roll(flat[: self._size], self.layers)[0][:, 1:] for flat in (position, gradient))
+        W, slopes = (
+            roll(flat[: self._size], self.layers)[0][:, 1:] for flat in (position, gradient)
+        )
         gates = GATE_PACE * position[self._size :]
         to_gates = np.einsum("ij,ij->j", slopes, W) + penalty * np.sign(gates)
         slopes *= gates
@@ -131,7 +139,7 @@ class Batches:
         def mask(size: int, share: float) -> Array:
             dropped = int(share * LEVELS)
             kept = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size] >= dropped
-            return kept * np.array(LEVELS / (LEVELS - dropped), self._f.dtype)
+            return np.asarray(kept * np.array(LEVELS / (LEVELS - dropped), self._f.dtype))
 
         masks, m = {}, X.shape[0]
         if (share := self._options.input_dropout) and is_sparse(X):  # a zero needs no draw

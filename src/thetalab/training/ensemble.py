@@ -14,7 +14,7 @@ from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Objective
 from thetalab.optimize.base import Optimizer, Resumable, StopReason
-from thetalab.training.handwriting import drawn_digits
+from thetalab.training.distortions import drawn_digits
 from thetalab.training.optimizers import OPTIMIZERS
 from thetalab.training.options import InputLayout, TrainOptions
 
@@ -101,7 +101,9 @@ def start_members(
         # The first seed is the single network's. The others are not the next seed's ensemble's.
         seed = int(np.random.default_rng([options.seed, i, 3]).integers(2**63))
         own_options = options.but(seed=seed) if i else options
-        return Member(own, f.on(held_out, 0.0) if held_out else None, own_options, starts[i], layout)
+        return Member(
+            own, f.on(held_out, 0.0) if held_out else None, own_options, starts[i], layout
+        )
 
     return list(in_threads(member, range(options.members)))
 

@@ -13,12 +13,11 @@ from thetalab.base.errors import InputError
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Objective
-from thetalab.network.parameters import roll
+from thetalab.network.parameters import roll, tied
 from thetalab.optimize.base import Optimizer
 from thetalab.optimize.conjugate_gradient import ConjugateGradient, Separate
 from thetalab.optimize.descent import Adam, Descent, GradientDescent, Pace
-from thetalab.optimize.head_start import SamplesFirst, SubspaceFirst
-from thetalab.optimize.lbfgs import LBFGS
+from thetalab.optimize.lbfgs import LBFGS, SamplesFirst, SubspaceFirst
 from thetalab.training.batches import FOLDED, RANDOM, Batches
 from thetalab.training.curvature import MAX_CELLS, Curvature
 from thetalab.training.options import InputLayout, TrainOptions
@@ -30,6 +29,8 @@ _warn_once = cache(logging.getLogger(__name__).warning)
 
 
 def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
+    if _is_symmetric(f, x, options):
+        return ConjugateGradient(partial(_tied, f), _start(f, x, options))
     x = _start(f, x, options)
     theta, *deeper = roll(x, f.layers)
     if deeper or f.output == "softmax":
@@ -40,6 +41,8 @@ def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayou
 
 
 def _lbfgs(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
+    if _is_symmetric(f, x, options):  # the curvature's sketches would tell the units apart
+        return LBFGS(partial(_tied, f), _start(f, x, options), lambda *at: np.copy)
     x = _start(f, x, options)
     curvature = Curvature(f)
     if subspace := curvature.subspace(f):
@@ -49,6 +52,15 @@ def _lbfgs(f: Objective, x: Array | None, options: TrainOptions, layout: InputLa
         harmless = inner.cost < 1.02 * outer.cost
         return SubspaceFirst(inner, outer, subspace.lift) if harmless else outer
     return SamplesFirst(f, x, curvature, _samples(f, options))
+
+
+def _is_symmetric(f: Objective, x: Array | None, options: TrainOptions) -> bool:
+    return x is None and options.epsilon == 0 and len(f.layers) > 2
+
+
+def _tied(f: Objective, x: Array) -> tuple[float, Array]:
+    cost, gradient = f(x)
+    return cost, tied(gradient, f.layers)
 
 
 def _samples(f: Objective, options: TrainOptions) -> list[Objective]:
@@ -94,8 +106,8 @@ _DESCENT = (*_RATE, "batch_size", "cost_rows", "momentum")
 OPTIMIZERS = {
     "cg": Method(_cg, 16),
     "lbfgs": Method(_lbfgs, 36),
-    "sgd": Method(partial(_descent, GradientDescent, 0.1), 14, (*_DESCENT, "nesterov")),
-    "adam": Method(partial(_descent, Adam, 0.003), 15, (*_DESCENT, "beta2")),
+    "sgd": Method(partial(_descent, GradientDescent, 0.1), 7, (*_DESCENT, "nesterov")),
+    "adam": Method(partial(_descent, Adam, 0.003), 9, (*_DESCENT, "beta2")),
 }
 _NO_LINE_SEARCH = {
     RANDOM: "it changes the cost at random, and a line search must compare values of one cost",

@@ -40,7 +40,7 @@ class Start:
     optimizer: Literal["cg", "lbfgs", "sgd", "adam"] = "cg"
     dtype: Literal["float32", "float64"] = "float32"
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
-    epsilon: Positive | Literal["auto"] | None = None
+    epsilon: NonNegative | Literal["auto"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)

@@ -99,14 +99,6 @@ def train(
     return training.run(settings.max_iter, callback)
 
 
-def refit_options(options: TrainOptions, result: TrainResult) -> TrainOptions:
-    """For training again with no row held out: as many iterations as early stopping chose."""
-    if not options.early_stopping:
-        return options
-    iterations = round(fmean(result.best_iterations))
-    return options.but(early_stopping=False, holdout=0, max_iter=iterations)
-
-
 class Training(Resumable):
     """A run that can be taken further, or saved and restored, between any two iterations."""
 

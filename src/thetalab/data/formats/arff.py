@@ -3,64 +3,63 @@
 SciPy's reader takes neither text nor sparse rows, and liac-arff takes no dates.
 """
 
-import io
 import re
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
-from thetalab.data.formats.delimited import as_cells, parse
 from thetalab.data.formats.limits import check_shape, check_width
-from thetalab.data.formats.text import TextFile
+from thetalab.data.formats.text import Text
 from thetalab.data.options import ReadOptions
-from thetalab.data.tables.cells import Table
-from thetalab.data.tables.tidying import tidied
+from thetalab.data.tables.cells import Cells, Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_VALUE = re.compile(rf"{_QUOTED}|[^\s,{{}}%](?:[^,\t{{}}]*[^\s,{{}}])?|%.*")
+_VALUE = re.compile(rf"{_QUOTED}|[^\s,{{}}](?:[^,\t{{}}]*[^\s,{{}}])?")
 _ENTRY = re.compile(rf"(\d{{1,9}})\s+({_QUOTED}|[^\s,}}]+)")
-_NUMERIC = ("numeric", "real", "integer")
+_COMMENT = re.compile(rf"({_QUOTED})|%.*")
+_WEIGHT = re.compile(r"(?<=\S)[\s,]*\{\s*([\d.eE+-]+)\s*\}$")
+_JAVA = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"}
+_JAVA |= {"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f"}
+_JAVA |= {"a": "%p", "EEE": "%a", "Z": "%z", "'T'": "T"}
 
 
-def read_arff(file: TextFile, options: ReadOptions) -> Table:
+def read_arff(text: Text, options: ReadOptions) -> Table:
+    bare = (_COMMENT.sub(r"\1", line).strip() for line in text.lines())
+    lines = ((number, line) for number, line in enumerate(bare, start=1) if line)
     names, kinds = [], []
-    with file.open() as text:
-        skipped = 0
-        for line in map(str.strip, text):
-            skipped += 1
-            if line.lower().startswith("@data"):
-                break
-            if found := _ATTRIBUTE.match(line):
-                names.append(_unquoted(found[1]))
-                kinds.append(found[2])
-        if any(kind.lower().startswith("relational") for kind in kinds):
-            raise InputError("it has relational attributes, which are not one value for each row")
-        check_width(len(names))
-        check_shape([file.lines, len(names)])
-        # What a sparse row leaves out is 0, or the first of the declared values.
-        zeros = [(_VALUE.findall(kind) or ["?"])[0] if kind[:1] == "{" else "0" for kind in kinds]
-        rows = [_row(line.strip(), zeros, n) for n, line in enumerate(text, skipped + 1)]
-    if not (names and any(rows)):
+    for _, line in lines:
+        if line.lower().startswith("@data"):
+            break
+        if found := _ATTRIBUTE.match(line):
+            names.append(_unquoted(found[1]))
+            kinds.append(found[2])
+    if any(kind.lower().startswith("relational") for kind in kinds):
+        raise InputError("it has relational attributes, which are not one value for each row")
+    check_width(len(names))
+    check_shape([text.content.count(b"\n"), len(names)])
+    # What a sparse row leaves out is 0, or the first of the declared values.
+    zeros = [(_VALUE.findall(kind) or ["?"])[0] if kind[:1] == "{" else "0" for kind in kinds]
+    rows = {number: _row(line, zeros, number) for number, line in lines}
+    if not (names and rows):
         raise InputError("the ARFF file has no attributes, or no rows after @data")
-
-    spelt = {i for i, kind in enumerate(kinds) if not kind.lower().startswith(_NUMERIC)}
-    body = io.StringIO("\n".join(rows) + "\n")
-    table = Table(
-        as_cells(parse(len(names), spelt, spelt, skipped, filepath_or_buffer=body)),
-        names,
-        np.arange(len(rows)) + skipped + 1,
-        ".",
-        declared={i: Role.category for i, kind in enumerate(kinds) if kind[:1] == "{"},
-        usual_label=len(names) - 1,
-        notes=file.notes,
-    )
-    return tidied(table, options.expected)
+    *columns, weights = zip(*rows.values(), strict=True)
+    cells, label = list(map(_cells, columns, kinds)), len(names) - 1
+    declared = {i: Role.category for i, kind in enumerate(kinds) if kind[:1] == "{"}
+    if set(weights) != {"1"}:
+        declared[len(names)] = Role.weight
+        cells, names = [*cells, _cells(weights, "numeric")], [*names, "{weight}"]
+    return Table(cells, names, np.array(list(rows)), ".", "", declared, label, notes=text.notes)
 
 
-def _row(line: str, zeros: list[str], number: int) -> str:
-    """The line as a row of CSV."""
+def _row(line: str, zeros: list[str], number: int) -> list[str]:
+    """Its values, and then its weight."""
+    weight = _WEIGHT.search(line)
+    line = line[: weight.start()] if weight else line
     if line.startswith("{"):
         entries = {int(i): value for i, value in _ENTRY.findall(line)}
         if max(entries, default=0) >= len(zeros):
@@ -69,17 +68,27 @@ def _row(line: str, zeros: list[str], number: int) -> str:
             )
         values = [entries.get(i, zero) for i, zero in enumerate(zeros)]
     else:
-        values = [value for value in _VALUE.findall(line) if not value.startswith("%")]
+        values = _VALUE.findall(line)
         values = line.split() if len(values) == 1 < len(zeros) else values
-    if values and len(values) != len(zeros):
+    if len(values) != len(zeros):
         raise InputError(f"row {number} has {len(values)} values for {len(zeros)} attributes")
-    quoted = (v if v[0] not in "'\"" else _for_csv(_unquoted(v)) for v in values)
-    return ",".join(quoted)
+    return [
+        *("" if value == "?" else _unquoted(value) for value in values),
+        weight[1] if weight else "1",
+    ]
+
+
+def _cells(values: tuple[str, ...], kind: str) -> Cells:
+    if declared := re.fullmatch(r"(?i)date\s+(.+)", kind):
+        pattern = re.sub(
+            r"'T'|([A-Za-z])\1*", lambda m: _JAVA.get(m[0], m[0]), _unquoted(declared[1])
+        )
+        dates = pd.to_datetime(values, format=pattern, errors="coerce", utc=True)
+        values = tuple(np.where(dates.isna(), values, dates.strftime("%Y-%m-%d %H:%M:%S")))
+    return replace(
+        Cells.of_arrow(pa.chunked_array([values], pa.string())), verbatim=kind[:1] == "{"
+    )
 
 
 def _unquoted(text: str) -> str:
     return re.sub(r"\\(.)", r"\1", text[1:-1]) if text[0] in "'\"" else text
-
-
-def _for_csv(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'

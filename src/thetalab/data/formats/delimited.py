@@ -1,80 +1,124 @@
-"""CSV, TSV and their relatives. pandas parses the rows, once their layout is known."""
+"""CSV, TSV and their relatives. Arrow parses the rows, once their layout is known."""
 
 import csv
-import re
-import warnings
+import io
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
+from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES, Role, name_key
 from thetalab.data.formats.header import Layout, find_layout
 from thetalab.data.formats.limits import check_shape
-from thetalab.data.formats.separator import find_separator, first_lines
-from thetalab.data.formats.text import TextFile
+from thetalab.data.formats.text import Text, find_separator, first_lines
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark, kind_of
-from thetalab.data.tables.cells import Cells, Table, each_column, find_column
-from thetalab.data.tables.infer_schema import PIXELS_FROM
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, each_column, find_column
+from thetalab.data.tables.identifiers import ID_WORDS, words_of
 from thetalab.data.tables.tidying import tidied
 
-# Spellings of a gap that pandas' C parser is told of, so that numbers with them stay quick.
+# Spellings of a gap that the parser is told of, so that numbers with them stay quick.
 QUICK_GAPS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
+BLOCK = 1 << 24  # bytes; a row must fit in one
 
 
-def read_delimited(file: TextFile, options: ReadOptions) -> Table:
-    with file.open() as text:
-        separator, rows = find_separator(head := first_lines(text), options.expected)
+def read_delimited(text: Text, options: ReadOptions) -> Table:
+    separator, rows = find_separator(head := first_lines(text.lines()), options.expected)
     layout = find_layout(rows, options)
-    width = len(layout.sample[0])
-    check_shape([file.lines, width])
-    distinct = {cell for row in layout.sample for cell in row}
-    decimal = options.decimal or decimal_mark(distinct)
+    check_shape([text.content.count(b"\n"), len(layout.sample[0])])
+    decimal = options.decimal or decimal_mark({cell for row in layout.sample for cell in row})
+    trained = options.expected.columns if options.expected else ()
+    mark = decimal or ("," if any(column.decimal == "," for column in trained) else ".")
 
-    cells = None
-    if width >= PIXELS_FROM and distinct <= set(map(str, range(256))):
-        cells = _read_bytes(file, layout, separator)
-    if cells is None:
-        trained = options.expected.columns if options.expected else ()
-        mark = decimal or ("," if any(c.decimal == "," for c in trained) else ".")
-        cells = _read_cells(file, layout, options, separator, mark)
+    types, cells, lengths = _types(layout, options), None, None
+    if separator != " " and not _has_padded_quotes(text.content, separator):
+        with suppress(pa.ArrowInvalid):
+            cells = _parse(text.after(layout.lines_before), separator, mark, types)
+    if cells is None:  # its rows are uneven, or not as plain as the first
+        body, lengths = _evened(text, layout, separator)
+        cells = _parse(body, "\t", mark, [kind if kind == pa.string() else None for kind in types])
+
     lines = np.arange(len(cells[0])) + layout.lines_before + 1
-    table = Table(cells, layout.names, lines, decimal, separator, notes=file.notes + layout.notes)
+    table = Table(cells, layout.names, lines, decimal, separator, notes=text.notes + layout.notes)
+    _refuse_swallowed_rows(table, layout.width)
     table = tidied(table, options.expected)
+    _check_row_lengths(table, layout, lengths)
     if layout.names:
         header, below = head[layout.lines_before - 1], "".join(head[layout.lines_before :][:20])
         quoted = '"' in below and all(f'"{name}"' in header for name in layout.names if name)
-        table = replace(table, na_is_gap=quoted and not file.holds('"NA"'))
+        table = replace(table, na_is_gap=quoted and b'"NA"' not in text.content)
     if not decimal and not options.expected:
         table = replace(table, warnings=_points_in_doubt(layout, separator))
-    _check_row_lengths(table, file, layout)
-    if lines[-1] < file.lines:
-        table = replace(table, warnings=table.warnings + _swallowed_rows(table, layout.width))
     return table
 
 
-def _read_cells(
-    file: TextFile, layout: Layout, options: ReadOptions, separator: str, decimal: str
-) -> list[Cells]:
-    """pandas is three times as quick at text that it finds for itself as at text it is told of."""
-    columns = [set(map(kind_of, set(cells))) for cells in zip(*layout.sample, strict=True)]
-    texts = {i for i, kinds in enumerate(columns) if kinds - {"gap"} != {"number"}}
-    spelt = _spelt_columns(layout, options)
-    dialect = {"sep": r"\s+" if separator == " " else separator, "decimal": decimal}
-    forced = {i for i in spelt if "number" in columns[i] or columns[i] == {"gap"}}
-    while True:
-        with file.source(layout.lines_before) as source:
-            frame = parse(
-                len(columns), texts | spelt, forced, layout.lines_before, **source, **dialect
-            )
-        # Further down, a long run of numbers may have been taken for just that.
-        if not (lost := {i for i in spelt - forced if not pd.api.types.is_string_dtype(frame[i])}):
-            return as_cells(frame)
-        forced |= lost
+def _has_padded_quotes(content: bytes, separator: str) -> bool:
+    """Arrow takes a quotation mark for text, if a space comes before it."""
+    return b' "' in content and any(
+        f'{start} "'.encode() in content for start in (separator, "\n", " ")
+    )
+
+
+def _types(layout: Layout, options: ReadOptions) -> list[Any]:
+    """None leaves it to Arrow, which gives numbers if all the cells are, and text otherwise."""
+    columns, spelt = (
+        list(map(set, zip(*layout.sample, strict=True))),
+        _spelt_columns(layout, options),
+    )
+    small = set(map(str, range(256))) if len(columns) >= PIXELS_FROM else set()
+
+    def of(i: int, cells: set[str]) -> Any:
+        if i in spelt or set(map(kind_of, cells)) - {"gap"} != {"number"}:
+            return pa.string()
+        return pa.uint8() if cells <= small else None
+
+    return [of(i, cells) for i, cells in enumerate(columns)]
+
+
+def _parse(body: Any, separator: str, decimal: str, types: list[Any]) -> list[Cells]:
+    """A row for each line, blank or not."""
+    names = list(map(str, range(len(types))))
+    frame = pyarrow.csv.read_csv(
+        pa.BufferReader(body),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=BLOCK),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types={name: kind for name, kind in zip(names, types, strict=True) if kind},
+            null_values=QUICK_GAPS,
+            decimal_point=decimal,
+            true_values=[],
+            false_values=[],
+        ),
+    )
+    return each_column(Cells.of_arrow, frame.columns, frame.num_rows)
+
+
+def _evened(text: Text, layout: Layout, separator: str) -> tuple[bytes, Array]:
+    """The rows, all of one width and with tabs between their cells; and the widths they had."""
+    lines = islice(text.lines(), layout.lines_before, None)
+    spaced = (line.replace("\t", " ").strip() for line in lines) if separator == " " else lines
+    width, lengths, even = len(layout.sample[0]), list[int](), io.StringIO()
+    writer = csv.writer(even, delimiter="\t", lineterminator="\n")
+    csv.field_size_limit(2**31 - 1)
+    for row in csv.reader(spaced, delimiter=separator, skipinitialspace=True):
+        place = f"row {layout.lines_before + len(lengths) + 1}"
+        if any(map(str.strip, row[width:])):
+            raise InputError(f"{place} has too many cells")
+        if row and (
+            (row[-1].endswith("\n") and len(row) < layout.width) or len(row[-1]) > BLOCK // 4
+        ):
+            raise InputError(f"{place} opens a quotation that never ends")
+        writer.writerow(row[:width] + [""] * (width - len(row)))
+        lengths.append(len(row))
+    return even.getvalue().encode(), np.array(lengths)
 
 
 def _points_in_doubt(layout: Layout, separator: str) -> tuple[str, ...]:
@@ -89,73 +133,24 @@ def _points_in_doubt(layout: Layout, separator: str) -> tuple[str, ...]:
     return ()
 
 
-def _swallowed_rows(table: Table, width: int) -> tuple[str, ...]:
+def _refuse_swallowed_rows(table: Table, width: int) -> None:
     """Between two stray quotation marks in one column, whole rows become the lines of a cell."""
 
     def is_rows(text: str) -> bool:
         lines = text.split("\n")[1:-1] or [text]
         return all(line.count(table.separator) == width - 1 for line in lines if line.strip())
 
-    for position, cells in enumerate(table.cells):
-        if cells.texts is None or width == 1:
+    for position, cells in enumerate(table.cells if width > 1 else ()):
+        if cells.texts is None or b"\n" not in cells.characters():
             continue
         long = np.flatnonzero(cells.matching(r"(?s).*\n.*")[cells.values])[:100].tolist()
         found = [row for row in long if is_rows(cells.text(row))]
         if 2 * len(found) > len(long):  # in prose, a few cells have that many commas by chance
             lost = cells.text(found[0]).count("\n")
-            return (
+            raise InputError(
                 f"the quotation that opens in {table.place(found[0], position)} runs on for "
-                f"{lost:,} more lines, which look like rows, and are read as that one cell. "
-                "Remove the stray quotation marks",
+                f"{lost:,} more lines, which look like rows. Remove the stray quotation marks"
             )
-    return ()
-
-
-def as_cells(frame: Any) -> list[Cells]:
-    return each_column(Cells.of, [column for _, column in frame.items()], len(frame))
-
-
-def parse(width: int, texts: set[int], forced: set[int], skipped: int, **how: Any) -> Any:
-    """A frame with a row for each line, blank or not. In `texts`, no spelling is taken as a gap."""
-    gaps: Any = [""]  # a list for each of very many columns would cost more than it saves
-    if width < PIXELS_FROM:
-        gaps = {i: [] if i in texts else QUICK_GAPS for i in range(width)}
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                names=range(width),
-                header=None,
-                dtype=dict.fromkeys(forced, object) or None,
-                skip_blank_lines=False,
-                keep_default_na=False,
-                na_values=gaps,
-                **how,
-            )
-    except UnicodeError:
-        raise
-    except (ValueError, OverflowError) as error:
-        above = 0 if "skiprows" in how else skipped
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise InputError(f"row {int(found[1]) + above} has too many cells") from None
-        if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            row = int(found[1]) + above + 1
-            raise InputError(f"row {row} opens a quotation that never ends") from None
-        raise InputError(str(error).split("C error:")[-1].strip()) from None
-    if not isinstance(frame.index, pd.RangeIndex):
-        raise InputError(f"row {skipped + 1} has too many cells")
-    return frame
-
-
-def _read_bytes(file: TextFile, layout: Layout, separator: str) -> list[Cells] | None:
-    """NumPy is twice as quick as pandas, if all the rows are as plain as the first."""
-    with suppress(ValueError), file.open(layout.lines_before) as text:
-        values = np.loadtxt(text, np.uint8, None, separator.strip(" ") or None, ndmin=2)
-        if values.shape[1] == len(layout.sample[0]):
-            columns = np.empty(values.shape[::-1], np.uint8)
-            for start in range(0, len(values), 256):  # in tiles that stay in the cache
-                columns[:, start : start + 256] = values[start : start + 256].T
-            return [Cells(column) for column in columns]
-    return None
 
 
 def _spelt_columns(layout: Layout, options: ReadOptions) -> set[int]:
@@ -165,9 +160,10 @@ def _spelt_columns(layout: Layout, options: ReadOptions) -> set[int]:
     present = [i for i, cells in enumerate(columns) if names[i] or any(cells)]
     wishes = [options.label_column, *options.keep]
     wishes += [column for column, role in options.roles.items() if role is not Role.number]
+    wishes += [i for i, k in enumerate(present) if _may_be_codes(names[k], columns[k])]
     spelt = set(LABEL_NAMES)
     if expected := options.expected:
-        coded = any(c.role in (Role.category, Role.id) for c in expected.columns)
+        coded = any(c.role in (Role.category, Role.id, Role.group) for c in expected.columns)
         if coded and not (layout.names and expected.feature_names):
             return set(range(len(columns)))  # which is which is not known yet
         spelt |= {name_key(c.name) for c in expected.columns if c.role is not Role.number}
@@ -178,24 +174,31 @@ def _spelt_columns(layout: Layout, options: ReadOptions) -> set[int]:
     return by_name | {present[i] for i in given if i is not None}
 
 
-def _check_row_lengths(table: Table, file: TextFile, layout: Layout) -> None:
-    """A row with more cells than the others, or fewer, has slipped. pandas pads a short one."""
+def _may_be_codes(name: str, cells: tuple[str, ...]) -> bool:
+    """Among postcodes of one length, the first with a 0 in front may be far down."""
+    digits = [cell for cell in cells if cell.isdecimal()]
+    is_even = (
+        len(sizes := set(map(len, digits))) == 1 and min(sizes) > 3 and 2 * len(digits) > len(cells)
+    )
+    return (
+        is_even
+        or any(cell[0] == "0" != cell for cell in digits)
+        or bool(ID_WORDS & set(words_of(name)))
+    )
+
+
+def _check_row_lengths(table: Table, layout: Layout, lengths: Array | None) -> None:
+    """A row with more cells than the others, or fewer, has slipped."""
     for i in reversed(range(len(table.cells))):
         empty = table.cells[i].empty()
         if (table.names and table.names[i]) or empty.mean() < 0.5 or i < layout.width:
             break
         if not empty.all():
             raise InputError(f"row {table.lines[empty.argmin()]} has too many cells")
-    if not empty.any() or (empty.all() and i >= layout.width):
+    if lengths is None or (empty.all() and i >= layout.width):
         return
-    suspects = set(table.lines[empty].tolist())
-    with file.open(layout.lines_before) as text, suppress(csv.Error):
-        spaced = table.separator == " "
-        lines = (line.replace("\t", " ").strip() for line in text) if spaced else text
-        rows = csv.reader(lines, delimiter=table.separator, skipinitialspace=True)
-        for line, row in enumerate(rows, layout.lines_before + 1):
-            if len(row) <= i and line in suspects:
-                raise InputError(
-                    f"row {line} has only {len(row)} of {i + 1} cells. "
-                    "Give a missing value an empty cell, or ?"
-                )
+    if (short := (had := lengths[table.lines - layout.lines_before - 1]) <= i).any():
+        raise InputError(
+            f"row {table.lines[short.argmax()]} has only {had[short.argmax()]} of {i + 1} cells. "
+            "Give a missing value an empty cell, or ?"
+        )

@@ -1,5 +1,6 @@
 """A folder of pictures, with one subfolder for each class."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,52 +9,73 @@ from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import InputError
 from thetalab.data.dataset import Dataset
 from thetalab.data.formats.limits import check_shape
-from thetalab.data.images.files import SUFFIXES, grey, read_image, shrink
+from thetalab.data.images.files import SUFFIXES, has_colour, read_image, to_pixels
 from thetalab.data.labels import labels_from_text
 
 KEEP_UP_TO = 64  # pictures of one size, no larger than this, keep it
 SIDE = 28
+COLOURED = 0.05  # of the pictures, for all to be read in colour
+SPLITS = {"train": "train|learn", "validation": "val|dev", "test": "test"}
 
 
-def read_folder(folder: Path, shape: tuple[int, int] | None) -> Dataset:
-    parts = {child.name.lower().removesuffix("ing"): child for child in _subfolders(folder)}
-    roots = [parts["train"], parts["test"]] if set(parts) == {"train", "test"} else [folder]
-    if len(roots) == 1 and "train" in parts and _subfolders(parts["train"]):
-        raise InputError(f"it holds splits, not classes: name {parts['train']} instead")
-    found = [
-        [(path, group.name) for group in _subfolders(root) for path in _files(group)]
-        for root in roots
-    ]
-    pictures = [[pair for pair in part if pair[0].suffix.lower() in SUFFIXES] for part in found]
-    if not all(pictures):
+def read_folder(folder: Path, shape: tuple[int, int] | None, like: ImageLayout | None) -> Dataset:
+    """`like` is the training pictures' layout, if these are others."""
+    parts = {
+        split: [(path, group.name) for group in _subfolders(root) for path in _files(group)]
+        for split, root in _splits(folder).items()
+    }
+    skipped = [p for part in parts.values() for p, _ in part if p.suffix.lower() not in SUFFIXES]
+    parts = {
+        k: [pair for pair in part if pair[0].suffix.lower() in SUFFIXES]
+        for k, part in parts.items()
+    }
+    if not all(parts.values()):
         raise InputError("it must hold one subfolder of pictures for each class")
-    paths, names = zip(*(pair for part in pictures for pair in part), strict=True)
+    paths, names = zip(*(pair for part in parts.values() for pair in part), strict=True)
+    check_shape([len(paths), *(shape or (SIDE, SIDE))])
+    sizes, images, coloured = set(), [], 0
+    for image in map(read_image, paths):
+        sizes.add(size := image.shape[:2])
+        coloured += has_colour(image)
+        height, width = shape or (size if max(size) <= KEEP_UP_TO else (SIDE, SIDE))
+        images.append(to_pixels(image, height, width, 3))
+    height, width = images[0].shape[:2] if shape or len(sizes) == 1 else (SIDE, SIDE)
+    channels = like.channels if like else 3 if coloured > COLOURED * len(paths) else 1
+    X = np.array([to_pixels(image / 255, height, width, channels).ravel() for image in images])
 
-    sizes, images = set(), []
-    for path in paths:
-        check_shape([len(paths), *(shape or (SIDE, SIDE))])
-        image = grey(read_image(path))
-        sizes.add(image.shape)
-        if shape or max(image.shape) > KEEP_UP_TO:
-            image = shrink(image, *(shape or (SIDE, SIDE)))
-        images.append(image.round().astype(np.uint8))
-    height, width = images[0].shape if shape or len(sizes) == 1 else (SIDE, SIDE)
-    X = np.array([shrink(image, height, width).round().ravel() for image in images], np.uint8)
-
-    notes = []
+    notes = ["the pictures have colour, so each pixel gives three inputs"] if channels == 3 else []
     if sizes != {(height, width)}:
         notes.append(f"pictures resized to {height} × {width}; data.image_shape sets another size")
-    if skipped := [
-        path for part in found for path, _ in part if path.suffix.lower() not in SUFFIXES
-    ]:
+    if skipped:
         notes.append(f"files skipped, as not pictures: {len(skipped)}, such as {skipped[0].name}")
     return Dataset(
         X,
         labels_from_text(np.array(names)),
-        image=ImageLayout(height, width),
-        test_rows=len(pictures[1]) if len(roots) == 2 else 0,
+        image=ImageLayout(height, width, "C", channels),
+        validation_rows=len(parts.get("validation", ())),
+        test_rows=len(parts.get("test", ())),
         notes=tuple(notes),
     )
+
+
+def _splits(folder: Path) -> dict[str, Path]:
+    """Subfolders are splits, and not classes, if the same classes are under each."""
+    inner = {child: {group.name for group in _subfolders(child)} for child in _subfolders(folder)}
+    named = {
+        split: child
+        for split, pattern in SPLITS.items()
+        for child in inner
+        if re.search(pattern, child.name.lower()) and inner[child]
+    }
+    classes = inner[named["train"]] if "train" in named else set()
+    if len(classes) > 1:
+        return {split: child for split, child in named.items() if inner[child] & classes}
+    if len(inner) > 1 and len(set.intersection(*inner.values())) > 1:
+        raise InputError(
+            f"{', '.join(child.name for child in inner)} each hold the same folders: are they "
+            "splits? Then call them train, val and test, or give one as data.source"
+        )
+    return {"train": folder}
 
 
 def _subfolders(folder: Path) -> list[Path]:

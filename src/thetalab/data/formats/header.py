@@ -47,7 +47,9 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     headers: list[int] = []
     first = len(rows)
     for i, row in enumerate(rows):
-        if options.header is not False and body.is_header(row.cells, first_chance=not headers):
+        if (
+            options.header is not False and body.is_header(row.cells, first_chance=not headers)
+        ) or (headers and i == headers[-1] + 1 and body.is_subheader(row.cells)):
             headers.append(i)
         elif not body.is_title(row.cells):
             first = i
@@ -57,11 +59,16 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     if options.header and not headers:
         headers = [first]
 
-    names = None
+    names, notes = None, []
     if headers:
-        labelled = [i for i in headers if body.label_names & set(map(name_key, rows[i].cells))]
-        first = (labelled or headers)[-1] + 1
-        names = list(rows[first - 1].cells)
+        chosen = max(headers, key=lambda i: body.merit(rows[i].cells))
+        first, names = headers[-1] + 1, list(rows[chosen].cells)
+        if first > chosen + 1:  # a question with several boxes has a heading over the first alone
+            below = dict(enumerate(rows[chosen + 1].cells))
+            names = [name or below.get(i, "") for i, name in enumerate(names)]
+            notes.append(
+                f"row {rows[chosen + 1].line + 1} is taken as more of the header, and skipped"
+            )
         if names[0] != "#":
             names[0] = names[0].removeprefix("#").strip()  # numpy.savetxt comments its header out
         elif len(names) > width:
@@ -69,8 +76,7 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     if not (sample := [row.cells for row in rows[first:]]):
         raise InputError("it has no rows below its header")
 
-    notes = []
-    top = rows[first - 1 if headers else first]
+    top = rows[chosen if headers else first]
     if options.header is None and body.could_be_either(top.cells, bool(headers)):
         shown = ", ".join(top.cells[:4]) + (", …" if top.cells[4:] else "")
         taken, other = ("the header", "false") if headers else ("data, not as a header", "true")
@@ -193,6 +199,23 @@ class _Body:
             name_key(cell) in label_names and kinds[i + shift] == "word" and i not in recurring
             for i, cell in enumerate(cells)
         )
+
+    def merit(self, cells: list[str]) -> tuple[int, int]:
+        """Of several header rows, the names are in the first that has the most of them."""
+        keys = set(map(name_key, cells)) - {""}
+        return len(keys & (self.label_names | self.known_names)), len(keys)
+
+    def is_subheader(self, cells: list[str]) -> bool:
+        """Such as a row of units, or of a survey's questions. It has no value of any column's."""
+        kinds = dict(enumerate(map(kind_of, cells)))
+        typed, words = [kinds.get(i, "gap") for i in self._typed()], self._words(cells)
+        if len(cells) < self.used[-1] or set(typed) - {"gap", "word"} or self.rows.count(cells) > 1:
+            return False
+        unheard = [i for i in words if not self._recurs(cells, i)]
+        if any(re.fullmatch("(open-ended )?response", cells[i].lower()) for i in unheard):
+            return True
+        repeating = [i for i in words if 5 * len(self._values(i)) <= len(self.rows)]
+        return unheard == words and typed.count("word") + len(repeating) > 1
 
     def is_title(self, cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell]

@@ -7,8 +7,8 @@ import numpy as np
 
 from thetalab.base.errors import InputError
 from thetalab.data.dataset import Dataset
+from thetalab.data.formats.arrays import settled
 from thetalab.data.formats.limits import check_size, opened
-from thetalab.data.formats.sparse import settled
 from thetalab.data.labels import as_labels
 from thetalab.data.schema import Schema
 

@@ -31,7 +31,7 @@ def check_shape(shape: Iterable[int]) -> int:
     sizes = [int(size) for size in shape]
     if min(sizes, default=0) < 0 or math.prod(size or 1 for size in sizes) > MAX_CELLS:
         raise InputError(
-            f"it declares {' × '.join(map(str, sizes))} values, and the limit is {MAX_CELLS:,}: "
+            f"it holds {' × '.join(map(str, sizes))} values, and the limit is {MAX_CELLS:,}: "
             "the file is too large, or damaged"
         )
     return math.prod(sizes)
@@ -76,6 +76,11 @@ def check_size(path: Path) -> None:
 
 
 def read_all(path: Path) -> bytes:
+    """What is past a limit, going by its start, is refused before the rest is read."""
     check_size(path)
+    size, head = unpacked_size(path), read_head(path, 1 << 20)
+    if size > 100 * len(head) and (lines := head.splitlines()[1:-1]):
+        width = 1 + max(min(line.count(mark) for line in lines[-100:]) for mark in b",;\t")
+        check_shape([len(lines) * size // len(head), width])
     with opened(path) as file:
         return file.read()

@@ -1,4 +1,4 @@
-"""Spreadsheets (xlsx, xls, ods and their kin), through calamine."""
+"""Tables whose cells have types: spreadsheets through calamine, and Parquet through Arrow."""
 
 import re
 import zipfile
@@ -6,10 +6,14 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from thetalab.base.errors import InputError
+from thetalab.data.columns import Role
 from thetalab.data.formats.header import SAMPLE_ROWS, Row, find_layout
+from thetalab.data.formats.limits import check_bytes, check_shape, check_width
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark
 from thetalab.data.tables.cells import Cells, Table, find_column, spell
@@ -32,7 +36,7 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
             # The training file's sheet need not be the name of another file's only one.
             wish = None if options.expected and len(book.sheet_names) == 1 else options.sheet
             sheet, notes = _choose_sheet(book, wish)
-            above, grid = sheet.start[0], sheet.to_python()
+            above, grid = sheet.start[0], _unmerged(sheet)
     except (InputError, MemoryError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
@@ -57,6 +61,16 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
         notes=notes + layout.notes,
     )
     return tidied(table, options.expected)
+
+
+def _unmerged(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down a column gives its value to every row."""
+    grid, (top, left) = list(sheet.to_python()), sheet.start
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if first >= top and 0 <= column - left < sheet.width:
+            for row in grid[first - top + 1 : last - top + 1]:
+                row[column - left] = grid[first - top][column - left]
+    return grid
 
 
 def _choose_sheet(book: Any, wish: str | int | None) -> tuple[Any, tuple[str, ...]]:
@@ -122,3 +136,37 @@ def _ods_extent(file: IO[bytes]) -> tuple[int, int]:
             if b"value-type" in attributes:
                 height, width = max(height, row), max(width, column)
     return height, width
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Table:
+    try:
+        with path.open("rb") as file:
+            about = pq.read_metadata(file)
+            check_width(about.num_columns)
+            check_shape([about.num_rows, about.num_columns])
+            groups = [about.row_group(i) for i in range(about.num_row_groups)]
+            check_bytes(sum(group.total_byte_size for group in groups))
+            # As a dictionary, a long text that repeats takes its room only once.
+            texts = [c.path for c in about.schema if c.physical_type == "BYTE_ARRAY"]
+            data = pq.ParquetFile(file, read_dictionary=texts).read()
+        cells = [_cells(column) for column in data.columns]
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"it is damaged, truncated or not a Parquet file ({error})") from None
+    if not (data.num_rows and cells):
+        raise InputError("it is empty")
+    names = [re.sub(r"^__index_level_\d+__$", "index", name.strip()) for name in data.column_names]
+    # Parquet itself keeps only text as categories. Of numbers, pandas leaves word.
+    told = (data.schema.pandas_metadata or {}).get("columns", [])
+    coded = {column["name"] for column in told if column["pandas_type"] == "categorical"}
+    declared = {
+        i: Role.category for i, name in enumerate(names) if name in coded and cells[i].texts is None
+    }
+    return Table(cells, names, np.arange(data.num_rows) + 1, options.decimal, declared=declared)
+
+
+def _cells(column: Any) -> Cells:
+    if pa.types.is_decimal(column.type):
+        column = column.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_duration(column.type):
+        return Cells(column.to_numpy() / np.timedelta64(1, "s"))
+    return Cells.of(column.to_pandas())

@@ -1,128 +1,145 @@
-"""A file of text: its encoding, and its length in lines."""
+"""A file of text: its encoding, and what separates its cells."""
 
 import codecs
-import gzip
+import csv
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO
 
-import numpy as np
-from charset_normalizer import from_bytes
+import chardet
 
-from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.data.formats.limits import (
-    MAX_CELLS,
-    check_bytes,
-    opened,
-    read_head,
-    unpacked_size,
-)
+from thetalab.data.columns import name_key
+from thetalab.data.formats.header import SAMPLE_ROWS, Row, usual_width
+from thetalab.data.formats.limits import MAX_COLUMNS, check_width, read_all
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
-from thetalab.data.tables.cells import MANY_ROWS
+from thetalab.data.spelling import kind_of
 
-BLOCK = 1 << 20  # bytes
-PIECE = 1 << 18  # bytes. The memory for larger ones is fetched anew from the system each time
+# Given a free choice, the library takes a table with little but £ or ° in it for rarer ones.
+COMMON = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251"),
+    *("cp1253", "cp1254", "koi8-r", "cp932", "euc_jp", "gb18030", "big5", "cp949"),
+)
+SEPARATORS = "\t;|, "
+NO_SEPARATOR = "\x1f"  # for a file of one column
+SAMPLE_CHARACTERS, MAX_LINE = 60_000, 1 << 23
+# How clean a cell of text is, beside a number's 1, by the first of these that it holds.
+_TEXT = [
+    (r"\t", 0.05),
+    (r"^[-+\d.,eE]+( +[-+\d.,eE]+)+$", 0.1),
+    ('[;|"]', 0.2),
+    (",", 0.4),
+    ("", 0.6),
+]
+_SPACE_TRUST = 0.55  # names and labels hold spaces too
 
 
 @dataclass(frozen=True)
-class TextFile:
-    path: Path
+class Text:
+    content: bytes
     encoding: str
-    lines: int
-    padded: bool
-    """Whether a cell may start with a space. pandas is quicker if it need not skip any."""
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, path: Path, options: ReadOptions) -> "TextFile":
-        _check_cells(path)
-        lines, padded, sample = 0, False, b""
-        with opened(path) as file:
-            while block := file.read(PIECE):
-                block += b"" if b"\0" in block else file.readline(BLOCK)  # to cut no character
-                check_bytes(file.tell())
-                codes = np.frombuffer(block, np.uint8)
-                lines += int(np.count_nonzero(codes == ord("\n"))) or block.count(b"\r")
-                padded = padded or _is_padded(codes)
-                sample = sample or (b"" if block.isascii() else block)
-        if options.encoding:
-            try:
-                "".encode(options.encoding)
-            except LookupError:
-                raise InputError(f"encoding is {options.encoding!r}, which is not known") from None
-        name = codecs.lookup(options.encoding or _encoding(sample, options.expected)).name
-        guessed = name == "cp1252" and not options.encoding
-        note = "it is not UTF-8, and is read as Windows-1252. data.encoding sets another"
-        encoding = "utf-8-sig" if name == "utf-8" else name
-        return cls(path, encoding, lines, padded, (note,) if guessed else ())
-
-    def holds(self, phrase: str) -> bool:
-        with self.open() as text:
-            blocks = iter(lambda: text.read(BLOCK) + text.readline(), "")
-            return any(phrase in block for block in blocks)
-
-    @contextmanager
-    def open(self, skip: int = 0) -> Iterator[Any]:
-        try:
-            with opened(self.path) as file, io.TextIOWrapper(file, self.encoding) as text:  # type: ignore[type-var]
-                for _ in range(skip):
-                    text.readline()
-                yield text
-        except UnicodeError as error:
+    def of(cls, path: Path, options: ReadOptions) -> "Text":
+        raw, trained = read_all(path), options.expected and options.expected.encoding
+        allowed = (*COMMON[:5], trained) if trained and not trained.startswith("utf") else COMMON
+        encoding = options.encoding or "utf-8"
+        if not options.encoding and (b"\0" in raw[:4096] or not raw.isascii()):
+            encoding = (
+                chardet.detect(
+                    raw,
+                    max_bytes=len(raw),
+                    include_encodings=allowed,
+                    no_match_encoding=allowed[5],
+                    compat_names=False,
+                )["encoding"]
+                or ""
+            )
+        if not encoding:
             raise InputError(
-                f"its text is not {self.encoding.removesuffix('-sig')} ({error}). "
-                "Name its encoding with data.encoding"
+                "it is neither a text table nor any other kind of file that thetalab reads"
+            )
+        try:
+            encoding = codecs.lookup(encoding).name
+            if encoding != "utf-8" or not raw.isascii():
+                raw = raw.decode(encoding).removeprefix("\ufeff").encode()
+        except (LookupError, UnicodeError) as error:
+            raise InputError(
+                f"its text is not {encoding} ({error}). Name its encoding with data.encoding"
             ) from None
+        note = f"it is not UTF-8, and is read as {encoding}. data.encoding sets another"
+        return cls(raw, encoding, () if options.encoding or encoding.startswith("utf") else (note,))
 
-    @contextmanager
-    def source(self, skip: int) -> Iterator[dict[str, Any]]:
-        """The file as arguments of pandas.read_csv, which uses every core if it has the path."""
-        with self.open() as text:
-            # pandas skips rows, not lines. They differ where a quotation runs over a line's end.
-            unclosed = [text.readline().count('"') % 2 for _ in range(skip)]
-            usual = not any(unclosed) and text.newlines in (None, "\n", "\r\n")
-            if usual and self.encoding == "utf-8-sig" and self.lines > MANY_ROWS:
-                packed = "gzip" if isinstance(text.buffer, gzip.GzipFile) else None
-                yield {
-                    "filepath_or_buffer": self.path.absolute(),
-                    "skiprows": skip,
-                    "compression": packed,
-                    "skipinitialspace": self.padded,
-                }
-            else:
-                yield {"filepath_or_buffer": text, "skipinitialspace": True}
+    def lines(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
+
+    def after(self, lines: int) -> memoryview:
+        ends = (found.end() for found in islice(re.finditer(rb"\r\n|\r|\n", self.content), lines))
+        return memoryview(self.content)[max(ends, default=0) :]
 
 
-def _is_padded(codes: Array) -> bool:
-    """Whether a space comes first in these bytes, or after a separator or a line's end."""
-    before, spaces = codes[:-1], codes[1:] == ord(" ")
-    # Control characters, the space and the comma are all at the start of ASCII.
-    starts = (before <= ord(",")) | (before == ord(";")) | (before == ord("|"))
-    return bool((starts & spaces).any()) or codes[:4].tobytes().lstrip(codecs.BOM_UTF8)[:1] == b" "
+def first_lines(text: IO[str]) -> list[str]:
+    lines: list[str] = []
+    filled = size = 0
+    while (filled < 12 or size < SAMPLE_CHARACTERS) and (line := text.readline(MAX_LINE)):
+        if len(line) == MAX_LINE:
+            raise InputError(f"line {len(lines) + 1} is past the limit of {MAX_LINE:,} characters")
+        if len(line) > MAX_COLUMNS and '"' not in line:
+            check_width(max(map(line.count, SEPARATORS[:-1])) + 1)
+        lines.append(line)
+        filled, size = filled + bool(line.strip()), size + len(line)
+        if filled == SAMPLE_ROWS or len(lines) == 100 * SAMPLE_ROWS:
+            break
+    return lines
 
 
-def _check_cells(path: Path) -> None:
-    """Refuse at once a file that, going by its start, is past the limit."""
-    size, head = unpacked_size(path), read_head(path, BLOCK)
-    if size > 100 * BLOCK and (lines := head.splitlines()[1:-1]):
-        width = 1 + max(min(line.count(mark) for line in lines[-100:]) for mark in b",;\t")
-        rows = len(lines) * size // len(head)
-        if rows * width > MAX_CELLS:
-            raise InputError(f"it has about {rows * width:,} cells, and the limit is {MAX_CELLS:,}")
+def find_separator(lines: list[str], expected: Schema | None) -> tuple[str, list[Row]]:
+    """The separator, and the rows that hold anything."""
+    names = set(map(name_key, (expected and expected.feature_names) or ()))
+    if len(names) == 1 and lines and name_key(lines[0].strip().strip('"')) in names:
+        return NO_SEPARATOR, _rows(lines, NO_SEPARATOR)
+    present = [s for s in SEPARATORS if s == "," or any(s in line for line in lines)]
+    if " " not in present and "\t" in present:
+        present.append(" ")  # columns lined up by runs of tabs
+    tries = {separator: _rows(lines, separator) for separator in present}
+    scores = {separator: _cleanness(rows, separator) for separator, rows in tries.items()}
+    best = max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+    return best, tries[best]
 
 
-def _encoding(sample: bytes, expected: Schema | None) -> str:
-    allowed = ["utf_8", "utf_16", (expected and expected.encoding) or "cp1252"]
-    fitting = from_bytes(sample, threshold=np.inf, cp_isolation=allowed)
-    if not fitting:
-        raise InputError(
-            "it is neither a text table nor any other kind of file that thetalab reads. "
-            "If it is text, name its encoding, as in data.encoding=shift_jis"
-        )
-    # The library's own favourite for UTF-8 with little but °C and € in it is Windows-1252.
-    return min(fitting, key=lambda match: "utf_8" not in match.could_be_from_charset).encoding
+def _rows(lines: list[str], separator: str) -> list[Row]:
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line = [], 0
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                rows.append(Row(line, cells))
+            line = reader.line_num
+    except csv.Error:  # a field of megabytes: this is not the separator
+        return []
+    return rows
+
+
+def _cleanness(rows: list[Row], separator: str) -> float:
+    if not rows or (width := usual_width(rows)) == 1:
+        return 0.0
+    usual = [row.cells for row in rows if len(row.cells) == width]
+    later = usual[len(usual) // 2 :][-20:]  # below any header
+    cells = [cell for row in later for cell in islice(filter(None, row), 100)]
+    clean = sum(_cell_cleanness(cell, separator) for cell in cells) / len(cells)
+    even = len(usual) / len(rows)
+    return _SPACE_TRUST * clean * even if separator == " " else float(clean * even**0.25)
+
+
+def _cell_cleanness(cell: str, separator: str) -> float:
+    if kind_of(cell) != "word":
+        return 1.0
+    text = cell[:200].replace(separator, "")  # it was in quotes
+    return next(cleanness for pattern, cleanness in _TEXT if re.search(pattern, text))

@@ -11,9 +11,9 @@ from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
 from thetalab.data.dataset import Dataset
+from thetalab.data.joining import with_part
 from thetalab.data.labels import as_labels
 from thetalab.data.options import ReadOptions
-from thetalab.data.parts import with_part
 
 X_NAMES = ("x", "data", "images", "features", "inputs", "fea")
 Y_NAMES = ("y", "labels", "label", "target", "targets", "gnd")

@@ -1,18 +1,143 @@
-"""A drawn or photographed digit, made to look like MNIST's."""
+"""A photo or a drawing of a digit: finding its ink, and making it look like MNIST's."""
 
 import numpy as np
 from scipy import ndimage
 
 from thetalab.base.arrays import Array
 from thetalab.data.images.files import shrink
-from thetalab.data.images.ink import find_ink
 
+WINDOW = 5  # pen widths. Anything broader is a shadow or the table; less would hollow out blots
+FAINTEST = 0.025  # of the paper's brightness. Below it lie the blocks of a blank JPEG
+FLAT = 0.01  # two grey levels
+GRAINS = 5  # how far above the paper's grain a mark must stand
+CLEAR_WIN = 1.4  # a fine line outdoes its own fringes about twice over; a thick one ties
+FINE_FIRST = 0.1  # favours a pen over a band of shadow. At 0.2 a broad pen's edges would win
+TILTS = np.linspace(-0.12, 0.12, 49)  # of ruled lines, up to 7° either way
 FRAME, BOX = 28, 20  # MNIST fits each digit into a 20-pixel box, within a 28-pixel frame
 PENS = (0.11, 0.16)  # the widths of most of MNIST's pens, as shares of the box
 FINE = 160  # the side at which the pen is changed
 SPECK = 0.02  # of the digit's ink. Less would keep dust; more would lose the bar of a 5
 WIDEST = 1.3
 REACH = 0.3  # of the digit's size: how far from it a separate stroke may lie
+
+
+def find_ink(picture: Array) -> tuple[Array, float] | None:
+    """Each pixel's contrast with the paper round it, and the pen's width. None if it is blank."""
+    if np.ptp(picture, axis=(0, 1)).max() < FAINTEST:
+        return None
+    contrast, pen = _on_plain_paper(picture) or _on_uneven_paper(picture)
+    if min(contrast.shape) > 12 * pen:  # in a closer crop, a digit's own bars may look like rules
+        rules = np.maximum(_rules(contrast), _rules(contrast.T).T)
+        contrast = np.maximum(contrast - rules, np.minimum(contrast, np.median(contrast)))
+
+    # The lower quantiles are paper even where a bold digit fills the picture.
+    low, level = np.quantile(contrast, [0.1, 0.4])
+    floor = max(FAINTEST / 2, GRAINS * (level - low))
+    ink = contrast - level
+    return (np.where(ink > floor, ink, 0), pen) if ink.max() > max(FAINTEST, 1.5 * floor) else None
+
+
+def _shade(picture: Array) -> Array:
+    """Brightness or, for two colours of one brightness, the channel that tells them apart."""
+    shade, ranges = picture.mean(axis=2), np.ptp(picture, axis=(0, 1))
+    return shade if np.ptp(shade) > ranges.max() / 4 else picture[..., ranges.argmax()]
+
+
+def _rim(image: Array) -> Array:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+def _on_plain_paper(picture: Array) -> tuple[Array, float] | None:
+    """For a drawing on one flat colour, which any other colour marks. None for anything else."""
+    shade = _shade(picture)
+    light = shade > (shade.min() + shade.max()) / 2
+    corners = light[[0, 0, -1, -1], [0, -1, 0, -1]]
+    bare = light if corners.mean() + _rim(light).mean() > 1 else ~light
+    contrast = np.abs(picture - np.median(picture[bare], axis=0)).max(axis=2)
+    flat = contrast < FLAT
+    surrounded = _rim(flat).mean() > 0.97 and flat.mean() > 0.5
+    two_tones = np.median(contrast[~bare]) > 0.8 * contrast.max()  # a shadow is paler than ink
+    spans = not bare.all(axis=0).any() and not bare.all(axis=1).any()
+    solid = ndimage.minimum_filter(~bare, max(bare.shape) // 3 + 1, mode="constant").any()
+    cropped_close = two_tones and spans and not solid and (flat.mean() > 0.5 or bare.mean() < 0.8)
+    if not (surrounded or cropped_close):
+        return None
+    contrast = np.pad(contrast, max(contrast.shape) // 4 + 1 if cropped_close else 1)
+    # A stroke's width is twice its area over its outline.
+    area = contrast.sum() / np.hypot(*np.gradient(contrast)).sum()
+    return contrast, max(2.0, 2 * float(area))
+
+
+def _on_uneven_paper(picture: Array) -> tuple[Array, float]:
+    picture, pen = _dark_on_light(picture)
+    picture = ndimage.gaussian_filter(picture, (pen / 8, pen / 8, 0))
+    # Closing paints over whatever is dark and narrow, and leaves a shadow's edge where it is.
+    # What is dark at the picture's edge is taken to go on beyond it.
+    half = round(WINDOW * pen / 2)
+    wider = np.pad(picture, ((half, half), (half, half), (0, 0)), "edge")
+    paper = ndimage.grey_closing(wider, (2 * half + 1, 2 * half + 1, 1))[half:-half, half:-half]
+    brightness = np.maximum(paper.max(axis=2), 0.25)
+    return np.sqrt(np.square(paper - picture).mean(axis=2)) / brightness, pen
+
+
+def _dark_on_light(picture: Array) -> tuple[Array, float]:
+    """The picture, inverted if its ink is the lighter, and the pen's width in pixels."""
+    shade = _shade(picture)
+    y, x = (side // 14 for side in shade.shape)  # a scanner's dark edge is no stroke
+    (dark, dark_pen), (light, light_pen) = _strongest_lines(shade[y : -y or None, x : -x or None])
+    rim = _rim(shade)
+    paper = np.median(rim)
+    if max(dark, light) > CLEAR_WIN * min(dark, light):
+        inverted = light > dark
+    else:  # trust an even rim to be paper; under uneven light, expect a dark pen
+        inverted = np.mean(np.abs(rim - paper) < np.ptp(shade) / 8) > 0.6 and shade.mean() > paper
+    return (1 - picture, light_pen) if inverted else (picture, dark_pen)
+
+
+def _strongest_lines(shade: Array) -> list[tuple[float, float]]:
+    """The strength and width of the plainest dark lines, and of the plainest light ones.
+
+    Blurred by σ, a line of width 2σ curves the brightness most sharply across it, and twice
+    as sharply as an edge of the same contrast does.
+    """
+    found: tuple[list[tuple[float, float]], ...] = ([], [])
+    zoom = 1
+    while not found[0] or max(shade.shape) >= 16:
+        for sigma in (1, 1.4):
+            yy, xy, xx = (
+                sigma**2 * ndimage.gaussian_filter(shade - shade.mean(), sigma, order)
+                for order in ((2, 0), (1, 1), (0, 2))
+            )
+            mean, spread = (yy + xx) / 2, np.hypot((yy - xx) / 2, xy)
+            for lines, curvature in zip(found, (spread + mean, spread - mean), strict=True):
+                strongest = np.sort(curvature, axis=None)[-max(shade.shape) // 2 :]
+                pen = 2 * sigma * zoom
+                lines.append((float(strongest.mean()) / pen**FINE_FIRST, pen))
+        shade, zoom = ndimage.uniform_filter(shade, 2)[1::2, 1::2], 2 * zoom
+        if min(shade.shape) < 2:
+            break
+    return [max(lines) for lines in found]
+
+
+def _rules(contrast: Array) -> Array:
+    """The paper's ruling: two or more parallel lines that run from one side to the other."""
+    height, width = contrast.shape
+    rows, columns = np.arange(height)[:, None], np.arange(width)
+    near = ndimage.maximum_filter1d(contrast, 3, axis=0)
+    sample = columns[:: max(1, width // 48)]
+
+    def profile(tilt: float) -> Array:
+        tilted = (rows + np.round(tilt * (sample - width / 2)).astype(int)).clip(0, height - 1)
+        return np.sort(near[tilted, sample], axis=1)[:, [len(sample) // 8, len(sample) * 2 // 3]]
+
+    tilt = max(TILTS, key=lambda tilt: np.square(profile(tilt)[:, 0]).sum())
+    least, usual = (profile(tilt) - np.median(near)).T
+    ruled = least > np.maximum(FAINTEST, usual / 3)
+    if ndimage.label(ruled)[1] < 2:
+        return np.zeros_like(contrast)
+    rules = ndimage.maximum_filter1d(np.where(ruled, 1.2 * usual, 0), 3)
+    level = (rows - np.round(tilt * (columns - width / 2)).astype(int)).clip(0, height - 1)
+    return np.asarray(rules[level])
 
 
 def normalise_digit(picture: Array) -> Array | None:

@@ -1,4 +1,4 @@
-"""Image files as arrays."""
+"""Image files as arrays, and arrays of pixels at other sizes."""
 
 import io
 import warnings
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from thetalab.base.arrays import Array
+from thetalab.base.arrays import Array, ImageLayout
 from thetalab.base.errors import InputError
 
 SUFFIXES = {
@@ -20,6 +20,8 @@ WORKING_SIDE = 640
 DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
 UNKNOWN = "it is damaged, or in no format that Pillow knows (for HEIC: pip install pillow-heif)"
 TINT = 0.1  # how far apart a pixel's channels must be: JPEG's noise on a grey scan stays below
+COURSE_LAYOUT = ImageLayout(20, 20, "F")
+UNIT_RANGE = (-0.5, 1.5)  # pixels of 0 to 1, with room for the overshoot of resizing
 
 
 def read_image(source: Path | bytes) -> Array:
@@ -81,3 +83,59 @@ def grey(image: Array) -> Array:
 def shrink(plane: Array, height: int, width: int) -> Array:
     image = Image.fromarray(plane.astype(np.float32))
     return np.asarray(image.resize((width, height), Image.Resampling.HAMMING))
+
+
+def white_level(X: Array) -> float:
+    """The raw value of a white pixel."""
+    brightest = float(X.max())
+    if brightest <= UNIT_RANGE[1]:
+        return 1.0
+    return 255.0 if 64 < brightest <= 255 else brightest
+
+
+def resize(images: Array, height: int, width: int) -> Array:
+    """Bicubic resizing with antialiasing and replicated edges, as made the course's digits."""
+    _, old_height, old_width = images.shape
+    resized: Array = _resampling(old_height, height) @ images @ _resampling(old_width, width).T
+    return resized
+
+
+def _resampling(old: int, new: int) -> Array:
+    """The new × old matrix that resizes one axis, from Keys's cubic kernel with a = -0.5."""
+    widening = max(1.0, old / new)
+    reach = int(2 * widening) + 1
+    taps = np.arange(-reach, old + reach)
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    t = np.abs(centres[:, None] - taps) / widening
+    near, far = 1.5 * t**3 - 2.5 * t**2 + 1, -0.5 * t**3 + 2.5 * t**2 - 4 * t + 2
+    weights = np.select([t <= 1, t < 2], [near, far])
+    matrix = np.zeros((new, old))
+    np.add.at(matrix.T, taps.clip(0, old - 1), (weights / weights.sum(axis=1, keepdims=True)).T)
+    return matrix
+
+
+def moment_basis(height: int, width: int) -> Array:
+    """1, y, x, y² and xy for each pixel, measured from the middle: (height · width) × 5."""
+    y, x = np.indices((height, width)).reshape(2, -1) - [[(height - 1) / 2], [(width - 1) / 2]]
+    return np.column_stack([np.ones_like(y), y, x, y * y, x * y])
+
+
+TINY = 1e-6  # keeps a blank image, or a level line, from dividing by zero
+
+
+def moments(images: Array) -> tuple[Array, Array, Array]:
+    """Each image's centre of mass y and x, from the middle, and its slant dx/dy."""
+    m, height, width = images.shape
+    mass, *sums = (images.clip(0).reshape(m, -1) @ moment_basis(height, width)).T
+    y, x, yy, xy = np.array(sums) / np.maximum(mass, TINY)
+    return y, x, (xy - x * y) / (yy - y * y + TINY)
+
+
+def look_like_mnist(images: Array) -> bool:
+    """Whether these are light marks on black, each centred by mass as MNIST's digits are."""
+    images = images[:1000].astype(float)
+    _, height, width = images.shape
+    y, x, _ = moments(images)
+    edges = np.concatenate([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]], axis=1)
+    centred = np.mean(np.hypot(y, x) < 0.055 * height) > 0.95
+    return bool(height == width >= 14 and centred and edges.mean() < 0.01 * images.max())

@@ -18,9 +18,11 @@ from thetalab.data.spelling import NUMBER_GAPS
 from thetalab.data.tables.categories import read_categories
 from thetalab.data.tables.cells import Cells, Table
 from thetalab.data.tables.dates import read_dates
-from thetalab.data.tables.infer_schema import as_one_matrix, groups_of, labelled_rows, weights_of
+from thetalab.data.tables.dependence import group_names
+from thetalab.data.tables.infer_schema import as_one_matrix, labelled_rows, weights_of
 from thetalab.data.tables.matching import Places, find_columns, plain_columns
-from thetalab.data.tables.numbers import read_booleans, read_numbers
+from thetalab.data.tables.measures import HOURS, MINUTES, read_measures, read_times
+from thetalab.data.tables.numbers import currencies, read_booleans, read_numbers
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,8 @@ def typed(frame: Any, columns: Sequence[Column]) -> Array:
     names = None if numbered else [str(name).strip() for name in frame.columns]
     cells = [Cells.of(column) for _, column in frame.items()]
     table = Table(cells, names, np.arange(len(frame)))
-    X, warnings = _features(table, find_columns(table, columns), ReadOptions())
+    places = find_columns(table, columns)
+    X, warnings = _features(_without_marks(table, places), places, ReadOptions())
     for warning in warnings:
         log.warning("%s", warning)
     return X
@@ -56,7 +59,7 @@ def reread_table(table: Table, options: ReadOptions, expected: Schema) -> Datase
         places = find_columns(table, expected.columns, label)
     else:
         places = plain_columns(table, expected, label)
-    X, warnings = _features(table, places, options)
+    X, warnings = _features(table := _without_marks(table, places), places, options)
     if not expected.columns and X.dtype.kind == "f" and np.isnan(X).any():
         row, j = np.argwhere(np.isnan(X))[0]
         raise InputError(f"{table.place(row, places[features(places)[j]])} is missing its value")
@@ -76,7 +79,7 @@ def reread_table(table: Table, options: ReadOptions, expected: Schema) -> Datase
     if options.weight_column is not None and (at := having(Role.weight)):
         values = read_numbers(table.cells[at[0]], table.decimal).values
         weights = weights_of(table, table.column(at[0], Role.weight), values)
-    kept = {column.name: i for column, i in places.items() if column.role is Role.id}
+    kept = {column.name: i for column, i in places.items() if column.role in (Role.id, Role.group)}
     for i in (table.find(column, "--keep") for column in options.keep):
         kept |= {} if i in kept.values() else {table.column(i, Role.id).name: i}
     return Dataset(
@@ -88,7 +91,7 @@ def reread_table(table: Table, options: ReadOptions, expected: Schema) -> Datase
         notes=table.notes,
         columns=expected.columns,
         task=options.known_task or "classification",
-        groups=groups_of(table, having(Role.group)),
+        groups=next((group_names(table, i) for i in having(Role.group)), None),
         warnings=(*table.warnings, *warnings),
         lines=table.lines,
         labelled=labelled,
@@ -101,6 +104,13 @@ def _find_label(table: Table, column: str | int) -> int:
     filled = table.without_blank_columns()
     found = filled.cells[filled.find(column, "label_column")]
     return next(i for i, cells in enumerate(table.cells) if cells is found)
+
+
+def _without_marks(table: Table, places: Places) -> Table:
+    marks = {i: column.gaps for column, i in places.items() if column.gaps}
+    return replace(
+        table, cells=[c.without(marks[i]) if i in marks else c for i, c in enumerate(table.cells)]
+    )
 
 
 def _features(table: Table, places: Places, options: ReadOptions) -> tuple[Array, list[str]]:
@@ -118,23 +128,22 @@ def _features(table: Table, places: Places, options: ReadOptions) -> tuple[Array
             values.append(read_categories(cells, column))
             warnings += _unseen(column, cells, values[-1] < 0)
         elif column.role is Role.date:
-            values.append(_dates(table, position, options.date_format or column.date_format))
+            values.append(
+                _dates(table, position, column, options.date_format or column.date_format)
+            )
         elif column.boolean:
             values.append(read_booleans(cells))
             if cells.texts is not None:
                 words = ~cells.among(NUMBER_GAPS)[cells.values]
                 warnings += _unseen(column, cells, words & np.isnan(values[-1]))
         else:
-            numbers = read_numbers(cells, decimal or column.decimal, options.decimal is not None)
-            _refuse(table, position, numbers.wrong, "a number")
-            values.append(numbers.values)
-            warnings += _other_unit(column, numbers.units, numbers.values)
+            values.append(_numbers(table, position, column, decimal or column.decimal, options))
     return as_one_matrix(values), warnings
 
 
-def _dates(table: Table, position: int, date_format: str) -> Array:
+def _dates(table: Table, position: int, column: Column, date_format: str) -> Array:
     cells = table.cells[position]
-    dates = read_dates(cells, date_format, compact=True)
+    dates = read_dates(cells, date_format, True, column.first_year)
     _refuse(table, position, dates.wrong, f"a date like {date_format or '2024-12-31'}")
     if (row := dates.doubtful) is not None:
         raise InputError(
@@ -161,12 +170,24 @@ def _unseen(column: Column, cells: Cells, rows: Array) -> list[str]:
     ]
 
 
-def _other_unit(column: Column, units: tuple[str, ...], values: Array) -> list[str]:
-    trained = (
-        f"the model was trained on {f'numbers in {column.unit}' if column.unit else 'bare numbers'}"
-    )
-    if others := [u for u in units if u != column.unit and (column.unit or u == "%")]:
-        return [f"{column.heading} is in {others[0]}, but {trained}. Nothing is converted"]
-    if column.unit == "%" and not units and 0 < np.abs(np.nan_to_num(values)).max() < 1:
-        return [f"{column.heading} looks like fractions, but {trained}, where 12% is 12"]
-    return []
+def _numbers(
+    table: Table, position: int, column: Column, decimal: str, options: ReadOptions
+) -> Array:
+    """A bare number is taken to be in the training file's unit. Any other unit is refused."""
+    cells, forced, unit = table.cells[position], options.decimal is not None, column.unit
+    numbers = read_numbers(cells, decimal, forced)
+    if cells.texts is not None and numbers.wrong.any() and unit in (HOURS, MINUTES):
+        numbers = read_times(cells, unit) or numbers
+    elif cells.texts is not None and numbers.wrong.any() and unit:
+        numbers, units = read_measures(cells, decimal, forced)
+        numbers = replace(
+            numbers, values=np.where(np.isin(units, column.gaps), np.nan, numbers.values)
+        )
+    _refuse(table, position, numbers.wrong, "a number")
+    others = currencies(numbers.units) - currencies([unit, *column.gaps])
+    trained = f"the model was trained on {f'numbers in {unit}' if unit else 'bare numbers'}"
+    if others and (unit or "%" in others):
+        raise InputError(f"{column.heading} is in {min(others)}, but {trained}. Convert it")
+    if unit == "%" and not numbers.units and 0 < np.abs(np.nan_to_num(numbers.values)).max() < 1:
+        log.warning("%s looks like fractions, but %s, where 12%% is 12", column.heading, trained)
+    return numbers.values

@@ -22,8 +22,15 @@ class Categories:
 def gaps_among_words(cells: Cells) -> Array:
     """For each text, whether it marks a gap. "None" is a value, unless there are gaps besides."""
     gaps = cells.among(GAPS - {"-"} if cells.among({"+"}).any() else GAPS)
+    if cells.among({"na"}).any() and _are_abbreviations(cells, ~gaps):
+        gaps &= ~cells.matching("NA")  # Namibia, or North America
     none = cells.among({"none"})
     return gaps if (gaps & ~none).any() else gaps & ~none
+
+
+def _are_abbreviations(cells: Cells, chosen: Array) -> bool:
+    capitals = cells.matching("[A-Z]{2,5}")[chosen]
+    return bool(len(capitals) > 1 and capitals.all() and not cells.among({"yes", "true"}).any())
 
 
 def merge_spellings(cells: Cells, gaps: Array) -> Categories:
@@ -32,7 +39,7 @@ def merge_spellings(cells: Cells, gaps: Array) -> Categories:
     spellings: dict[str, list[int]] = {}
     for i in np.lexsort((np.arange(len(texts)), -cells.counts)).tolist():
         if not gaps[i]:
-            spellings.setdefault(label_key(texts[i]), []).append(i)
+            spellings.setdefault(texts[i] if cells.verbatim else label_key(texts[i]), []).append(i)
     codes, names, note = np.full(len(texts), -1), [], ""
     for code, key in enumerate(sorted(spellings)):
         codes[spellings[key]] = code

@@ -1,6 +1,7 @@
 """A table as its file holds it, before any column has a role."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,9 @@ from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role, name_key
 
 MANY_ROWS = 50_000  # from here on, threads and short cuts pay
+PIXELS_FROM = 256  # columns
+PROBE = 200
+MAX_ID = 80  # characters
 MAX_WORD = 10  # bytes
 T = TypeVar("T")
 
@@ -34,6 +38,21 @@ class Cells:
     """An Arrow array, trimmed of spaces. An empty cell is ""."""
     exact: Array | None = None
     """For each text, the number that a sheet or frame held in its place, or NaN."""
+    verbatim: bool = False
+    """The file declares its values, so none is a word for a gap or another's misspelling."""
+
+    @classmethod
+    def of_arrow(cls, column: Any) -> "Cells":
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            return cls(column.to_numpy())
+        texts = column.cast(pa.large_string()).fill_null("").combine_chunks()
+        some = texts[:: 1 + len(texts) // (MANY_ROWS // 10)]
+        # With so few repeats, looking for them would cost more than it saves.
+        if len(texts) > MANY_ROWS and len(some.unique()) > 0.98 * len(some):
+            return cls(np.arange(len(texts), dtype=np.int32), pc.utf8_trim_whitespace(texts))
+        coded = texts.dictionary_encode()
+        codes = np.asarray(coded.indices).astype(np.min_scalar_type(-len(coded.dictionary) - 1))
+        return cls(codes, pc.utf8_trim_whitespace(coded.dictionary))
 
     @classmethod
     def of(cls, column: Any) -> "Cells":
@@ -42,13 +61,8 @@ class Cells:
             if isinstance(column.dtype, np.dtype):
                 return cls(np.asarray(column))
             return cls(column.to_numpy(float, na_value=np.nan))
-        if len(column) > MANY_ROWS and isinstance(column.dtype, pd.StringDtype):
-            some = column.iloc[:: len(column) // (MANY_ROWS // 10)]
-            # With so few repeats, looking for them would cost more than it saves.
-            if some.nunique() > 0.98 * len(some):
-                texts = pa.table([column], ["texts"])[0].cast(pa.large_string())
-                texts = pc.utf8_trim_whitespace(texts.fill_null("")).combine_chunks()
-                return cls(np.arange(len(texts), dtype=np.int32), texts)
+        if isinstance(column.dtype, pd.StringDtype):
+            return cls.of_arrow(pa.table([column], ["texts"])[0])
         try:
             codes, distinct = pd.factorize(column)
         except TypeError:  # lists and the like
@@ -94,13 +108,15 @@ class Cells:
         used = np.bincount(values, minlength=len(self.texts)) > 0
         codes = (np.cumsum(used) - 1).astype(values.dtype)[values]
         exact = None if self.exact is None else self.exact[used]
-        return Cells(codes, self.texts.filter(used), exact)
+        return Cells(codes, self.texts.filter(used), exact, self.verbatim)
 
     def among(self, words: set[str]) -> Array:
         """For each text, whether it is one of these lower-case words."""
         found = np.zeros(len(self.texts), bool)
         places, lowered = self._short
-        found[places] = pc.is_in(lowered, pa.array(words, lowered.type))
+        found[places] = pc.is_in(
+            lowered, pa.array(words & {""} if self.verbatim else words, lowered.type)
+        )
         return found
 
     @cached_property
@@ -111,6 +127,26 @@ class Cells:
             numbered = pc.match_substring_regex(self.texts.take(places), r"[1-9]\d")
             places = places[~np.asarray(numbered)]
         return places, pc.utf8_lower(self.texts.take(places))
+
+    def characters(self) -> bytes:
+        """All the texts run together, for a quick look at whether any holds some sign."""
+        return bytes(self.texts.buffers()[2] or b"")
+
+    def some(self) -> list[str]:
+        """A few of the texts, to look at before a whole column is parsed."""
+        return list(self.texts[:: len(self.texts) // PROBE + 1].to_pylist())
+
+    def without(self, marks: Sequence[str]) -> "Cells":
+        """With those cells emptied. A mark that is a number stands for all its spellings."""
+        codes = [float(mark) for mark in marks if re.fullmatch(r"-?[\d.]*\d", mark)]
+        if self.texts is None:
+            return (
+                Cells(np.where(np.isin(self.values, codes), np.nan, self.values)) if codes else self
+            )
+        spelt = [re.escape(mark).replace(r"\.", "[.,]").replace("\\ ", " ") for mark in marks]
+        found = self.matching(f"(?i:{'|'.join(spelt)})(?:[.,]0+)?")
+        exact = None if self.exact is None else np.where(found, np.nan, self.exact)
+        return Cells(self.values, pc.if_else(found, "", self.texts), exact)
 
     def matching(self, pattern: str) -> Array:
         """For each text, whether the whole of it fits the pattern."""
@@ -128,6 +164,13 @@ class Cells:
     def text(self, row: int) -> str:
         value = self.values[row].item()
         return spell(value) if self.texts is None else str(self.texts[value].as_py())
+
+    def as_bytes(self) -> Array:
+        """The same in far less room, for ids: numbers as they are, and text as UTF-8, cut short."""
+        if self.texts is None:
+            return self.values
+        short = pc.utf8_slice_codeunits(self.texts, 0, MAX_ID).cast(pa.large_binary())
+        return np.asarray(short.to_numpy(zero_copy_only=False).astype("S")[self.values])
 
     def as_text(self) -> Array:
         cells = self.spelt()

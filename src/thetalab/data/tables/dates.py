@@ -1,9 +1,11 @@
 """A column's cells as days since 1970. pandas parses them, once the order of the parts is known."""
 
+import math
 import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,9 @@ from thetalab.base.errors import InputError
 from thetalab.data.spelling import MONTH_NAMED, NUMBER_GAPS, TIME, YEAR_FIRST, YEAR_LAST
 from thetalab.data.tables.cells import Cells
 
-DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y-%m-%d"
+LANGUAGES = "de de_AT fr es pt it nl sv da nb fi pl cs ro hu tr id ru uk el en"
+LATEST = 40  # a column whose years of two digits end later than this is of the last century
 _PARTS = r"^(\d+)[-/.] ?(\d+)[-/.] ?(\d+)"
 
 
@@ -30,12 +34,16 @@ class Dates:
     format: str = ""
     doubtful: int | None = None
     """A row such as 03/04/2024, if no other tells whether its day or its month is first."""
+    first_year: int = 1969
 
 
-def read_dates(cells: Cells, date_format: str = "", compact: bool = False) -> Dates:
+def read_dates(
+    cells: Cells, date_format: str = "", compact: bool = False, first_year: int | None = None
+) -> Dates:
     """`date_format` is tried first. Failing that, it still says whether the day comes first.
 
-    With `compact`, 20240311 is a date too.
+    With `compact`, 20240311 is a date too. Without `first_year`, years of two digits go in the
+    century that keeps the column together.
     """
     cells = cells.spelt()
     gaps = cells.among(NUMBER_GAPS)
@@ -54,6 +62,11 @@ def read_dates(cells: Cells, date_format: str = "", compact: bool = False) -> Da
     fits, texts = unread(MONTH_NAMED)
     days[fits] = _parse(_with_century(texts))
 
+    fits, texts = unread(r".*\pL{3}.*\d.*")
+    if fits.any():
+        texts = pa.array(list(map(in_english, texts.to_pylist())))
+        known = np.asarray(pc.match_substring_regex(texts, f"^(?:{MONTH_NAMED})$"))
+        days[np.flatnonzero(fits)[known]] = _parse(_with_century(texts.filter(known)))
     fits, texts = unread(YEAR_LAST)
     doubtful = None
     if fits.any():
@@ -66,15 +79,60 @@ def read_dates(cells: Cells, date_format: str = "", compact: bool = False) -> Da
             differs = np.zeros(len(gaps), bool)
             differs[fits] = np.abs(readings[DAY_FIRST] - readings[MONTH_FIRST]) > 0
             doubtful = int(differs[cells.values].argmax()) if differs.any() else None
-    return Dates(days[cells.values], (np.isnan(days) & ~gaps)[cells.values], used, doubtful)
+    short = np.isfinite(days) & ~np.asarray(pc.match_substring_regex(cells.texts, r"\d{4}"))
+    if short.any():
+        days[short], first_year = _in_one_century(days[short], first_year)
+    wrong = np.isnan(days) & ~gaps
+    return Dates(days[cells.values], wrong[cells.values], used, doubtful, first_year or 1969)
 
 
-def may_be_year_first(cells: Cells) -> str:
-    """The mark between the parts of dates such as 24-03-11, if their ends vary as days do."""
-    texts = cells.spelt().texts[:1000].to_pylist()
-    parts = [found for text in texts if (found := re.match(r"(\d\d)([-/.])\d\d.(\d\d)\b", text))]
-    firsts, lasts = ({int(found[i]) for found in parts} for i in (1, 3))
-    return parts[0][2] if lasts <= set(range(1, 32)) and len(firsts) < len(lasts) else ""
+def _in_one_century(days: Array, first_year: int | None) -> tuple[Array, int]:
+    months = np.floor(days).astype("datetime64[D]").astype("datetime64[M]")
+    years = months.astype(int) // 12 + 1970
+    if first_year is None:
+        seen = np.unique(years % 100)
+        gaps = np.diff(seen, append=seen[0] + 100)
+        last = int(seen[gaps.argmax()])
+        first_year = last + (2000 if last <= LATEST else 1900) + int(gaps.max()) // 2 - 99
+    moved = months + 12 * ((years - first_year) % 100 + first_year - years)
+    return days + (moved.astype("datetime64[D]") - months.astype("datetime64[D]")).astype(
+        int
+    ), first_year
+
+
+def in_english(text: str) -> str:
+    """With its month's name as MONTH_NAMED knows it: 1er août 2024, or 3 de mayo de 2024."""
+    text = re.sub(r"(?<=\d)(er|º)\b| del?(?= )| ?[гр]\.$", "", text)
+    return re.sub(r"[^\W\d]{3,}", lambda word: _months().get(word[0].lower(), word[0]), text)
+
+
+@cache
+def _months() -> dict[str, str]:
+    from babel.dates import get_month_names
+
+    english = get_month_names("abbreviated", locale="en")
+    return {
+        name.lower().rstrip("."): english[month]
+        for language in LANGUAGES.split()
+        for width in ("abbreviated", "wide")
+        for context in ("format", "stand-alone")
+        for month, name in get_month_names(width, context, language).items()
+    } | {"mrz": "Mar", "fevrier": "Feb", "aout": "Aug", "decembre": "Dec"}
+
+
+def year_first_odds(cells: Cells) -> float:
+    """Of dates such as 24-03-11: how much closer together they lie if the year comes first."""
+    parts = [re.match(r"(\d\d)[-/.]\d\d.(\d\d)\b", text) for text in cells.spelt().some() if text]
+    if (
+        not (found := [part for part in parts if part])
+        or read_dates(cells, SHORT_YEAR_FIRST).wrong.any()
+    ):
+        return 0
+    firsts, lasts = ({int(part[i]) for part in found} for i in (1, 2))
+    if max(firsts) > 31:
+        return math.inf
+    odds = (max(lasts) - min(lasts) + 1) / (max(firsts) - min(firsts) + 1)
+    return min(odds, 2) if firsts == {1} else odds  # the first of each month, or the year 2001
 
 
 def as_strptime(date_format: str) -> str:
@@ -96,18 +154,22 @@ def as_strptime(date_format: str) -> str:
 
 
 def _order(date_format: str) -> str | None:
+    if date_format.startswith("%y"):
+        return SHORT_YEAR_FIRST
     codes = "".join(re.findall("%([dmYy])", date_format)).lower()
     return {"dmy": DAY_FIRST, "mdy": MONTH_FIRST}.get(codes)
 
 
 def _year_last(texts: Any, order: str) -> Array:
+    if order == SHORT_YEAR_FIRST:
+        return _parse(pc.replace_substring_regex(texts, _PARTS, r"20\1-\2-\3"))
     rewritten = r"\3-\2-\1" if order == DAY_FIRST else r"\3-\1-\2"
     texts = pc.replace_substring_regex(_with_century(texts), _PARTS, rewritten)
     return _parse(texts)
 
 
 def _with_century(texts: Any) -> Any:
-    """Years of two digits run from 1969 to 2068, as in POSIX."""
+    """Any century will do for now, so this is that of POSIX: 1969 to 2068."""
     before = r"^((?:[A-Za-z]+,? )?(?:\d\d?[^\d:]+(?:\d\d?[-/. ]+)?|[A-Za-z.]+[-/ ]\d\d?[^\d:]+))"
     for century, years in (("19", r"69|[7-9]\d"), ("20", r"\d\d")):
         texts = pc.replace_substring_regex(

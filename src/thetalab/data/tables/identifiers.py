@@ -6,6 +6,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.data.columns import PIXEL_NAME, Column
+from thetalab.data.tables.cells import Cells, spell
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "rownames", "rowname"}
 # These name measurements too, so the values have to agree.
@@ -14,6 +15,10 @@ NUMBERING_WORDS |= {"serial", "obs", "record", "ticket", "invoice", "ref", "numm
 # In a series, these count up as a row number does, and are still measurements.
 TIME_WORDS = {"year", "yr", "month", "week", "day", "hour", "time", "age", "date", "timestamp"}
 
+CONTACTS = {"email", "mail", "phone", "telephone", "tel", "telefon", "mobile", "fax", "ssn", "iban"}
+CONTACTS |= {"address", "surname", "lastname", "firstname", "fullname"}
+_EMAIL = r"[^@\s]+@[^@\s]+\.\w+>?"
+_PHONE = r"\+\d{1,3}[ -]?\(?\d[\d ()-]{7,}|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4}|0\d{1,4}[ /-]\d[\d -]{5,}"
 FEW_ROWS = 10  # in fewer, a measurement may count up by chance
 FEW_VALUES = 20  # an id with no more values than this, such as region_id, is a category's code
 MOSTLY = 0.9  # leaves room for some rows that were entered twice
@@ -31,13 +36,29 @@ def is_named_like_an_id(column: Column) -> bool:
     return bool(words) and (words[0] in ID_WORDS or words[-1] in ID_WORDS | NUMBERING_WORDS)
 
 
+def names_people(cells: Cells, column: Column) -> bool:
+    """Addresses and phone numbers must not end up in a model, which is shared more widely."""
+    some = (
+        cells.some() if cells.texts is not None else list(map(spell, np.unique(cells.values[:200])))
+    )
+    if 2 * sum(bool(re.search(f"{_EMAIL}$|^(?:{_PHONE})$", text[-80:])) for text in some) > len(
+        some
+    ):
+        return True
+    last = [word for word in words_of(column.name) if word not in NUMBERING_WORDS][-1:]
+    is_long = (
+        sum(len(text) > 6 and not re.fullmatch(r"\d+\.\d+", text) for text in some) > FEW_VALUES
+    )
+    return is_long and bool(CONTACTS.intersection(last))
+
+
 def named_id(column: Column, distinct: int, rows: int) -> str | None:
     """Why its name makes this column of text or whole numbers an id, if it does."""
     words = words_of(column.name) or [""]
     if distinct >= MOSTLY * rows and (is_named_like_an_id(column) or words == ["unnamed"]):
         return "it identifies rows"
     if ID_WORDS & {words[0], words[-1]} and distinct > max(FEW_VALUES, rows / 50):
-        return f"it is an id that repeats. {column.override('group')} keeps its rows in one split"
+        return "it is an id that repeats"
     return None
 
 
@@ -51,7 +72,9 @@ def numeric_id(column: Column, values: Array) -> str | None:
     named = is_named_like_an_id(column)
     if not named and len(np.unique(head)) < MOSTLY**2 * len(head):
         return None
-    bare = column.name.lower() in ("id", "index", "row", "unnamed: 0")
+    bare = column.name.lower() in ("id", "index", "row", "unnamed: 0") or words_of(column.name)[
+        -1:
+    ] == ["id"]
     if not (bare or (_are_whole(head) and _are_whole(values))):
         return None
     values = values[~np.isnan(values)] if values.dtype.kind == "f" else values

@@ -7,26 +7,28 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.data.columns import Column, Role, label_key
+from thetalab.data.columns import Column, Role
 from thetalab.data.dataset import Dataset
 from thetalab.data.labels import MAX_CLASSES, Labels
 from thetalab.data.options import ReadOptions
-from thetalab.data.spelling import GAPS
-from thetalab.data.tables.cells import Table, each_column
+from thetalab.data.tables.cells import PIXELS_FROM, Table, each_column, spell
 from thetalab.data.tables.dates import DAY_FIRST, MONTH_FIRST
-from thetalab.data.tables.given import given_roles
-from thetalab.data.tables.kinds import DayOrMonthError, Typed, count_gaps, infer
-from thetalab.data.tables.label_choice import choose_label, refuse_part_of_one_hot
+from thetalab.data.tables.dependence import find_dependence, group_names
+from thetalab.data.tables.inference import DayOrMonthError, Typed, count_gaps, infer
+from thetalab.data.tables.label_choice import choose_label, given_roles, refuse_part_of_one_hot
 from thetalab.data.tables.labels import one_hot_labels, read_labels, unlabelled
 from thetalab.data.tables.leaving_out import reconsider
+from thetalab.data.tables.measures import gap_marks
 
-PIXELS_FROM = 256  # columns
 LISTED = 10  # columns, in notes of one kind
 
 
 def learn_table(table: Table, options: ReadOptions) -> Dataset:
     table = table.without_blank_columns()
-    roles = given_roles(table, options)
+    roles = {i: r for i, r in table.declared.items() if r is Role.weight} | given_roles(
+        table, options
+    )
+    table, marks = _without_gap_marks(table, roles, options)
     free = [i for i in range(len(table.cells)) if i not in roles]
     given = [i for i, role in roles.items() if role is Role.label]
     guessed = not given and not options.labels
@@ -41,17 +43,24 @@ def learn_table(table: Table, options: ReadOptions) -> Dataset:
     if len(at) == 1:
         refuse_part_of_one_hot(table, at[0], free)
 
-    rows = len(table)
+    rows, all_lines = len(table), table.lines
     table, labels = labelled_rows(table, at, options)
     typed = _typed_columns(table, roles | dict.fromkeys(at, Role.label), options)
     for i in at:
         typed[i] = _as_label(typed[i], labels, rows - len(table), guessed)
         typed[i] = typed[i].but(decimal=table.decimal or ".")
     typed = reconsider(typed, labels, roles, options)
+    for i, found in marks.items():
+        typed[i] = typed[i].but(gaps=(*typed[i].column.gaps, *found))
+    dependence = find_dependence(table, typed, labels.y if labels else None, roles, options)
+    if (group := dependence.group) is not None:
+        note = "its rows stay on one side of each split"
+        typed[group] = typed[group].but(role=Role.group, categories=(), note=note)
 
     columns = tuple(t.column for t in typed)
     used = [t for t in typed if t.column.is_feature]
     _check_features([t.column for t in used], columns)
+    naming = [column for column in columns if column.role in (Role.id, Role.group)]
     weights = [t for t in typed if t.column.role is Role.weight]
     return Dataset(
         X=as_one_matrix([t.values for t in used if t.values is not None]),
@@ -61,7 +70,11 @@ def learn_table(table: Table, options: ReadOptions) -> Dataset:
         label_column=(table.names and table.names[at[0]]) or at[0] if at else None,
         columns=columns,
         task=labels.task if labels else options.known_task or "classification",
-        groups=groups_of(table, [i for i, role in roles.items() if role is Role.group]),
+        groups=None if group is None else group_names(table, group),
+        times=dependence.times,
+        split_reason=dependence.reason,
+        numbers=all_lines.searchsorted(table.lines) + 1,
+        cells={c.name: table.cells[c.position].as_bytes() for c in naming[:2]},
         notes=(
             *table.notes,
             *_notes(columns),
@@ -75,6 +88,32 @@ def learn_table(table: Table, options: ReadOptions) -> Dataset:
         ),
         lines=table.lines,
     )
+
+
+def _without_gap_marks(
+    table: Table, roles: dict[int, Role], options: ReadOptions
+) -> tuple[Table, dict[int, tuple[str, ...]]]:
+    """The table with such cells emptied, and each column's marks."""
+    if options.missing == "auto" and len(table.cells) >= PIXELS_FROM:
+        return table, {}
+
+    def of(i: int) -> tuple[str, ...]:
+        if options.missing != "auto":
+            return tuple(map(spell, options.missing))
+        is_free = roles.get(i) in (None, Role.number, Role.label)
+        return gap_marks(table.cells[i], table.decimal) if is_free else ()
+
+    marks = {i: m for i, m in enumerate(each_column(of, range(len(table.cells)), len(table))) if m}
+    cells = [each.without(marks[i]) if i in marks else each for i, each in enumerate(table.cells)]
+    names: dict[str, list[str]] = {}
+    for i, found in marks.items() if options.missing == "auto" else ():
+        names.setdefault(" and ".join(found), []).append(table.column(i, Role.number).name)
+    notes = (
+        f"{mark} is taken for a missing value in {', '.join(each[:LISTED])}"
+        f"{', …' if each[LISTED:] else ''}. data.missing=[] keeps it, and data.missing lists others"
+        for mark, each in names.items()
+    )
+    return replace(table, cells=cells, notes=(*table.notes, *notes)), marks
 
 
 def labelled_rows(table: Table, at: list[int], options: ReadOptions) -> tuple[Table, Labels | None]:
@@ -109,17 +148,6 @@ def weights_of(table: Table, column: Column, values: Array | None) -> Array | No
         place = table.place(int(wrong.argmax()), column.position)
         raise InputError(f"the weight in {place} is missing or negative")
     return values
-
-
-def groups_of(table: Table, positions: list[int]) -> Array | None:
-    """Each row's group, by name. A row that has none is a group of its own."""
-    if not positions:
-        return None
-    cells = table.cells[positions[0]].spelt()
-    groups = np.array(list(map(label_key, cells.texts.to_pylist())), object)[cells.values]
-    alone = cells.among(GAPS)[cells.values]
-    groups[alone] = [f" {line}" for line in table.lines[alone]]  # no key starts with a space
-    return groups
 
 
 def _typed_columns(table: Table, roles: dict[int, Role], options: ReadOptions) -> list[Typed]:

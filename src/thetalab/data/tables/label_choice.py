@@ -1,11 +1,14 @@
-"""Which column is the label, when nobody said. Where two could be, ask."""
+"""Which column is the label, and the other roles that the user gave."""
+
+from collections import Counter
 
 import numpy as np
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES, PIXEL_NAME, Column, Role
+from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import kind_of
-from thetalab.data.tables.cells import Cells, Table
+from thetalab.data.tables.cells import Cells, Table, find_column
 from thetalab.data.tables.identifiers import FEW_ROWS, is_named_like_an_id, numeric_id, words_of
 from thetalab.data.tables.labels import one_hot_around
 
@@ -18,6 +21,33 @@ OUTCOMES |= {"price", "cost", "charges", "sales", "salary", "revenue", "profit",
 TRAITS = {"sex", "gender", "race", "city", "state", "country", "region", "name", "smoker"}
 FEW_VALUES = 30
 SAMPLE = 300  # rows
+
+
+def given_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
+    wishes: list[tuple[str | int | None, Role, str]] = [
+        *((c, Role.label, "label_column") for c in _label_columns(table, options.label_column)),
+        (options.weight_column, Role.weight, "weight_column"),
+        *((column, Role.ignored, "ignore_columns") for column in options.ignore_columns),
+        *((column, role, "a column in roles") for column, role in options.roles.items()),
+    ]
+    roles: dict[int, Role] = {}
+    for column, role, option in wishes:
+        if column is not None and roles.setdefault(i := table.find(column, option), role) != role:
+            heading = table.column(i, role).heading
+            raise InputError(f"{heading} is given two roles: {roles[i]} and {role}")
+    counts = Counter(roles.values())
+    if several := [role for role in (Role.weight, Role.group) if counts[role] > 1]:
+        raise InputError(f"only one column can have the role {several[0]}")
+    return roles
+
+
+def _label_columns(table: Table, given: str | int | None) -> list[str | int | None]:
+    """FIRST..LAST stands for a run of one-hot columns."""
+    first, dots, last = str(given).partition("..")
+    if given is None or not dots or find_column(given, table.names, len(table.cells)) is not None:
+        return [given]
+    start, end = (table.find(column, "label_column") for column in (first, last))
+    return [*range(start, end + 1)] or [given]
 
 
 def choose_label(table: Table, free: list[int]) -> int | None:

@@ -13,7 +13,7 @@ from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import GAPS, NUMBER_GAPS
 from thetalab.data.tables.categories import merge_spellings
 from thetalab.data.tables.cells import Cells, Table
-from thetalab.data.tables.kinds import table_numbers
+from thetalab.data.tables.inference import table_numbers
 from thetalab.data.tables.numbers import Numbers, is_boolean, read_numbers
 
 MAX_LABEL = 200  # characters

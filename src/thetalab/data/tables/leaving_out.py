@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from thetalab.base.arrays import Array
 from thetalab.data.columns import PIXEL_NAME, Role
 from thetalab.data.labels import Labels
 from thetalab.data.options import ReadOptions
-from thetalab.data.tables.identifiers import rises_all_along
-from thetalab.data.tables.kinds import Typed
+from thetalab.data.tables.identifiers import TIME_WORDS, rises_all_along, words_of
+from thetalab.data.tables.inference import Typed
+
+FEWEST_ROWS, LOOKED_AT = 30, 5000
 
 
 def reconsider(
@@ -19,7 +22,49 @@ def reconsider(
         changes = np.count_nonzero(labels.y[1:] != labels.y[:-1])
         if 0 < changes < len(labels.y) / 10 and changes == len(labels.classes) - 1:
             typed = [t if t.column.position in given else _in_a_sorted_file(t) for t in typed]
+    if labels and sum(t.column.is_feature for t in typed) > 1:
+        y = np.unique(labels.y[:: (step := 1 + len(labels.y) // LOOKED_AT)], return_inverse=True)[1]
+        same = [
+            t for t in typed if t.column.position not in given and _is_the_label(t, y, step, labels)
+        ]
+        if len(same) < sum(t.column.is_feature for t in typed):
+            typed = [_as_alias(t) if any(t is each for each in same) else t for t in typed]
     return _leave_out_constants(_spare_a_lone_feature(typed), given, options)
+
+
+def _is_the_label(typed: Typed, y: Array, step: int, labels: Labels) -> bool:
+    """Whether it is a one-to-one recoding of the classes, or a monotone function of a quantity."""
+    column = typed.column
+    if (
+        typed.values is None
+        or column.role not in (Role.number, Role.category)
+        or len(y) < FEWEST_ROWS
+    ):
+        return False
+    x, k = typed.values[::step].astype(float), y.max() + 1
+    x, y = x[~np.isnan(x)], y[~np.isnan(x)]
+    if k < 2 or len(x) < 0.9 * len(typed.values[::step]) or TIME_WORDS & set(words_of(column.name)):
+        return False
+    distinct = len(np.unique(x))
+    if labels.task == "classification" or column.role is Role.category:
+        one = np.zeros(k)
+        one[y] = x
+        return bool(distinct == k <= len(x) / 2 and (one[y] == x).all())
+    # Either may have been rounded more than the other.
+    steps = np.diff(y[np.lexsort([y, x])]), np.diff(y[np.lexsort([y, -x])])
+    return bool(
+        min(distinct, k) >= max(10, 0.5 * max(distinct, k))
+        and any((each >= 0).all() for each in steps)
+    )
+
+
+def _as_alias(typed: Typed) -> Typed:
+    keep = typed.column.override(typed.column.role)
+    return typed.but(
+        role=Role.ignored,
+        categories=(),
+        note=f"it is the label under another name. {keep} keeps it",
+    )
 
 
 def _in_a_sorted_file(typed: Typed) -> Typed:

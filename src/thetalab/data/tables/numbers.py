@@ -1,6 +1,7 @@
-"""A column's cells as numbers: plain, grouped, with a unit, or yes and no."""
+"""A column's cells as numbers, and whether those that are none are slips or mean text."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.base.arrays import Array
+from thetalab.base.errors import InputError
+from thetalab.data.columns import Column
 from thetalab.data.spelling import AMOUNT, NUMBER_GAPS, PLAIN, UNIT, decimal_mark
-from thetalab.data.tables.cells import Cells
+from thetalab.data.tables.cells import Cells, Table
 
 # A column is boolean if all its words come from one row: "n", "t" and "f" together are not.
 BOOLEANS = (
@@ -22,7 +25,20 @@ BOOLEANS = (
     ({"vrai", "oui"}, {"faux", "non"}),
     ({"verdadero", "sí", "si"}, {"falso", "no"}),
 )
+SIGNS = {
+    "USD": "$",
+    "US$": "$",
+    "EUR": "€",
+    "GBP": "£",
+    "JPY": "¥",
+    "￥": "¥",
+    "INR": "₹",
+    "Rs": "₹",
+}
 TRUE, FALSE = (set().union(*side) for side in zip(*BOOLEANS, strict=True))
+TYPO_SHARE = 0.05  # with more words than this among numbers, they are codes, as tickets are
+HANDFUL = 10  # of distinct numbers, which are as well taken for a category
+FEW_VALUES = 20  # so few make a category, however short the table
 
 
 @dataclass(frozen=True)
@@ -86,6 +102,11 @@ def _choose_mark(cells: Cells, held: Array, mark: str, forced: bool) -> tuple[st
     return mark, fits, cells.texts[commas.argmax()].as_py() if commas.any() else ""
 
 
+def currencies(units: Iterable[str]) -> set[str]:
+    """Those units, with a currency's sign and its code as one."""
+    return {SIGNS.get(unit, unit) for unit in units}
+
+
 def _units(texts: Any) -> tuple[str, ...]:
     signs = pc.unique(pc.ascii_trim(texts, "0123456789.,+-() '")).to_pylist()
     return tuple(sorted({unit for sign in signs for unit in re.findall(UNIT, sign)}))
@@ -107,6 +128,8 @@ def _bare(texts: Any, mark: str, units: tuple[str, ...]) -> Any:
     for old, new in changes.items():
         if old.encode() in everything:
             texts = pc.replace_substring(texts, old, new)
+    if pc.any(pc.ends_with(texts, "-")).as_py():
+        texts = pc.replace_substring_regex(pc.replace_substring(texts, ".-", ""), "^(.+)-$", r"-\1")
     return pc.if_else(pc.equal(texts, "-"), "0", texts) if units else texts
 
 
@@ -127,3 +150,45 @@ def read_booleans(cells: Cells) -> Array:
     if cells.texts is None:
         return cells.values
     return np.select([cells.among(TRUE), cells.among(FALSE)], [1.0, 0.0], np.nan)[cells.values]
+
+
+def are_typos(cells: Cells, wrong: Array, codes: bool = False) -> bool:
+    """Whether the cells that do not parse are slips, and not values of a category or a code."""
+    if cells.texts is None:
+        return True
+    odd = np.bincount(cells.values[wrong], minlength=len(cells.texts))
+    good = (odd == 0) & ~cells.among(NUMBER_GAPS)
+    slips, right = odd.sum(), cells.counts[good].sum()
+    if slips >= right or (codes and not cells.matching(r".*[.,]\d.*")[good].any()):
+        return False
+    if good.sum() <= FEW_VALUES and odd.max() > max(1, right / 200):
+        return False
+    if (
+        good.sum() <= HANDFUL < right / 2
+        and cells.matching(r"\pL[\pL ]{2,}|\d+ ?(\+|or more)|[<>] ?\d+")[odd > 0].all()
+    ):
+        return False  # as in 4, 6, 8 and rotary, or 0, 1, 2 and 3+
+    if slips >= 5 and cells.matching(r"\d+|[A-Za-z]+\d+|\d+[A-Za-z]")[good | (odd > 0)].all():
+        return False  # codes, such as 135, 136 and 136A
+    one_mark = good.sum() > FEW_VALUES and np.count_nonzero(odd) <= 3  # as "<0.5" is
+    return bool(slips <= max(1, TYPO_SHARE * (slips + right)) or one_mark)
+
+
+def typo_error(table: Table, column: Column, wrong: Array, what: str) -> InputError:
+    row, others = int(wrong.argmax()), int(wrong.sum()) - 1
+    cell = table.cells[column.position].text(row)[:60]
+    more = f" (the first of {others + 1:,} such cells)" if others else ""
+    header = ". If that row is the header, set data.header=true" if row == 0 else ""
+    return InputError(
+        f"{table.place(row, column.position)} is '{cell}', which is not {what}{more}. Correct it "
+        f"or empty it, or give the column another role: {column.override('category')} or "
+        f"{column.override('ignored')}{'' if table.names else header}"
+    )
+
+
+def mostly_numbers(table: Table, column: Column, wrong: Array) -> str:
+    row = int(wrong.argmax())
+    return (
+        f"{column.heading} is mostly numbers, but is taken as text: {wrong.sum():,} cells are not, "
+        f"such as '{table.cells[column.position].text(row)[:60]}' in row {table.lines[row]}"
+    )

@@ -25,6 +25,10 @@ def tidied(table: Table, expected: Schema | None) -> Table:
         kinds["it is a comment"] = alone & first.matching("(#|```).*")[first.values]
         footer = _footer(first, alone, blank) if len(table.cells) > 2 else np.zeros_like(blank)
         kinds["it is a footnote"] = footer & ~kinds["it is a comment"]
+        titles = _titles(first, alone & ~blank, blank, kinds["it repeats the header"])
+        kinds["it is a title"] = (
+            titles & ~footer & ~kinds["it is a comment"] & (len(table.cells) > 2)
+        )
     kept = np.flatnonzero(~np.any([blank, *kinds.values()], axis=0))
     if not len(kept):
         raise InputError("it has no rows below its header")
@@ -67,6 +71,16 @@ def _footer(first: Cells, alone: Array, blank: Array) -> Array:
             break
         footer[row] = True
     return footer
+
+
+def _titles(first: Cells, alone: Array, blank: Array, headers: Array) -> Array:
+    """Words alone in a row: above a copy of the header, or in a column of numbers or dates."""
+    titles, filled = np.zeros_like(blank), np.flatnonzero(~blank)
+    usual = [kind_of(first.text(row)) for row in np.flatnonzero(~alone & ~blank & ~headers)[:20]]
+    titles[filled[:-1]] = headers[filled[1:]]
+    for row in np.flatnonzero(alone)[:1000] if "word" not in usual else ():
+        titles[row] = kind_of(first.text(row)) == "word"
+    return np.asarray(titles & alone)
 
 
 def _is_total(table: Table, row: int, expected: Schema | None) -> bool:

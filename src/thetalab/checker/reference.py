@@ -1,0 +1,158 @@
+"""The exercises worked step by step, so that any one step can be done as a student got it wrong."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+
+TOLERANCE = 1e-5  # room for float32, or for a tiny constant inside a logarithm
+PAIRS_UP_TO = 1000  # cells of X. On larger cases only single mistakes are tried, for speed
+
+
+class Case(NamedTuple):
+    """The sizes of some made-up data. With no hidden units, it is for logistic regression."""
+
+    m: int
+    n: int
+    hidden: int
+    K: int
+    l2: float
+
+
+@lru_cache
+def made_up(m: int, n: int, hidden: int, K: int) -> tuple[list[Array], Array, Array]:
+    """Weights, X, and labels that count from 0."""
+    rng = np.random.default_rng(m)
+    shapes = [(hidden, n + 1), (K, hidden + 1)] if hidden else [(K, n + 1)]
+    # No weight is near zero, where a mistake with it would not show.
+    thetas = [rng.uniform(1, 3, s) * rng.choice([-1, 1], s) / np.sqrt(s[1]) for s in shapes]
+    return thetas, rng.normal(size=(m, n)), rng.permutation(m) % max(K, 2)
+
+
+def g(z: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-z)))
+
+
+def slope(z: Array) -> Array:
+    return np.asarray(g(z) * (1 - g(z)))
+
+
+def with_ones(A: Array) -> Array:
+    return np.column_stack([np.ones(len(A)), A])
+
+
+Step = Callable[[Any], Any]
+# `layer` is the Θ whose gradient is wanted: 0 for Theta1, and -1 for the last.
+STEPS: dict[str, Step] = {
+    "g": lambda w: g,
+    "thetas": lambda w: w.given,
+    "a1": lambda w: with_ones(w.X),
+    "z2": lambda w: w.a1 @ w.thetas[0].T,
+    "units": lambda w: w.g(w.z2),
+    "a2": lambda w: with_ones(w.units) if w.hidden else w.a1,
+    "z3": lambda w: w.a2 @ w.thetas[-1].T,
+    "h": lambda w: w.g(w.z3),
+    "prediction": lambda w: w.h.argmax(axis=1),
+    "hot": lambda w: np.eye(w.K)[w.y] if w.K > 1 else w.y[:, None],
+    "Y": lambda w: w.hot,
+    "losses": lambda w: -w.Y * np.log(w.h) - (1 - w.Y) * np.log(1 - w.h),
+    "cost": lambda w: w.losses.sum() / w.m,
+    "penalised": lambda w: [theta[:, 1:] for theta in w.thetas],
+    "squares": lambda w: sum(np.sum(theta**2) for theta in w.penalised),
+    "penalty": lambda w: w.l2 / (2 * w.m) * w.squares,
+    "J": lambda w: w.cost + w.penalty,
+    "delta3": lambda w: w.h - w.Y,
+    "back": lambda w: w.delta3 @ w.thetas[1][:, 1:],
+    "slopes": lambda w: slope(w.z2),
+    "delta2": lambda w: w.back * w.slopes,
+    "delta": lambda w: w.delta3 if w.layer else w.delta2,
+    "inputs": lambda w: w.a2 if w.layer else w.a1,
+    "Delta": lambda w: w.delta.T @ w.inputs,
+    "gradient": lambda w: w.Delta / w.m,
+    "theta": lambda w: w.thetas[w.layer],
+    "outside_bias": lambda w: np.arange(w.theta.shape[1]) > 0,
+    "pulled": lambda w: w.theta * w.outside_bias,
+    "pull": lambda w: w.l2 / w.m * w.pulled,
+    "regularised": lambda w: w.gradient + w.pull,
+    "returned": lambda w: w.regularised,
+}
+
+
+class Mistake(NamedTuple):
+    """One step done another way. `says` names it and hints, without the solution's code."""
+
+    step: str
+    says: str
+    how: Step
+
+
+Made = tuple[Mistake, ...]
+
+
+class Working:
+    """Each attribute is one of STEPS or of the sizes, worked out when it is first asked for."""
+
+    def __init__(self, case: Case, made: Made, layer: int) -> None:
+        vars(self).update(case._asdict(), case=case, made=made, layer=layer)
+        self.given, self.X, self.y = made_up(*case[:4])
+        self._steps = STEPS | {mistake.step: mistake.how for mistake in made}
+
+    def __getattr__(self, step: str) -> Any:
+        vars(self)[step] = value = self._steps[step](self)
+        return value
+
+
+class Quantity(NamedTuple):
+    """A step's value at λ = 0 or, if `added`, what λ adds to that."""
+
+    step: str
+    added: bool = False
+    layer: int = -1
+
+
+@lru_cache(maxsize=50_000)
+def worked(quantity: Quantity, case: Case, made: Made = ()) -> Array:
+    """NaN where those mistakes would crash."""
+
+    def at(l2: float) -> Array:
+        working = Working(case._replace(l2=l2), made, quantity.layer)
+        return np.asarray(getattr(working, quantity.step), float)
+
+    try:
+        with np.errstate(all="ignore"):
+            return np.asarray(at(case.l2) - at(0)) if quantity.added else at(0)
+    except (ValueError, IndexError):
+        return np.array(np.nan)
+
+
+def agree(seen: Array, expected: Array) -> bool:
+    if seen.shape != expected.shape:
+        return False
+    return bool(abs(seen - expected).max() <= TOLERANCE * abs(expected).max() + 1e-12 < np.inf)
+
+
+def explain(
+    quantity: Quantity, seen: dict[Case, Array], known: Sequence[Mistake], earlier: Made = ()
+) -> Made | None:
+    """The fewest mistakes that, with the `earlier` ones, give what was seen in every case."""
+    for made in _candidates(quantity, next(iter(seen)), known, earlier):
+        if all(agree(seen[case], worked(quantity, case, earlier + made)) for case in seen):
+            return made
+    return None
+
+
+def _candidates(
+    quantity: Quantity, case: Case, known: Sequence[Mistake], earlier: Made
+) -> Iterator[Made]:
+    yield ()
+    usual = worked(quantity, case, earlier)
+    values = ((mistake, worked(quantity, case, (*earlier, mistake))) for mistake in known)
+    telling = [m for m, value in values if np.isfinite(value).all() and not agree(value, usual)]
+    yield from ((mistake,) for mistake in telling)
+    # A prediction is a few bits, which some pair of mistakes could match by chance.
+    if case.m * case.n <= PAIRS_UP_TO and quantity.step != "prediction":
+        yield from ((a, b) for a, b in combinations(telling, 2) if a.step != b.step)

@@ -1,0 +1,114 @@
+"""thetalab init, inspect and clean"""
+
+import logging
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+from rich.filesize import decimal
+
+from thetalab.base.errors import InputError
+from thetalab.base.paths import outputs
+from thetalab.cli.console import print_csv, say
+from thetalab.config.overrides import Composer, quoted
+from thetalab.config.project import add_data, create_project, set_params
+from thetalab.config.schema import defaults, escaped
+from thetalab.data.columns import Column, Role
+from thetalab.data.dataset import Dataset
+from thetalab.data.load import read_source
+from thetalab.data.splits import split
+from thetalab.runs import cache
+
+INSPECT = """examples:
+  thetalab inspect titanic.csv data.label_column=Survived
+  thetalab inspect titanic.csv data.label_column=Survived data.roles.Pclass=category
+
+It prints CSV with the columns column, role, missing and note."""
+
+log = logging.getLogger(__name__)
+
+
+def init_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="nothing in it is overwritten")
+    add("--data", type=Path, metavar="FILE", help="a table to train on; it is copied to DIR/data")
+    add("--label", metavar="COLUMN", help="the table's column to predict")
+    add("overrides", nargs="*", metavar="KEY=VALUE", help="more values for params.yaml")
+
+
+def init(arguments: Namespace) -> None:
+    folder, file, overrides = arguments.folder, arguments.data, arguments.overrides
+    if arguments.label and not file:
+        raise InputError("--label names a column of the table that --data gives")
+    if file:
+        label = [f"data.label_column={quoted(escaped(arguments.label))}"] if arguments.label else []
+        overrides = ["experiment=table", _source(str(file)), *label, *overrides]
+    config = Composer(defaults()).config(overrides)
+    values = {k: v for k, v in config.as_written().items() if v != defaults().get(k)}
+    if file:  # before anything is made
+        values["data.label_column"] = escaped(read_source(config.data).label_column)
+    create_project(folder, file)
+    if file:
+        values["data.source"] = escaped(add_data(folder, file))
+    if values:
+        set_params(folder / "params.yaml", values)
+    say(f"Next: cd {shlex.quote(str(folder))} && dvc repro")
+    say("`dvc exp run` needs a first commit: git add . && git commit -m 'Start the project'")
+
+
+def _source(name: str) -> str:
+    return f"data.source={quoted(escaped(name))}"
+
+
+def inspect_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = INSPECT
+    parser.add_argument("file", metavar="FILE", help="a table")
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="data. keys, as for run")
+
+
+def inspect(arguments: Namespace) -> None:
+    """A label in doubt is only a warning here: the columns help to choose one."""
+    config = Composer().config([*arguments.overrides, _source(arguments.file)])
+    dataset = read_source(config.data, need_label=False)
+    rows = [(c.name, c.role, c.missing, c.note) for c in dataset.columns or _of_arrays(dataset)]
+    print_csv([("column", "role", "missing", "note"), *rows])
+    task = "no labels" if dataset.y is None else dataset.task
+    log.info("%s rows; %s features; %s", f"{dataset.X.shape[0]:,}", f"{dataset.X.shape[1]:,}", task)
+    try:
+        if dataset.y is not None and (
+            reason := split(dataset, config.data, config.data.split == "random").reason
+        ):
+            log.info("Split %s", reason)
+    except InputError as error:
+        log.warning("%s", error)
+    for note in dataset.notes:
+        if not any(note.startswith(f"{c.heading} left out") for c in dataset.columns):
+            log.info("Note: %s", note)
+    for warning in dataset.warnings:
+        log.warning("%s", warning)
+
+
+def _of_arrays(dataset: Dataset) -> list[Column]:
+    """X's columns and y, for a file that is no table."""
+    width = dataset.X.shape[1]
+    columns = [Column(str(j), j, Role.number) for j in range(width)]
+    if dataset.y is None:
+        return columns
+    regression = dataset.task == "regression"
+    note = "a quantity, for regression" if regression else f"{len(np.unique(dataset.y)):,} classes"
+    return [*columns, Column("y", width, Role.label, note=note)]
+
+
+def clean_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--dry-run", action="store_true", help="only say how much")
+
+
+def clean(arguments: Namespace) -> None:
+    if (freed := cache.clean(arguments.dry_run)) is None:
+        return say("Freed nothing: a running command uses the cache. Try again when it has ended.")
+    verb = "Would free" if arguments.dry_run else "Freed"
+    say(f"{verb} {decimal(sum(freed.values()))} in {outputs() / 'cache'}")
+    for kind, size in freed.items():
+        if size:
+            say(f"  {decimal(size):>10}  {cache.KINDS[kind]}")

@@ -1,0 +1,191 @@
+"""Hydra's command-line overrides, applied to params.yaml and the groups in conf/."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser import types
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+
+from thetalab.base import paths
+from thetalab.base.errors import InputError
+from thetalab.base.options import unknown_key
+from thetalab.config.schema import KEYS, Config, Flat, flatten, is_users_own, nest, read_params
+
+MAPPINGS = [key for key, kinds in KEYS.items() if dict in kinds]
+TEXT_KEYS = [key for key, kinds in KEYS.items() if str in kinds and not kinds & {dict, tuple}]
+_QUOTED = "'[^']*'|\"[^\"]*\""
+_ENTRY = re.compile(rf"\+*({'|'.join(map(re.escape, MAPPINGS))})\.(.+)=([^=]*)", re.DOTALL)
+_QUOTING = {
+    "data.ignore_columns": """. Quote odd names: "data.ignore_columns=['Size (cm)','a, b']\"""",
+    "data.roles": """. Give an odd name by itself: 'data.roles.Size (cm), net=number'""",
+    "train.class_weight": """. Give an odd name by itself: 'train.class_weight.Iris (wild)=2'""",
+}
+
+
+@dataclass(frozen=True)
+class Override:
+    text: str
+    key: str
+    value: Any
+    sweep: types.Override | None = None
+    """Hydra's reading of it, if it gives several values."""
+
+
+def quoted(text: str) -> str:
+    return types.QuotedString(text, types.Quote.single).with_quotes()
+
+
+def spell(value: Any) -> str:
+    """A value in Hydra's syntax."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(spell, value))}]"
+    if isinstance(value, dict):
+        names = (name if re.fullmatch(r"[\w.-]+", name) else quoted(name) for name in value)
+        return "{" + ",".join(map("{}:{}".format, names, map(spell, value.values()))) + "}"
+    if isinstance(value, str):
+        plain = re.fullmatch(r"[A-Za-z_/][\w./-]*", value, re.ASCII)
+        reserved = value.lower() in ("null", "true", "false", "inf", "nan")
+        return value if plain and not reserved else quoted(value)
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return str(value).removesuffix(".0")
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> Override:
+    """Hydra's grammar, widened for the names that files, columns and classes really have."""
+    if entry := _ENTRY.fullmatch(text):
+        mapping, name, value = entry.groups()
+        name = name[1:-1] if re.fullmatch(_QUOTED, name) else name
+        return replace(parse(f"{mapping}={value}"), text=text, key=f"{mapping}.{name}")
+    key, equals, value = text.lstrip("+").partition("=")
+    # Nobody sweeps a date's format, as in %b %d, %Y. And a path's backslashes escape nothing.
+    is_literal = key == "data.date_format" if "," in value else key in TEXT_KEYS and "\\" in value
+    if is_literal and not value.startswith(("'", '"')):
+        return Override(text, key, value)
+    try:
+        found = OverridesParser.create().parse_override(text)
+    except HydraException as error:
+        if mended := _mended(key, value):
+            return Override(text, key, mended)
+        cause = str(error).splitlines()[0] if equals else "write it as KEY=VALUE"
+        hint = _QUOTING.get(key, "")
+        raise InputError(f"cannot read the override {text}: {cause}{hint}") from None
+    if found.is_delete():
+        raise InputError(f"{text}: a parameter cannot be removed. Set it to null instead")
+    sweep = found if found.is_sweep_override() else None
+    return Override(text, found.key_or_group, found.value(), sweep)
+
+
+def _mended(key: str, value: str) -> Any:
+    """What Hydra would have wanted in quotes, where only one reading is possible."""
+    if key in MAPPINGS and value.startswith("{"):  # Hydra allows no quotes round a name there
+        with suppress(yaml.YAMLError):
+            spaced = re.sub(rf"({_QUOTED})|:(?=[\w.]+\s*[,}}])", lambda m: m[1] or ": ", value)
+            entries = yaml.load(spaced, yaml.BaseLoader)  # which leaves `No` and `007` as text
+            if all(each and isinstance(each, str) for each in entries.values()):
+                return entries
+    elif key == "data.ignore_columns" and not re.search(r"""^'|^"|[\[,] *['"]""", value):
+        names = value[1:-1].split(",") if re.fullmatch(r"\[.*\]", value) else [value]
+        if all(name.count("(") == name.count(")") and "," not in name for name in names):
+            return [int(name) if name.isdecimal() else name for name in map(str.strip, names)]
+    elif key in TEXT_KEYS and not value.startswith("'"):
+        return value
+    return None
+
+
+def for_dvc(text: str) -> str | None:
+    """An override in Hydra's own grammar, for `dvc exp run -S`. None if it cannot be said there."""
+    override = parse(text)
+    plus = "++" if _mapping_of(override.key) else "+" if text.startswith("+") else ""
+    line = f"{plus}{override.key}={spell(override.value)}"
+    try:
+        same = OverridesParser.create().parse_override(line).key_or_group == override.key
+    except HydraException:
+        return None
+    return line if same and ":" not in override.key else None  # DVC takes FILE:KEY
+
+
+def _mapping_of(key: str) -> str | None:
+    return next((mapping for mapping in MAPPINGS if key.startswith(f"{mapping}.")), None)
+
+
+class Composer:
+    """Hydra composes once for each choice of groups. Merging values is left to a dictionary,
+    which is a thousand times quicker, and sweeps do it for every trial.
+    """
+
+    def __init__(self, base: Flat | None = None) -> None:
+        """`base` stands in for params.yaml and conf/config.yaml, as when a run is repeated."""
+        self._home = paths.root() if paths.is_project(paths.root()) else paths.TEMPLATE
+        self._primary = "config" if base is None else "params"
+        self._base = read_params(self._home / "params.yaml") if base is None else base
+        self._composed: dict[tuple[str, ...], Flat] = {}
+
+    def config(self, overrides: Sequence[str] = ()) -> Config:
+        parsed = list(map(parse, overrides))
+        for override in parsed:
+            if override.sweep:
+                raise InputError(
+                    f"{override.text} gives several values. Use `thetalab sweep` or --multirun "
+                    "for those, brackets for one list, and quotes for one name"
+                    + _QUOTING.get(override.key, f": \"{override.key}='a, b'\"")
+                )
+        groups = {o.key: self._choice(o) for o in parsed if self.files(o.key)}
+        flat = dict(self._compose(tuple(groups.values())))
+        for override in (o for o in parsed if o.key not in groups):
+            key = override.key
+            if mapping := _mapping_of(key):
+                entries = flat[mapping] if isinstance(flat.get(mapping), dict) else {}
+                flat[mapping] = entries | {key.removeprefix(f"{mapping}."): override.value}
+            elif is_users_own(key) and key not in flat and not override.text.startswith("+"):
+                hint = f"To add a key of your own: +{override.text}"
+                raise InputError(f"{unknown_key(key, [*KEYS, *flat])} {hint}")
+            else:
+                flat[key] = override.value
+        return Config.of(flat)
+
+    def files(self, group: str) -> list[str]:
+        """The files of a config group; none if there is no such group."""
+        homes = () if "." in group else (self._home, paths.TEMPLATE)
+        return sorted({p.stem for home in homes for p in (home / "conf" / group).glob("*.yaml")})
+
+    def choices(self, sweep: types.Override) -> Iterator[str]:
+        """Each value of a list, range or glob, in Hydra's syntax."""
+        if isinstance(pattern := sweep.value(), types.Glob):
+            return iter(pattern.filter(self.files(sweep.key_or_group)))
+        return sweep.sweep_string_iterator()
+
+    def _choice(self, override: Override) -> str:
+        """With a + wherever Hydra wants one, which is for a group that its defaults do not list."""
+        group, option, files = override.key, override.value, self.files(override.key)
+        if str(option) not in files:
+            hint = ". For a file of your own: data.source=PATH" if group == "data" else ""
+            raise InputError(f"{group} must be one of {', '.join(files)}, not {option!r}{hint}")
+        listed = read_params(self._home / "conf/config.yaml").get("defaults", [])
+        is_listed = any(isinstance(entry, dict) and group in entry for entry in listed)
+        return f"{'' if is_listed and self._primary == 'config' else '+'}{group}={option}"
+
+    def _compose(self, groups: tuple[str, ...]) -> Flat:
+        if not groups and self._primary == "params":
+            return self._base
+        if groups not in self._composed:
+            packaged = quoted(f"file://{paths.TEMPLATE / 'conf'}")
+            try:
+                ConfigStore.instance().store("params", nest(self._base))
+                with initialize_config_dir(str(self._home / "conf"), version_base="1.3"):
+                    composed = compose(self._primary, [*groups, f"hydra.searchpath=[{packaged}]"])
+            except Exception as error:  # Hydra passes on whatever reading the YAML raised
+                raise InputError(f"params.yaml or {self._home / 'conf'}: {error}") from None
+            plain: Any = OmegaConf.to_container(composed)
+            self._composed[groups] = flatten(plain)
+        return self._composed[groups]

@@ -1,0 +1,245 @@
+"""The keys of params.yaml, as frozen and validated dataclasses.
+
+Most are declared beside the code that reads them. tools/write_params.py writes params.yaml from
+them, with each group's docstring for a heading.
+"""
+
+import difflib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import field, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import BeforeValidator, Field
+from pydantic.dataclasses import dataclass
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from thetalab.base.errors import InputError, naming
+from thetalab.base.files import check_version
+from thetalab.base.options import (
+    SEVERAL,
+    STRICT_KEYS,
+    TEXT_KEYS,
+    Count,
+    NonNegative,
+    Positive,
+    Whole,
+    checked,
+    unknown_key,
+)
+from thetalab.data.load import DataOptions
+from thetalab.model.encoder import EncoderOptions
+from thetalab.network.activations import ACTIVATIONS
+from thetalab.tasks.metrics import as_threshold
+from thetalab.training.options import TrainOptions
+
+FORMAT_VERSION = 1
+TYPO = 0.75  # how like one of our sections' names a misspelling is; `dataset` is less like `data`
+
+Flat = dict[str, Any]
+"""Plain values under dotted keys, such as "train.lambda"."""
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class ModelConfig:
+    """The network, with the course's hidden size"""
+
+    hidden: Annotated[tuple[Count, ...], SEVERAL] = (25,)
+    kind: Literal["network", "one_vs_all"] = "network"
+    activation: Literal[*ACTIVATIONS] = "sigmoid"  # type: ignore[valid-type]
+    output: Literal["sigmoid", "softmax"] = "sigmoid"
+    threshold: Annotated[float | str, BeforeValidator(as_threshold)] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class TrainConfig(TrainOptions):
+    """The rows, their weights, and earlier work"""
+
+    l2: Annotated[NonNegative, Field(alias="lambda")] = TrainOptions.l2
+    refit: Literal["auto"] | bool = "auto"
+    fraction: Annotated[Positive, Field(le=1)] = 1.0
+    class_weight: Annotated[Literal["balanced"] | dict[str, NonNegative] | None, TEXT_KEYS] = None
+    initial_weights: str | None = None
+    checkpoint_seconds: NonNegative = 5.0
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class DataConfig(EncoderOptions, DataOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class SweepConfig:
+    """With axes, `dvc repro` sweeps them and trains the winner"""
+
+    axes: Annotated[tuple[str, ...], SEVERAL] = ()
+    metric: str | None = None
+    folds: Annotated[Whole, Field(ge=0)] = 0
+    trials: Count = 24
+    batch: Count = 4
+    jobs: Count | None = None
+    ray: str | None = None
+
+
+SECTIONS: dict[str, Any] = {
+    "model": ModelConfig,
+    "train": TrainConfig,
+    "data": DataConfig,
+    "sweep": SweepConfig,
+}
+
+
+def key_of(section: str, name: str) -> str:
+    return f"{section}.{'lambda' if name == 'l2' else name}"
+
+
+def _types(annotation: Any) -> Iterator[Any]:
+    """Every type that an annotation mentions."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    yield origin or annotation
+    if origin is not Literal:
+        for part in parts[:1] if origin is Annotated else parts:
+            yield from _types(part)
+
+
+KEYS = {
+    key_of(section, option.name): set(_types(option.type))
+    for section, kind in SECTIONS.items()
+    for option in fields(kind)
+}
+"""Each key, with the types that its value may be or hold."""
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
+class Config:
+    model: ModelConfig
+    train: TrainConfig
+    data: DataConfig
+    sweep: SweepConfig
+    own: Flat = field(default_factory=dict)
+    """The keys of the user's own sections. They stay unresolved, since they may name a secret."""
+
+    @staticmethod
+    def of(values: Flat) -> "Config":
+        own = {key: value for key, value in values.items() if is_users_own(key)}
+        everything = defaults() | values
+        ours = {key: _as_meant(key, everything) for key in KEYS}
+        config = checked(Config, nest(ours) | {"own": own}, list(KEYS))
+        config._check_together()
+        return config
+
+    def _check_together(self) -> None:
+        if sum(s for s in (self.data.validation, self.data.test) if not isinstance(s, str)) >= 1:
+            raise InputError("data.validation and data.test together leave nothing to train on")
+        if self.model.kind == "network" and not self.model.hidden:
+            raise InputError(
+                "model.hidden needs a size. For no hidden layer: model.kind=one_vs_all"
+            )
+        if self.train.early_stopping and not (self.data.validation or self.train.holdout):
+            raise InputError("train.early_stopping needs data.validation or train.holdout above 0")
+        if self.sweep.folds == 1:
+            raise InputError("sweep.folds must be 2 or more, or 0 for none")
+
+    def flat(self, *sections: str) -> Flat:
+        """The values of these sections: by default, of all that make a run."""
+        values = {}
+        for section in sections or ("model", "train", "data"):
+            for name, value in vars(getattr(self, section)).items():
+                if name == "hidden" and len(value) == 1:
+                    value = value[0]
+                values[key_of(section, name)] = list(value) if isinstance(value, tuple) else value
+        return values
+
+    def as_written(self, *sections: str) -> Flat:
+        """As params.yaml would hold it, with the user's own keys."""
+        return {key: escaped(value) for key, value in self.flat(*sections).items()} | self.own
+
+    def yaml(self, *sections: str) -> str:
+        values = nest(self.as_written(*sections))
+        return OmegaConf.to_yaml({"format_version": FORMAT_VERSION} | values)
+
+
+def defaults() -> Flat:
+    """They fill in the keys that a params.yaml lacks."""
+    return Config(**{name: kind() for name, kind in SECTIONS.items()}).flat(*SECTIONS)
+
+
+def is_users_own(key: str) -> bool:
+    """A key that looks like one of ours, but is none, is refused."""
+    if key in KEYS:
+        return False
+    section = key.partition(".")[0].lower()
+    like_ours = difflib.get_close_matches(section, [*SECTIONS, "experiment", "hydra"], cutoff=TYPO)
+    if like_ours or any(known.endswith(f".{key}") for known in KEYS):
+        raise InputError(unknown_key(key, [*KEYS, "experiment"]))
+    return True
+
+
+def _as_meant(key: str, values: Flat) -> Any:
+    """With interpolations such as ${oc.env:HOME} filled in, and never a flag for a name."""
+    value = values[key]
+    if "${" in repr(value):
+        try:
+            node = OmegaConf.select(OmegaConf.create(nest(values)), key)
+            is_plain = not OmegaConf.is_config(node)
+            value = node if is_plain else OmegaConf.to_container(node, resolve=True)
+        except OmegaConfBaseException as error:
+            raise InputError(
+                f"{key}={value}: ${{…}} stands for another key's value, or for a variable as in "
+                f"${{oc.env:NAME}} ({str(error).splitlines()[0]}). For the plain text, write \\${{"
+            ) from None
+    if str in KEYS[key] and bool not in KEYS[key]:  # or else false would be taken for column 0
+        return list(map(_no_flag, value)) if isinstance(value, list) else _no_flag(value)
+    return value
+
+
+def _no_flag(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else None if value == {} else value
+
+
+def escaped(value: Any) -> Any:
+    """Text that is not to be taken for an interpolation."""
+    if isinstance(value, list):
+        return list(map(escaped, value))
+    return value.replace("${", "\\${") if isinstance(value, str) else value
+
+
+def nest(values: Flat) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        *path, name = key.split(".")
+        place = nested
+        for part in path:
+            place = place.setdefault(part, {})
+        place[name] = value
+    return nested
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> Flat:
+    values: Flat = {}
+    for name, content in nested.items():
+        key = f"{prefix}{name}"
+        if key == "format_version":
+            check_version("params.yaml", content, FORMAT_VERSION)
+        elif isinstance(content, Mapping) and key not in KEYS:
+            values |= flatten(content, f"{key}.")
+        elif prefix or content is not None:
+            values[key] = content
+    return values
+
+
+def read_params(path: Path) -> Flat:
+    """It is YAML 1.2, as DVC reads it: NO and Off are text, and 1e-4 is a number."""
+    with naming(path):
+        try:
+            content = YAML(typ="safe").load(path.read_text("utf-8-sig"))
+            content = json.loads(json.dumps(content or {}, default=str))  # dates and keys as text
+        except (YAMLError, RecursionError, TypeError) as error:
+            raise InputError(f"it is not valid YAML: {error}") from None
+        if not isinstance(content, dict):
+            raise InputError("it must hold the sections data, model and train")
+    return flatten(content)

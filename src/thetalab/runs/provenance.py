@@ -1,0 +1,136 @@
+"""What a run was made from, beyond its parameters: the code, and the files that its keys name."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from thetalab import __version__
+from thetalab.base.errors import InputError, naming
+from thetalab.base.files import check_version, digest, read_json, write_json
+from thetalab.base.paths import PACKAGE, locate
+from thetalab.config.schema import Config
+from thetalab.data import builtin
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+UNKNOWN = ["unknown"]
+FITTING = ("base", "optimize", "network", "training", "data", "features", "tasks", "model", "runs")
+"""The folders whose code decides a model's weights. Those above them only show or repeat it."""
+
+
+@cache
+def code_digest(*more: str) -> str:
+    return digest(__version__, [PACKAGE / name for name in (*FITTING, *more)])
+
+
+def data_files(config: Config) -> list[Path]:
+    data = config.data
+    named: list[object] = [data.validation, data.test, data.extra]
+    if data.source not in ("digits", *builtin.ADDRESSES):
+        named = [data.source, data.labels, *named]
+    paths = [locate(name) for name in named if name and isinstance(name, str)]
+    if data.source in builtin.ADDRESSES and data.path:
+        return [*(builtin.find(locate(data.path), name) for name in builtin.FILES), *paths]
+    return paths
+
+
+def weights_files(config: Config) -> list[Path]:
+    return [locate(config.train.initial_weights)] if config.train.initial_weights else []
+
+
+def input_files(config: Config) -> list[Path]:
+    return data_files(config) + weights_files(config)
+
+
+def digests(files: Iterable[Path]) -> list[str]:
+    found = []
+    for path in files:
+        with naming(path):
+            found.append(digest(path))
+    return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """origin.json. `code`, `files`, `weights` and the `model` made from them are digests."""
+
+    thetalab: str
+    code: str
+    files: list[str]
+    weights: list[str]
+    rows: dict[str, int]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    fold: int | None = None
+    model: str | None = None
+    split: str = ""
+    """How the rows were divided, in words."""
+    held_out: dict[str, str] = field(default_factory=dict)
+    """The digest of each split's rows and labels, by which runs are known to be comparable."""
+
+    @classmethod
+    def of(cls, config: Config, data: dict[str, Any], **more: Any) -> Self:
+        """`data` is what dataset.json says."""
+        try:
+            weights = digests(weights_files(config))
+        except InputError:  # it has gone since it was read, or was never pulled
+            weights = UNKNOWN
+        known = {
+            key: data[key] for key in ("files", "rows", "notes", "warnings", "split", "held_out")
+        }
+        return cls(thetalab=__version__, code=code_digest(), weights=weights, **known | more)
+
+    def text(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION} | vars(self), indent=2) + "\n"
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        return _read(cls, folder / "origin.json")
+
+    def changes(self, before: Config, now: Config) -> list[str]:
+        """What else differs, as a run is repeated. A file that an override replaced is no news."""
+        changes = []
+        keys = ("source", "path", "labels", "validation", "test", "extra")
+        is_same = all(getattr(before.data, key) == getattr(now.data, key) for key in keys)
+        if is_same and self.files != digests(files := data_files(now)):
+            verb = "may have" if self.files == UNKNOWN else "has"
+            changes.append(f"the data ({', '.join(path.name for path in files)}) {verb} changed")
+        weights = now.train.initial_weights
+        if weights == before.train.initial_weights and self.weights != digests(weights_files(now)):
+            changes.append(f"{weights}, the initial weights, has changed")
+        if self.code != code_digest():
+            changes.append(f"thetalab's code (then version {self.thetalab}) has changed")
+        return changes
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepNotes:
+    """sweep.json. The first release wrote none."""
+
+    name: str = "sweep"
+    command: str = ""
+    verdict: list[str] = field(default_factory=list)
+    metric: str = ""
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / "sweep.json", {"format_version": FORMAT_VERSION} | vars(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return _read(cls, folder / "sweep.json") or cls()
+
+
+def _read(kind: type[T], path: Path) -> T | None:
+    """None if the file is damaged or missing, as it is in the first release's results."""
+    try:
+        plain = read_json(path)
+        check_version(path, plain.pop("format_version"), FORMAT_VERSION)
+        return kind(**plain)
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None

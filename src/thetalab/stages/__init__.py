@@ -1,1 +1,0 @@
-"""The pipeline: each stage is a function from a config and input files to output files."""

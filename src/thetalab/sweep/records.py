@@ -1,0 +1,186 @@
+"""A sweep in MLflow: one parent run, and a child for each trial."""
+
+import logging
+import math
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from thetalab.base.files import digest
+from thetalab.report.sections import report_of
+from thetalab.runs import records
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.provenance import Provenance, SweepNotes
+from thetalab.runs.training import Checkpoint
+from thetalab.sweep.plan import Trial
+from thetalab.sweep.ranking import SPLITS, Outcome, Setting
+from thetalab.tasks.metrics import Scores
+from thetalab.tracking import views
+from thetalab.tracking.address import link, run_page, view_page, when_served
+from thetalab.tracking.outbox import EVERY, Outbox
+from thetalab.tracking.record import BEST, EXPERIMENT, RUN, TOO_CLOSE, Artifacts, Record
+
+log = logging.getLogger(__name__)
+
+
+class SweepRecords:
+    def __init__(self, key: str, notes: SweepNotes, trials: list[Trial], is_search: bool) -> None:
+        """`trials` are all of a grid's, or a sample of a search's."""
+        self.copies: Path | None = None
+        """A folder in which to keep each record too."""
+        first = records.started(key, notes.name, trials[0].config, trials[0].data.about)
+        tags = first.tags | {"command": notes.command}
+        self._parent = replace(
+            first, numbered=True, params={}, metrics={}, tags=tags, view=_view(trials)
+        )
+        self._outbox, self._is_open, self._looked = Outbox(), False, 0.0
+        # Where names may look alike, trials go by their places in the plan too.
+        beginnings = {records.short_name(trial.values)[: views.NAME_WIDTH] for trial in trials}
+        self._numbered = is_search or len(beginnings) < len(trials)
+        self._places: dict[str, int] = {}
+        self._underway: dict[str, Record] = {}
+
+    def begin(self, trials: list[Trial]) -> None:
+        """Before each batch of trials."""
+        for trial in trials:
+            self._places.setdefault(trial.key, len(self._places) + 1)
+        if not self._is_open:
+            self._is_open = True
+            self._send(self._parent_now("RUNNING"), {})
+            if ids := self._outbox.find(self._parent.key):
+                log.info("Watch it in MLflow: %s%s", link(view_page(*ids)), when_served())
+
+    def watch(self, underway: list[Trial]) -> None:
+        """A long trial's curve is read from its checkpoint."""
+        if time.monotonic() < self._looked + EVERY:
+            return
+        self._looked = time.monotonic()
+        for trial in underway:
+            if curves := Checkpoint(trial.path, trial.config).curves():
+                self._underway[trial.key] = records.so_far(self._started(trial), curves)
+                self._outbox.show(self._underway[trial.key])
+
+    def add(self, outcome: Outcome) -> None:
+        trial, record = outcome.trial, self._started(outcome.trial)
+        self._underway.pop(trial.key, None)
+        if outcome.error:
+            tags = record.tags | {"error": outcome.error}
+            self._send(
+                replace(record, status="FAILED", revision=digest(outcome.error), tags=tags), {}
+            )
+            return
+        folder, metric = trial.folder, trial.metric
+        score = metric.show(outcome.scores.get(f"validation_{metric.name}"))
+        words = views.description([f"Its validation {metric.name} is {score}."], {})
+        files = {name: folder / name for name in ("model.npz", "figures/hidden_layer.png")}
+        texts = {"config.yaml": trial.config.yaml(), "origin.json": _provenance(trial).text()}
+        record = replace(records.finished(record, folder), description=words)
+        self._send(record, files | records.charted_images(folder) | texts)
+
+    def abandon(self, status: str) -> None:
+        """Nobody waits for the store now: the next command logs these, if this one cannot."""
+        if self._is_open:
+            with suppress(OSError):
+                killed = (replace(record, status="KILLED") for record in self._underway.values())
+                for record in (*killed, self._parent_now(status)):
+                    self._outbox.post(record, {})
+                    self._outbox.show(record)
+
+    def finish(
+        self, folder: RunFolder, settings: list[Setting], scores: Scores, failures: int
+    ) -> None:
+        artifacts: dict[str, Path | str | bytes] = dict(folder.shared("sweep"))
+        words = views.description(
+            SweepNotes.read(folder.path).verdict, _pages(EXPERIMENT, RUN, settings)
+        )
+        record = self._parent_now("FAILED")
+        record = replace(
+            record, metrics={"failed_trials": failures}, description=words, verdicts={}
+        )
+        if settings:
+            record = self._won(record, settings, scores)
+            artifacts |= {f"best/{name}": path for name, path in folder.best.shared().items()}
+            artifacts |= records.charted_images(folder.best) | {views.REPORT: report_of(folder)}
+        self._send(record, artifacts)
+        self._outbox.flush()  # even after an outage, which may be over by now
+        self._is_open = False
+
+    def links(self, settings: list[Setting]) -> dict[str, str]:
+        """None are known while the records wait for an unreachable server."""
+        ids = self._outbox.find(self._parent.key)
+        return {title: link(page) for title, page in _pages(*ids, settings).items()} if ids else {}
+
+    def _send(self, record: Record, artifacts: Artifacts) -> None:
+        if self.copies:
+            record.save(self.copies / f"{len(list(self.copies.glob('*'))):05}", artifacts)
+        self._outbox.send(record, artifacts)
+
+    def _won(self, record: Record, settings: list[Setting], scores: Scores) -> Record:
+        winner = settings[0]
+        metrics = {f"{split}_{winner.metric.name}": winner.mean(split) for split in SPLITS}
+        metrics |= {f"test_{name}": value for name, value in scores.get("test", {}).items()}
+        judged = [(winner, BEST), *((each, TOO_CLOSE) for each in settings if each.is_close)]
+        return replace(
+            record,
+            status="FINISHED",
+            metrics=record.metrics | metrics,
+            # A tag and not params, which MLflow never lets change: a widened sweep's winner may.
+            tags=record.tags | {"best": winner.name} | views.IMAGES_TAG,
+            model="best/model.npz",
+            model_params=records.params_of(winner.best.config),
+            leaders=[self._key(setting.best) for setting in settings[: views.LEADERS]],
+            verdicts={self._key(o.trial): word for each, word in judged for o in each.outcomes},
+        )
+
+    def _started(self, trial: Trial) -> Record:
+        name = records.short_name(trial.values) or trial.name
+        name = f"{self._places[trial.key]}: {name}" if self._numbered else name
+        record = records.started(self._key(trial), name, trial.config, trial.data.about)
+        params, metrics = _swept(trial) | record.params, record.metrics | _swept_numbers(trial)
+        return replace(record, parent_key=self._parent.key, params=params, metrics=metrics)
+
+    def _key(self, trial: Trial) -> str:
+        return f"{self._parent.key}-{trial.key}"
+
+    def _parent_now(self, status: str) -> Record:
+        return replace(self._parent, status=status, revision=uuid.uuid4().hex, time=time.time())
+
+
+def _pages(experiment: str, run: str, settings: list[Setting]) -> dict[str, str]:
+    pages = {"Its trials": view_page(experiment, run)}
+    if settings:
+        pages["Hidden layers and curves"] = view_page(experiment, views.leaders_key(run), "CHART")
+        pages["Its report"] = run_page(experiment, run, views.REPORT_TAB)
+    return pages
+
+
+def _provenance(trial: Trial) -> Provenance:
+    held_out = {split: trial.data.digest_of(rows) for split, rows in trial.rows._asdict().items()}
+    return Provenance.of(trial.config, trial.data.about, fold=trial.fold, held_out=held_out)
+
+
+def _swept(trial: Trial) -> dict[str, str]:
+    return {records.for_mlflow(key): text for key, text in trial.values.items()}
+
+
+def _swept_numbers(trial: Trial) -> dict[str, float]:
+    numbers = {}
+    for key, text in _swept(trial).items():
+        with suppress(ValueError):
+            numbers[key] = float(text)
+    return {key: number for key, number in numbers.items() if math.isfinite(number)}
+
+
+def _view(trials: list[Trial]) -> dict[str, Any]:
+    """An axis is shown as numbers if all its values are numbers."""
+    keys, metric = list(_swept(trials[0])), trials[0].metric
+    numeric = set(keys).intersection(*map(_swept_numbers, trials))
+    return views.sweep_view(
+        [key for key in keys if key in numeric],
+        [key for key in keys if key not in numeric],
+        [f"{split}_{metric.name}" for split in ("validation", "train")],
+        lower_is_better=metric.sign < 0,
+    )

@@ -1,0 +1,196 @@
+"""A sweep's result: its tables, its charts, and its verdict in words."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thetalab.base.files import csv_text, write_text
+from thetalab.config.overrides import parse, spell
+from thetalab.figures import scores as charts
+from thetalab.model.model import load_model
+from thetalab.runs.folder import CHARTS, RunFolder
+from thetalab.sweep.plan import Trial
+from thetalab.sweep.ranking import SPLITS, Outcome, Setting
+from thetalab.sweep.space import Space, is_whole
+from thetalab.tasks.metrics import COST, Scores, metrics_of
+
+NAMED = 3  # of the settings that are too close to call
+ERROR_AXES = ("train.lambda", "train.fraction")
+MAX_CURVES, MAX_PANELS = 60, 6
+
+
+def write_trials(path: Path, outcomes: Sequence[Outcome]) -> None:
+    names = [*_scores(outcomes), "iterations", "seconds"]
+
+    def row(outcome: Outcome) -> dict[str, Any]:
+        status = {"status": "failed" if outcome.error else "finished"}
+        scores = {name: outcome.scores.get(name) for name in names}
+        return outcome.trial.values | status | scores | {"error": outcome.error}
+
+    _write_rows(path, list(map(row, outcomes)))
+
+
+def write_summary(path: Path, settings: Sequence[Setting]) -> None:
+    def row(setting: Setting) -> dict[str, Any]:
+        cells: dict[str, Any] = setting.values | {"trials": len(setting.outcomes)}
+        for name, score in _scores(settings[0].outcomes).items():
+            cells |= {f"{name}_mean": setting.mean(*score), f"{name}_std": setting.spread(*score)}
+        cells |= zip(("gap", "gap_low", "gap_high"), setting.gap, strict=True)
+        return cells | {"margin": setting.margin(), "too_close_to_call": setting.is_close}
+
+    _write_rows(path, list(map(row, settings)))
+
+
+def _scores(outcomes: Sequence[Outcome]) -> dict[str, tuple[str, str]]:
+    """The split and metric of each score that these trials' task has."""
+    trial = outcomes[0].trial
+    metrics = metrics_of(trial.data.encoder(trial.config).task.kind)
+    return {f"{split}_{m.name}": (split, m.name) for split in SPLITS for m in metrics}
+
+
+def _write_rows(path: Path, rows: list[dict[str, Any]]) -> None:
+    """A score that has no meaning there is left empty."""
+    cells = (
+        [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in row.values()]
+        for row in rows
+    )
+    write_text(path, csv_text([rows[0], *cells]))
+
+
+def verdict(space: Space, settings: Sequence[Setting], scores: Scores, failures: int) -> list[str]:
+    """Sentences. `settings` have been compared, and `scores` are the winner's as a run."""
+    if not settings:
+        return ["Every trial failed."]
+    winner, close = settings[0], [setting.name for setting in settings if setting.is_close]
+    metric, others = winner.metric, len(settings) - 1
+    score, margin = metric.show(winner.mean()), metric.show(winner.margin())
+    lines = [
+        f"Best: {winner.name}",
+        f"Its validation {metric.name} is {score}, give or take {margin}.",
+    ]
+    if "test" in scores:
+        lines.append(f"Its test {metric.name} is {metric.in_scores(scores['test'])}.")
+    if close:
+        names = "; ".join(close[:NAMED]) + ("; …" if len(close) > NAMED else "")
+        folds = "more folds" if winner.best.fold else "sweep.folds=5"
+        which = (
+            f"{len(close)} of the other {others} settings" if others > 1 else "the other setting"
+        )
+        lines.append(f"Too close to call: {which} ({names}).")
+        lines.append(f"More validation data, or {folds}, would narrow the gaps' intervals.")
+    elif others:
+        lines.append("It is clearly ahead of every other setting, on the same rows.")
+    if failures:
+        lines.append(f"Failed trials: {failures}.")
+        own, most = len(winner.outcomes), max(len(setting.outcomes) for setting in settings)
+        if own < most:
+            lines.append(f"Only {own} of the best's {most} trials finished, which may flatter it.")
+    return lines + _beyond_the_edge(space, settings)
+
+
+def _beyond_the_edge(space: Space, settings: Sequence[Setting]) -> list[str]:
+    winner, lines = settings[0], {}
+    for key in winner.values:
+        further = [spell(x) for x in _further(key, settings)]
+        further = [text for text in further if space.allows(winner.best.point, f"{key}={text}")]
+        if further:
+            lines[key] = f"{key}={','.join([winner.values[key], *further])}"
+    if not lines:
+        return []
+    command = {parse(line).key: line for line in (*winner.best.point.overrides, *space.fixed)}
+    command |= {key: f"{key}={','.join(axis)}" for key, axis in space.repeats.items()} | lines
+    return [
+        f"The score is still improving at the last {' and the last '.join(lines)} that was tried.",
+        f"To look further: {shlex.join(['thetalab', 'sweep', *command.values()])}",
+    ]
+
+
+def _further(key: str, settings: Sequence[Setting]) -> list[float]:
+    """The axis's next two values, if each step towards one of its ends has been a gain."""
+    try:
+        best = {float(setting.values[key]): setting for setting in reversed(settings)}
+    except ValueError:
+        return []
+    order = sorted(best, key=lambda x: settings.index(best[x]))
+    is_trend = len(order) > 2 and order in (sorted(order), sorted(order, reverse=True))
+    # All others as the winner has them, the far end must be clearly worse.
+    alike = (
+        s for s in settings if s.values == settings[0].values | {key: best[order[-1]].values[key]}
+    )
+    if not is_trend or min(order[:2]) <= 0 or next(alike, best[order[-1]]).is_close:
+        return []
+    values = (float(f"{order[0] * (order[0] / order[1]) ** n:.2g}") for n in (1, 2))
+    return [
+        x for x in dict.fromkeys(map(round, values) if is_whole(key) else values) if x != order[0]
+    ]
+
+
+def draw_charts(folder: RunFolder, settings: Sequence[Setting]) -> None:
+    """`settings` are ranked, the best first."""
+    keys = [k for k in settings[0].values if len({s.values[k] for s in settings}) > 1]
+    heat_map, accuracy, curves, errors, layers = (folder / name for name in CHARTS)
+    _draw_curves(curves, settings)
+    if keys:
+        charts.draw_scores(accuracy, [_along(key, settings) for key in keys], settings[0].metric)
+        _draw_layers(layers, "train.lambda" if "train.lambda" in keys else keys[0], settings)
+    if alongs := [_errors_along(key, settings) for key in ERROR_AXES if key in keys]:
+        charts.draw_scores(errors, alongs, replace(COST, name="error", spec=".3g"))
+    if len(keys) > 1:
+        usual = [key for key in ("model.hidden", "train.lambda") if key in keys]
+        row, column = list(dict.fromkeys(usual + keys))[:2]
+        best = {(s.values[row], s.values[column]): s.mean() for s in reversed(settings)}
+        charts.draw_heat_map(heat_map, (row, column), best, settings[0].metric)
+
+
+def _best_for_each(key: str, settings: Sequence[Setting]) -> list[Setting]:
+    best = {setting.values[key]: setting for setting in reversed(settings)}
+    return [best[value] for value in charts.in_order(list(best))]
+
+
+def _along(key: str, settings: Sequence[Setting]) -> charts.Along:
+    chosen = _best_for_each(key, settings)
+    scores = {split: [(s.mean(split), s.spread(split)) for s in chosen] for split in SPLITS}
+    along = charts.Along(key, [setting.values[key] for setting in chosen], scores)
+    trials = [setting.best for setting in chosen]
+    if key != "train.fraction" or trials[0].fold:
+        return along
+    sizes = [len(trial.rows.train) for trial in trials]
+    return replace(along, label="training examples", values=list(map(str, sizes)))
+
+
+def _errors_along(key: str, settings: Sequence[Setting]) -> charts.Along:
+    """As the course's exercise 5 draws them: without the penalty, so that the splits compare."""
+    costs = {"train": "unpenalised_cost", "validation": COST.name}
+    scores = {
+        split: [(s.mean(split, cost), s.spread(split, cost)) for s in _best_for_each(key, settings)]
+        for split, cost in costs.items()
+    }
+    return replace(_along(key, settings), scores=scores)
+
+
+def _draw_curves(path: Path, settings: Sequence[Setting]) -> None:
+    """One curve for each training: trials that differ only in MaxIter lie on one another."""
+    longest: dict[str, Trial] = {}
+    for trial in (setting.best for setting in settings):
+        longest[trial.path] = max(longest.get(trial.path, trial), trial, key=lambda t: t.work)
+    shown = list(longest.values())[:MAX_CURVES]
+    charts.draw_cost_curves(path, [(t.name, t.folder.curves()["cost"]) for t in shown])
+
+
+def _draw_layers(path: Path, key: str, settings: Sequence[Setting]) -> None:
+    """With the other keys as the winner has them, where the sweep has such settings."""
+    winner = settings[0].values
+    like_winner = [s for s in settings if s.values | {key: winner[key]} == winner]
+    chosen = _best_for_each(key, like_winner if len(like_winner) > 1 else settings)
+    panels = []
+    for i in np.unique(np.linspace(0, len(chosen) - 1, MAX_PANELS).round().astype(int)):
+        setting = chosen[i]
+        score = setting.metric.show(setting.mean())
+        title = f"{key}={setting.values[key][-24:]}\n{score} on validation"
+        panels.append((title, load_model(setting.best.folder.model)))
+    charts.draw_side_by_side(path, panels)

@@ -1,0 +1,153 @@
+"""Where jobs run: in processes on this machine, or on an existing Ray cluster."""
+
+import ipaddress
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
+from multiprocessing import resource_tracker
+from typing import TYPE_CHECKING, Any
+
+from thetalab.base.errors import InputError
+from thetalab.base.paths import locate
+
+if TYPE_CHECKING:  # a worker sets itself up before NumPy loads
+    from thetalab.sweep.job import Finished, Job
+    from thetalab.sweep.plan import Trial
+
+RETRIES = 2  # a trial that kills its node must not go on to kill them all
+LOOK_EVERY = 5  # seconds, for whether any node is left
+
+
+class LocalWorkers:
+    """Each slot has a pool of its own, since a pool gives up all its tasks when one worker dies."""
+
+    def __init__(self, jobs: int | None) -> None:
+        from joblib import cpu_count  # which knows of containers' limits
+
+        self._cores: int = cpu_count()
+        self.slots = jobs or self._cores
+        self._pools: dict[int, ProcessPoolExecutor] = {}
+        self._lock, self._is_closed = threading.Lock(), False
+
+    def run(self, slot: int, busy: int, job: "Job", trial: "Trial") -> "Finished | str":
+        """`busy` slots share the cores."""
+        from thetalab.runs.training import Checkpoint
+        from thetalab.sweep.job import run_job
+
+        checkpoint = Checkpoint(trial.path, trial.config)
+        job = replace(job, threads=max(1, self._cores // busy), checkpoint=checkpoint)
+        try:
+            with self._lock:
+                if self._is_closed:
+                    return "the sweep has ended"
+                if slot not in self._pools:
+                    self._pools[slot] = _pool()
+                future = self._pools[slot].submit(run_job, job, trial.source)
+            return future.result()
+        except BrokenProcessPool:
+            del self._pools[slot]
+            return "its worker died. The system may have ended it for want of memory"
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            for process in multiprocessing.active_children():
+                process.kill()
+
+
+def _pool() -> ProcessPoolExecutor:
+    if sys.platform != "win32":  # this thread's child must not hear Ctrl-C while Python starts
+        resource_tracker.ensure_running()  # which would undo the next line
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_up)
+
+
+def _set_up() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Apple's Accelerate reads this once, as NumPy loads it. Our own threads use the worker's share.
+    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    threading.Thread(target=_end_with_driver, daemon=True).start()
+
+
+def _end_with_driver() -> None:
+    """A driver that is killed outright cannot stop its workers."""
+    if driver := multiprocessing.parent_process():
+        driver.join()
+        os._exit(1)
+
+
+class RayWorkers:
+    def __init__(self, address: str, jobs: int | None) -> None:
+        from thetalab.sweep.job import run_job
+
+        self._ray = ray = _connect(address)
+        self._cores = int(ray.cluster_resources().get("CPU", 0))
+        self.slots = jobs or max(1, self._cores)
+        self._task = ray.remote(num_cpus=1, max_retries=RETRIES)(run_job)
+        self._shipped: dict[object, Any] = {}
+        self._lock = threading.Lock()
+
+    def run(self, slot: int, busy: int, job: "Job", trial: "Trial") -> "Finished | str":
+        ray, weights = self._ray, trial.config.train.initial_weights
+        with self._lock:
+            if trial.source not in self._shipped:
+                self._shipped[trial.source] = ray.put(trial.data)
+        job = replace(job, weights=locate(weights).read_bytes() if weights else None)
+        result = self._task.remote(job, self._shipped[trial.source])
+        while not ray.wait([result], timeout=LOOK_EVERY)[0]:
+            if self._cores and not ray.cluster_resources().get("CPU"):
+                ray.cancel(result)
+                return "its worker died, and the cluster has no other node with a CPU"
+        try:
+            finished: Finished | str = ray.get(result)
+        except ray.exceptions.RayError as error:
+            return (
+                f"its worker died or failed ({type(error).__name__}: {str(error).strip()[-300:]})"
+            )
+        return finished
+
+    def close(self) -> None:
+        """Ray ends this driver's tasks when the process exits."""
+
+
+Workers = LocalWorkers | RayWorkers
+
+
+def _connect(address: str) -> Any:
+    if address != "auto" and _is_on_this_machine(address):
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # skips a probe of the outside
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+    try:
+        import ray
+    except ModuleNotFoundError:
+        raise InputError("sweep.ray needs the extra `ray`: pip install ray") from None
+    ours = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        raise InputError(f"sweep.ray: cannot join the cluster at {address}: {error}") from None
+    except SystemExit:  # from the handler of SIGTERM that Ray puts in place of ours
+        raise KeyboardInterrupt from None
+    finally:
+        signal.signal(signal.SIGTERM, ours)
+    return ray
+
+
+def _is_on_this_machine(address: str) -> bool:
+    """Also refuses an address where nothing listens, which Ray would retry for minutes."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal():
+        raise InputError(f"sweep.ray must be auto, or the head node's HOST:PORT, not {address!r}")
+    try:
+        with socket.create_connection((host.strip("[]"), int(port)), timeout=5) as connection:
+            return ipaddress.ip_address(connection.getpeername()[0]).is_loopback
+    except (OSError, OverflowError) as error:
+        raise InputError(f"sweep.ray: no cluster answers at {address} ({error})") from None

@@ -1,0 +1,131 @@
+"""Where the store is, what MLflow is told before it loads, and the links that open its views."""
+
+import os
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path, PurePath
+from urllib.parse import quote, unquote, urlencode
+
+from thetalab.base.errors import InputError
+from thetalab.base.paths import outputs, root
+
+DEFAULT_PORT = 5000
+ALL_RUNS = "thetalab"  # the key of the saved view of a whole experiment
+ARTIFACTS = "mlartifacts"
+LOCK_PATIENCE = 3  # seconds; the UI and other runs hold the database for a few hundredths
+QUIET = {
+    "MLFLOW_DISABLE_AGENT_HINT": "true",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # whatever fails is raised, and we report it
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # the outbox retries, and makes nobody wait
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "8",
+}
+NO_CALLS_OUTSIDE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+_USER = re.compile(r"(?<=://)[^:/]*(?::(.*))?@", re.DOTALL)
+_SECRET = re.compile(r"(?i)(?:[?&;]|%3B)\w*(?:pass|pwd|token|secret|key)\w*(?:=|%3D)([^&]*)")
+
+
+def configure_mlflow() -> None:
+    """It reads these as it is imported."""
+    os.environ.update(QUIET | dict(os.environ) | NO_CALLS_OUTSIDE)
+
+
+def database() -> Path | None:
+    """The SQLite file, unless MLFLOW_TRACKING_URI names a server or another database."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI")
+    if not uri:
+        return root() / "mlflow.db"
+    if not uri.startswith("sqlite:///"):
+        return None
+    from sqlalchemy import make_url
+
+    # From the project's root: DVC runs every stage there, or in a copy that it then deletes.
+    return (root() / Path(make_url(uri).database or "mlflow.db").expanduser()).resolve()
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLAlchemy 2.1 decodes %20 in a path and 2.0 does not, so it is left to do the quoting."""
+    from sqlalchemy import URL, make_url
+
+    uri = URL.create("sqlite", database=path.as_posix()).render_as_string()
+    if make_url(uri).database != path.as_posix():
+        raise InputError(f"this SQLAlchemy cannot open {path}: upgrade it, or rename the folder")
+    return uri
+
+
+def file_uri(path: PurePath) -> str:
+    """MLflow refuses a host, so a network share's goes in the path: file:////host/share."""
+    return re.sub(r"^file://(?=[^/])", "file:////", path.as_uri())
+
+
+def tracking_uri() -> str:
+    return sqlite_uri(path) if (path := database()) else os.environ["MLFLOW_TRACKING_URI"]
+
+
+def experiment_name() -> str:
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME") or "thetalab"
+
+
+def is_served() -> bool:
+    """Whether the store has a UI of its own."""
+    return os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http://", "https://"))
+
+
+def shown() -> str:
+    """The store, for messages."""
+    return str(database() or _USER.sub("", _SECRET.sub("", tracking_uri())).partition("?")[0])
+
+
+def without_password(message: str) -> str:
+    """A library that misreads the address may quote any piece of a password, so each is hidden."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    secrets = "/".join([*_SECRET.findall(uri), *_USER.findall(_SECRET.sub("", uri))])
+    pieces = set(re.split(r"[\W_]+", f"{secrets}/{unquote(secrets)}")) - {""}
+    for piece in sorted(pieces, key=len, reverse=True):
+        message = re.sub(
+            re.escape(piece) if len(piece) > 2 else rf"\b{piece}\b", "***", message, flags=re.I
+        )
+    return message
+
+
+def require_unlocked() -> None:
+    """MLflow would wait in silence for a locked database, 20 seconds for each statement."""
+    if (path := database()) and path.exists():
+        with closing(sqlite3.connect(path, LOCK_PATIENCE, isolation_level=None)) as connection:
+            connection.execute("BEGIN EXCLUSIVE")
+
+
+def port_file() -> Path:
+    """Holds the port that `thetalab ui` last used, for the links that other commands print."""
+    return outputs() / "ui-port"
+
+
+def page(path: str, **query: str) -> str:
+    """A page's address within the UI. Without the workflow type, it is for language models."""
+    return f"#/{path}?{urlencode(query | {'workflowType': 'machine_learning'}, safe='{}')}"
+
+
+def view_page(experiment: str, view: str = ALL_RUNS, mode: str = "TABLE") -> str:
+    return page(f"experiments/{experiment}/runs", viewStateShareKey=view, compareRunsMode=mode)
+
+
+def run_page(experiment: str, run: str, tab: str) -> str:
+    return page(f"experiments/{experiment}/runs/{run}/{tab}")
+
+
+def registered_page(name: str, version: str) -> str:
+    return page(f"models/{quote(name)}/versions/{version}")
+
+
+def link(page: str) -> str:
+    if is_served():
+        return f"{shown().rstrip('/')}/{page}"
+    port = port_file().read_text().strip() if port_file().exists() else ""
+    return f"http://127.0.0.1:{port if port.isdecimal() else DEFAULT_PORT}/{page}"
+
+
+def when_served() -> str:
+    """What to say after a link."""
+    return "" if is_served() else " (once `thetalab ui` runs)"

@@ -1,0 +1,35 @@
+"""Following a SQLite store whose folder has moved. MLflow keeps absolute paths in it.
+
+It has no public interface for this, so this is the one place that writes its tables. If they have
+changed, earlier runs' pictures are not found, and nothing else is lost.
+"""
+
+import logging
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+LOCATIONS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+log = logging.getLogger(__name__)
+
+
+def repoint(database: Path, old: str, new: str) -> None:
+    try:
+        with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+            # Some versions of Python drop two of a network share's slashes as MLflow joins paths.
+            for spelling in {old, old.replace("file:////", "file://")}:
+                for table, column in LOCATIONS:
+                    connection.execute(
+                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                        f"WHERE instr({column} || '/', :old || '/') = 1",
+                        {"old": spelling, "new": new},
+                    )
+    except sqlite3.Error as error:
+        log.warning("%s still looks for its runs' files in %s (%s)", database, old, error)
