@@ -57,21 +57,21 @@ def finished_runs(project: Path) -> int:
 
 
 def main(folder: Path) -> None:
-    project, trivial = folder / "project", folder / "trivial"
-    for each in (project, trivial):
+    project, idle, trivial = (folder / name for name in ("project", "idle", "trivial"))
+    for each in (project, idle, trivial):
         each.mkdir()
         call(each, "thetalab", "init", ".")
     make_trivial(trivial)
     rivals = {
         "trivial": lambda: call(trivial, "dvc", "repro"),
-        "nothing": lambda: call(project, "dvc", "repro"),
+        "nothing": lambda: call(idle, "dvc", "repro"),
         "store": lambda: call(project, "python", "-c", OPEN_STORE),
         "lambda": lambda: repro_with_new_lambda(project),
         "run": lambda: call(project, "thetalab", "run", f"train.lambda={next(lambdas)}"),
         "new store": lambda: call(Path(mkdtemp(dir=folder)), "python", "-c", OPEN_STORE),
         "first": lambda: call(Path(mkdtemp(dir=folder)), "thetalab", "run"),
     }
-    for name in ("trivial", "nothing", "run"):  # these make the store and fill the caches
+    for name in ("trivial", "nothing", "lambda", "run"):  # these make the store and fill the caches
         rivals[name]()
     took = in_turns(rivals, ROUNDS)
     assert finished_runs(project) == 2 + 2 * ROUNDS

@@ -14,7 +14,6 @@ from thetalab.figures.scores import draw_bars
 from thetalab.model.model import Model, load_model
 from thetalab.model.scoring import permutation_importance
 from thetalab.network.examples import Examples
-from thetalab.report.sections import report_of
 from thetalab.runs import records
 from thetalab.runs.fitting import Fitted, network_for, parameters_of, rows_for
 from thetalab.runs.folder import PICTURES, RunFolder
@@ -87,6 +86,8 @@ def track(config: Config, folder: RunFolder) -> None:
     _describe(config, folder)
     record, outbox = _record(config, folder), Outbox()
     if not (ids := outbox.receipt(record)):
+        from thetalab.report.sections import report_of
+
         _restore_sweep(outbox, folder)
         report = {views.REPORT: report_of(folder)}
         outbox.send(record, folder.shared() | records.charted_images(folder) | report)

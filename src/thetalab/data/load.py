@@ -18,7 +18,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.formats.arrays import read_arrays, read_idx, read_npy
 from thetalab.data.formats.detection import FileKind, file_kind
 from thetalab.data.formats.libsvm import read_libsvm
-from thetalab.data.formats.matlab import read_octave_text
+from thetalab.data.formats.octave_text import read_octave_text
 from thetalab.data.formats.variables import flatten, from_variables
 from thetalab.data.images.files import UNIT_RANGE
 from thetalab.data.joining import with_part, with_pictures

@@ -293,13 +293,14 @@ def _rarest(classes: Array, block: Array) -> Array:
 
 
 def _codes(values: Array) -> Array:
-    return np.unique(values, return_inverse=True)[1]
+    return np.unique(values).searchsorted(values)
 
 
 def _class_warnings(splits: Splits, y: Array) -> list[str]:
     if splits.labels.dtype.kind == "f":
         return []
-    names, sizes = np.unique(y, return_counts=True)
+    _, firsts, sizes = np.unique(splits.labels, return_index=True, return_counts=True)
+    names = y[firsts]
     trained = np.bincount(splits.labels[splits.train], minlength=len(sizes))
     untested = (trained == sizes) & (sizes <= TINY) & (len(splits.parts) > 1)
     warnings = []

@@ -25,7 +25,7 @@ from thetalab.data.tables.tidying import tidied
 
 # Spellings of a gap that the parser is told of, so that numbers with them stay quick.
 QUICK_GAPS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
-BLOCK = 1 << 24  # bytes; a row must fit in one
+MAX_CELL = 1 << 22  # characters
 
 
 def read_delimited(text: Text, options: ReadOptions) -> Table:
@@ -84,9 +84,11 @@ def _types(layout: Layout, options: ReadOptions) -> list[Any]:
 def _parse(body: Any, separator: str, decimal: str, types: list[Any]) -> list[Cells]:
     """A row for each line, blank or not."""
     names = list(map(str, range(len(types))))
+    # A row must fit in one block, and small blocks need less memory.
+    block = 4 * MAX_CELL if separator == "\t" or len(types) >= PIXELS_FROM else MAX_CELL // 2
     frame = pyarrow.csv.read_csv(
         pa.BufferReader(body),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=BLOCK),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=block),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
         ),
@@ -113,7 +115,7 @@ def _evened(text: Text, layout: Layout, separator: str) -> tuple[bytes, Array]:
         if any(map(str.strip, row[width:])):
             raise InputError(f"{place} has too many cells")
         if row and (
-            (row[-1].endswith("\n") and len(row) < layout.width) or len(row[-1]) > BLOCK // 4
+            (row[-1].endswith("\n") and len(row) < layout.width) or len(row[-1]) > MAX_CELL
         ):
             raise InputError(f"{place} opens a quotation that never ends")
         writer.writerow(row[:width] + [""] * (width - len(row)))

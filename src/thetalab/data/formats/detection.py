@@ -10,7 +10,7 @@ from thetalab.base.errors import InputError
 from thetalab.data.formats.arrays import is_idx
 from thetalab.data.formats.libsvm import is_libsvm
 from thetalab.data.formats.limits import read_head
-from thetalab.data.formats.matlab import is_octave_text
+from thetalab.data.formats.octave_text import is_octave_text
 
 FileKind = Literal[
     "idx", "npz", "npy", "octave", "matlab", "libsvm", "sheet", "parquet", "arff", "delimited"

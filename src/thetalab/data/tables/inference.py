@@ -126,7 +126,7 @@ def _looks(cells: Cells) -> set[str]:
         return {"number"}
     kinds: set[str] = set(map(kind_of, some := cells.some()))
     may_be_foreign = (
-        text for text in some[:5] if re.fullmatch(r"(\d\d?\S* )?\D{3,20}\d{2,4}", text)
+        text for text in some[:5] if re.fullmatch(r"\d\d?\D{3,24}\d{2,4}|\D{3,20}(19|20)\d\d", text)
     )
     return kinds | {kind_of(in_english(text)) for text in may_be_foreign if "word" in kinds}
 
