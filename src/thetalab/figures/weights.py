@@ -78,7 +78,7 @@ def show_weights(axis: Any, theta: Array, model: Model) -> None:
     weights, classes = theta[:MAX_ROWS, 1:], _classes(model)
     shown = np.sort(np.argsort(-np.abs(weights).sum(axis=0), kind="stable")[:MAX_COLUMNS])
     named = range(0, len(weights), 1 if classes else 1 + len(weights) // 10)  # each tick is slow
-    axis.set_yticks(named, classes[: len(weights)] or [unit + 1 for unit in named])
+    axis.set_yticks(named, classes[: len(weights)] or [str(unit + 1) for unit in named])
     axis.set_ylabel("hidden unit" if len(model.thetas) > 1 else "class" if classes else "output")
     names = [short(model.features[j].name, 28) for j in shown]
     axis.set_xticks(range(len(shown)), names, rotation=60, ha="right", rotation_mode="anchor")
