@@ -73,11 +73,15 @@ def _why_not_written(error: OSError) -> str:
 
 def remove(path: Path) -> None:
     """A file or a folder, if it is there."""
-    with suppress(FileNotFoundError):
+    try:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
             path.unlink()
+    except FileNotFoundError:
+        return
+    except PermissionError as error:
+        raise OSError(error.errno, _why_not_written(error), error.filename) from error
 
 
 def write_text(path: Path, text: str) -> None:

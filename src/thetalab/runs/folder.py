@@ -132,7 +132,8 @@ class RunFolder:
 
     def _withdraw(self) -> None:
         manifest, inputs = self._manifest(), {path.resolve() for path in self._inputs}
-        for name in (*FILES["run"], *FILES["sweep"]):
+        # Tables first: if Excel holds one open, the model is then still there.
+        for name in sorted((*FILES["run"], *FILES["sweep"]), key=lambda name: ".csv" not in name):
             if (
                 name != "live.html"
                 and manifest.lists(name)
