@@ -91,3 +91,11 @@ def test_a_write_that_fails_names_its_file_and_leaves_the_old_one():
         raise OSError(errno.ENOSPC, "No space left on device")
     assert (raised.value.filename, raised.value.errno) == ("model.npz", errno.ENOSPC)
     assert [each.read_text() for each in Path().iterdir()] == ["old"]
+
+
+def test_a_project_without_the_stage_tune_is_told_what_its_axes_need(tmp_path):
+    create_project(tmp_path)
+    Path("dvc.yaml").write_text(Path("dvc.yaml").read_text().replace("  tune:", "  other:"))
+    set_params(Path("params.yaml"), {"sweep.axes": ["train.lambda=1,2"]})
+    with pytest.raises(tl.InputError, match="no stage `tune`"):
+        run_stage("inputs", RunFolder(Path("results")))

@@ -65,7 +65,8 @@ def draw_weights(path: Path, theta: Array, model: Model) -> None:
     elif model.image:
         save_grid(path, tiles(theta, model.image))
     else:
-        rows, columns = min(len(theta), MAX_ROWS), min(len(model.features), MAX_COLUMNS)
+        rows = min(len(theta), MAX_ROWS if classes else 20)  # units need no room for names
+        columns = min(len(model.features), MAX_COLUMNS)
         with chart(path, 4.5 + 0.2 * columns, 2.6 + 0.17 * rows, title=title) as axis:
             show_weights(axis, theta, model)
 
