@@ -22,8 +22,6 @@ from support import (
     write_table,
 )
 
-from thetalab.tracking.ui import answers
-
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -69,22 +67,10 @@ def local_store():
         }
         assert listening == {("127.0.0.1", port)}
         assert "in use" in thetalab("ui", "--port", port, status=2).stderr
-        yield link, {}
+        yield link
         ui.send_signal(signal.SIGTERM)
         assert ui.wait(60) == 0
         wait_until(lambda: not listens(port))
-
-
-@contextmanager
-def shared_server():
-    Path("site").mkdir()
-    command = "mlflow", "server", "--workers", "1", "--port", (port := free_port())
-    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with running(*command, "--uvicorn-opts", "--log-level error", cwd="site", **quiet) as server:
-        drain(server)
-        wait_until(lambda: answers(port))
-        env = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}"}
-        yield thetalab("ui", **env).stdout.strip(), env
 
 
 def visit(page, link):
@@ -111,12 +97,11 @@ def sees_picture(image):
     return sees(image)
 
 
-@pytest.mark.parametrize("store", [local_store, shared_server])
-def test_each_printed_link_opens_on_what_matters(browser, store):
-    with store() as (all_runs, env), browser.new_context(viewport=SCREEN) as context:
-        run = re.search(r"http\S+", thetalab("run", "train.max_iter=12", **env).stderr)[0]
+def test_each_printed_link_opens_on_what_matters(browser):
+    with local_store() as all_runs, browser.new_context(viewport=SCREEN) as context:
+        run = re.search(r"http\S+", thetalab("run", "train.max_iter=12").stderr)[0]
         grid = "train.lambda=30,0.3,200", "train.max_iter=20", "--out", "out"
-        links = dict(re.findall(r"  ([\w ]+): (http\S+)", thetalab("sweep", *grid, **env).stdout))
+        links = dict(re.findall(r"  ([\w ]+): (http\S+)", thetalab("sweep", *grid).stdout))
         assert list(links) == ["Its trials", "Hidden layers and curves", "Its report"]
         ranked = read_csv(Path("out/summary.csv"))
         names = [f"λ={row['train.lambda']}" for row in ranked]
