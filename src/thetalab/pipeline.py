@@ -76,7 +76,7 @@ def tune(config: Config, folder: RunFolder) -> None:
         from thetalab.sweep.driver import sweep_for_dvc
 
         winner, scores = sweep_for_dvc(own)
-        values = {k: v for k, v in winner.as_written().items() if v != config.as_written().get(k)}
+        values = winner.changed_from(config.as_written())
     write_json(folder / WINNER, {"format_version": 1, "values": values})
     write_json(own.metrics, scores)
 

@@ -45,7 +45,7 @@ def init(arguments: Namespace) -> None:
         label = [f"data.label_column={quoted(escaped(arguments.label))}"] if arguments.label else []
         overrides = ["experiment=table", _source(str(file)), *label, *overrides]
     config = Composer(defaults()).config(overrides)
-    values = {k: v for k, v in config.as_written().items() if v != defaults().get(k)}
+    values = config.changed_from(defaults())
     if file:  # before anything is made
         values["data.label_column"] = escaped(read_source(config.data).label_column)
     create_project(folder, file)

@@ -158,6 +158,10 @@ class Config:
         """As params.yaml would hold it, with the user's own keys."""
         return {key: escaped(value) for key, value in self.flat(*sections).items()} | self.own
 
+    def changed_from(self, before: Flat) -> Flat:
+        """Those of its written values that `before` does not have."""
+        return {key: value for key, value in self.as_written().items() if value != before.get(key)}
+
     def yaml(self, *sections: str) -> str:
         values = nest(self.as_written(*sections))
         return OmegaConf.to_yaml({"format_version": FORMAT_VERSION} | values)

@@ -16,9 +16,9 @@ from pydantic import BeforeValidator, Field, StrictStr
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.base.options import Fraction, Whole
+from thetalab.data.blocks import codes_of, find_blocks
 from thetalab.data.dataset import Dataset
 
-FEWEST_KINDS = 30  # of distinct rows, to hold some out whole
 TINY = 2  # a class of so few rows cannot be in every split
 STRETCHES = 10  # of time, in each split; longer ones are more nearly independent, but fewer
 
@@ -197,8 +197,8 @@ def split(dataset: Dataset, options: SplitOptions, part_copies: bool = False) ->
     The set's own parts take the place of the shares, but a share of 0 drops them.
     """
     y = np.asarray(dataset.y)
-    labels = y.astype(float) if dataset.task == "regression" else _codes(y)
-    blocks, reason = _blocks(dataset, labels, part_copies)
+    labels = y.astype(float) if dataset.task == "regression" else codes_of(y)
+    blocks, reason = find_blocks(dataset, labels, part_copies)
     own_test = np.arange(len(y) - dataset.test_rows, len(y))
     end = len(y) - dataset.test_rows - dataset.validation_rows
     pool = np.arange(dataset.extra_rows, end)
@@ -219,39 +219,6 @@ def split(dataset: Dataset, options: SplitOptions, part_copies: bool = False) ->
         splits = replace(splits, test=own_test, own_test=True)
     warnings = (*_class_warnings(splits, y), *_group_warnings(dataset, end))
     return replace(splits, reason=reason, warnings=warnings)
-
-
-def _blocks(dataset: Dataset, labels: Array, part_copies: bool) -> tuple[Array, str]:
-    """Each row's block, and the reason in words. A row with no date counts as the earliest."""
-    groups = None if dataset.groups is None else _codes(dataset.groups)
-    if dataset.times is not None:
-        times = _codes(np.nan_to_num(dataset.times.astype(float), nan=-np.inf))
-        if groups is not None:  # in the order of their first rows
-            np.minimum.at(firsts := np.full(groups.max() + 1, len(times)), groups, times)
-            times = np.argsort(np.argsort(firsts, kind="stable"))[groups]
-        return times, dataset.split_reason
-    if groups is not None:
-        return groups, dataset.split_reason
-    alone = np.arange(len(labels))
-    if not dataset.is_table or part_copies:
-        return alone, ""
-    # Rows have the same weighted sum only if they are the same.
-    columns, factors = (
-        [*dataset.X.T, labels],
-        np.random.default_rng(0).random(dataset.X.shape[1] + 1),
-    )
-    sums = sum(
-        factor * np.nan_to_num(x, nan=np.pi) for factor, x in zip(factors, columns, strict=True)
-    )
-    _, firsts, copies, sizes = np.unique(sums, True, True, True)
-    if len(firsts) == len(labels):
-        return alone, "at random, since no date or subject links the rows. data.split changes that"
-    if len(firsts) < FEWEST_KINDS or sizes.max() > max(20, len(labels) / 20):
-        return alone, "at random: there are so few kinds of row that new ones will be copies too"
-    return firsts[copies], (
-        f"at random, but that {len(labels) - len(firsts):,} copies stay with the rows that they "
-        "repeat. data.split=random parts them"
-    )
 
 
 def _cut(whole: Splits, validation: float, test: float) -> Splits:
@@ -290,10 +257,6 @@ def _rarest(classes: Array, block: Array) -> Array:
     rarest = np.full(block.max() + 1, len(by_size))
     np.minimum.at(rarest, block, np.argsort(by_size)[classes])
     return by_size[rarest]
-
-
-def _codes(values: Array) -> Array:
-    return np.unique(values).searchsorted(values)
 
 
 def _class_warnings(splits: Splits, y: Array) -> list[str]:

@@ -17,7 +17,7 @@ class Cell:
 
     @classmethod
     def of(cls, text: str) -> "Cell":
-        return cls(text, _number(text))
+        return cls(text, number_in(text))
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Table:
     marked: bool = False
 
 
-def _number(text: str | None) -> float | None:
+def number_in(text: str | None) -> float | None:
     try:
         return number if math.isfinite(number := float(text or "")) else None
     except ValueError:
@@ -72,14 +72,14 @@ def leaderboard(folder: RunFolder, metric: Metric) -> Table:
     keys, splits = list(rows[0])[: list(rows[0]).index("trials")], ("validation", "train")
 
     def score(row: dict[str, str], split: str) -> Cell:
-        mean, spread = (_number(row.get(f"{split}_{metric.name}_{of}")) for of in ("mean", "std"))
+        mean, spread = (number_in(row.get(f"{split}_{metric.name}_{of}")) for of in ("mean", "std"))
         return Cell(
             metric.show(mean) + (f" ± {metric.show(spread)}" if row["trials"] != "1" else ""), mean
         )
 
     def cells(rank: int, row: dict[str, str]) -> list[Cell]:
         gap = {
-            k: x for k in ("gap", "gap_low", "gap_high") if (x := _number(row.get(k))) is not None
+            k: x for k in ("gap", "gap_low", "gap_high") if (x := number_in(row.get(k))) is not None
         }
         behind = {key.replace("gap", metric.name): value for key, value in gap.items()}
         word = "too close" if row["too_close_to_call"] == "True" else ""

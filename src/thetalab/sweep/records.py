@@ -1,7 +1,6 @@
 """A sweep in MLflow: one parent run, and a child for each trial."""
 
 import logging
-import math
 import time
 import uuid
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Any
 
 from thetalab.base.files import digest
 from thetalab.report.sections import report_of
+from thetalab.report.tables import number_in
 from thetalab.runs import records
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.provenance import Provenance, SweepNotes
@@ -167,11 +167,8 @@ def _swept(trial: Trial) -> dict[str, str]:
 
 
 def _swept_numbers(trial: Trial) -> dict[str, float]:
-    numbers = {}
-    for key, text in _swept(trial).items():
-        with suppress(ValueError):
-            numbers[key] = float(text)
-    return {key: number for key, number in numbers.items() if math.isfinite(number)}
+    each = ((key, number_in(text)) for key, text in _swept(trial).items())
+    return {key: number for key, number in each if number is not None}
 
 
 def _view(trials: list[Trial]) -> dict[str, Any]:
