@@ -17,6 +17,7 @@ import pandas as pd
 import pytest
 import sqlalchemy
 from support import (
+    call,
     client,
     fitted,
     free_port,
@@ -35,6 +36,13 @@ from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import Record
 from thetalab.tracking.ui import answers
 
+DIES_BEFORE_RENAMING = """
+import os, sys
+def hook(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("mlflow.db"):
+        os._exit(9)
+sys.addaudithook(hook)
+"""
 SEND = """
 import sys
 from thetalab.tracking.outbox import Outbox, Record
@@ -195,8 +203,8 @@ def test_other_logged_models_answer_as_their_files_do(kind, moved, tmp_path, dig
 
 
 def test_four_processes_create_the_store_at_once_after_one_was_killed_at_it(tmp_path):
-    with running(sys.executable, "-c", SEND, "killed"):
-        wait_until(lambda: list(tmp_path.glob(".*.mlflow.db")))
+    call(sys.executable, "-c", DIES_BEFORE_RENAMING + SEND, "killed", status=9)
+    assert list(tmp_path.glob(".*.mlflow.db")) and not Path("mlflow.db").exists()
     with ExitStack() as stack:
         senders = [stack.enter_context(running(sys.executable, "-c", SEND, key)) for key in "abcd"]
         assert [(sender.stdout.read(), sender.wait()) for sender in senders] == [("", 0)] * 4

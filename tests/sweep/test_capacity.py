@@ -1,6 +1,8 @@
 """A sweep's share of the memory and the cores."""
 
 import logging
+import multiprocessing
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import thetalab as tl
 from thetalab.base import threads
 from thetalab.sweep import plan
 from thetalab.sweep.space import Space
+from thetalab.sweep.workers import LocalWorkers
 
 
 def test_only_as_many_run_as_memory_holds_and_more_are_refused(monkeypatch, caplog):
@@ -31,3 +34,10 @@ def test_a_worker_keeps_to_its_share_where_blas_cannot_be_asked(monkeypatch):
     monkeypatch.setattr(threads, "_blas", lambda: blas)
     with threads.limited_to(3), threads.borrow_blas_threads() as allowed:
         assert allowed == 3
+
+
+def test_workers_start_before_any_thread_can_change_the_environment():
+    before = set(multiprocessing.active_children())
+    with closing(LocalWorkers(2)) as workers:
+        workers.start(2)
+        assert len(set(multiprocessing.active_children()) - before) == 2

@@ -30,10 +30,11 @@ class Batch:
                 self._ended.put(Outcome.of_finished(trial))
             else:
                 paths[trial.path].append(trial)
-        self.reused, self._busy = self._ended.qsize(), min(workers.slots, len(paths))
+        self.reused, busy = self._ended.qsize(), min(workers.slots, len(paths))
         for path in sorted(paths.values(), key=lambda path: -path[-1].work):  # the longest first
             self._waiting.put(path)
-        for slot in range(self._busy):
+        workers.start(busy)
+        for slot in range(busy):
             threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
 
     def __iter__(self) -> Iterator[Outcome | None]:
@@ -64,7 +65,7 @@ class Batch:
         for done, trial in enumerate(path):
             self.underway[slot] = trial
             job = Job(trial.config, trial.rows, trial_code(), state)
-            result = self._workers.run(slot, self._busy, job, trial)
+            result = self._workers.run(slot, job, trial)
             del self.underway[slot]
             if isinstance(result, str):
                 for failed in path[done:]:

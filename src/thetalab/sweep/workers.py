@@ -10,6 +10,7 @@ import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack
 from dataclasses import replace
 from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING, Any
@@ -36,23 +37,25 @@ class LocalWorkers:
         self._pools: dict[int, ProcessPoolExecutor] = {}
         self._lock, self._is_closed = threading.Lock(), False
 
-    def run(self, slot: int, busy: int, job: "Job", trial: "Trial") -> "Finished | str":
-        """`busy` slots share the cores."""
+    def start(self, busy: int) -> None:
+        """So many slots are to share the cores. Call this before any other thread is at work.
+
+        A process dies as it starts if another thread sets an environment variable just then.
+        """
+        self._threads = max(1, self._cores // max(busy, 1))
+        self._pools |= {slot: _pool() for slot in range(busy) if slot not in self._pools}
+
+    def run(self, slot: int, job: "Job", trial: "Trial") -> "Finished | str":
         from thetalab.runs.training import Checkpoint
         from thetalab.sweep.job import run_job
 
-        checkpoint = Checkpoint(trial.path, trial.config)
-        job = replace(job, threads=max(1, self._cores // busy), checkpoint=checkpoint)
+        job = replace(job, threads=self._threads, checkpoint=Checkpoint(trial.path, trial.config))
         try:
-            with self._lock:
-                if self._is_closed:
-                    return "the sweep has ended"
-                if slot not in self._pools:
-                    self._pools[slot] = _pool()
-                future = self._pools[slot].submit(run_job, job, trial.source)
-            return future.result()
+            return self._pools[slot].submit(run_job, job, trial.source).result()
         except BrokenProcessPool:
-            del self._pools[slot]
+            with self._lock:
+                if not self._is_closed:
+                    self._pools[slot] = _pool()
             return "its worker died. The system may have ended it for want of memory"
 
     def close(self) -> None:
@@ -63,10 +66,14 @@ class LocalWorkers:
 
 
 def _pool() -> ProcessPoolExecutor:
-    if sys.platform != "win32":  # this thread's child must not hear Ctrl-C while Python starts
-        resource_tracker.ensure_running()  # which would undo the next line
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_up)
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_up)
+    with ExitStack() as stack:
+        if sys.platform != "win32":  # the child must not hear Ctrl-C while Python starts
+            resource_tracker.ensure_running()  # which would undo the next line
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        pool.submit(int)  # the first task starts the process
+    return pool
 
 
 def _set_up() -> None:
@@ -94,7 +101,10 @@ class RayWorkers:
         self._shipped: dict[object, Any] = {}
         self._lock = threading.Lock()
 
-    def run(self, slot: int, busy: int, job: "Job", trial: "Trial") -> "Finished | str":
+    def start(self, busy: int) -> None:
+        """The cluster's workers are running already."""
+
+    def run(self, slot: int, job: "Job", trial: "Trial") -> "Finished | str":
         ray, weights = self._ray, trial.config.train.initial_weights
         with self._lock:
             if trial.source not in self._shipped:
