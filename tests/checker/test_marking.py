@@ -44,6 +44,18 @@ def test_a_file_on_its_own_is_given_the_functions_that_it_calls(name):
 
 
 @needs_octave
+def test_matlabs_functions_that_octave_lacks_give_matlabs_values():
+    Path("sigmoidGradient.m").write_text("""function g = sigmoidGradient(z)
+      [squares, count] = sumsqr([1 2; 3 4]);
+      assert([squares, count, sum([1 2; 3 4], 'all'), sum([1 2; 3 4], 2)'], [30, 4, 10, 3, 7]);
+      assert(de2bi([1; 4; 6]), [1 0 0; 0 0 1; 0 1 1]);
+      assert(full(ind2vec([2 1])), dummyvar([2; 1])');
+      g = logsig(z) .* logsig(-z);
+    end""")
+    assert "All right" in in_process("check", "sigmoidGradient.m").stdout
+
+
+@needs_octave
 def test_no_students_fault_touches_anothers_mark():
     for student in ("ann", "=bob", "cy"):
         hand_in(f"class/{student}/ex4/{NETWORK}", NETWORK)

@@ -12,6 +12,18 @@ function [x, cost, iterations] = thetalab_minimise(f, x, varargin)
   iterations = told.iterations;
 end
 
+function s = thetalab_sum(x, varargin)
+  whole = strcmp(varargin, 'all');
+  if any(whole), x = x(:); end
+  s = builtin('sum', x, varargin{!whole});
+end
+
+try
+  sum(1, 'all');
+catch
+  eval('function s = sum(varargin), s = thetalab_sum(varargin{:}); end');
+end
+
 cellfun(@(row) thetalab_supply(regexp(row, '(\w+)\(', 'tokens', 'once'){1}, row), {
   'g = sigmoid(z), g = 1 ./ (1 + exp(-z))'
   'g = sigmoidGradient(z), g = 0.25 ./ cosh(z / 2) .^ 2'
@@ -24,13 +36,14 @@ cellfun(@(row) thetalab_supply(regexp(row, '(\w+)\(', 'tokens', 'once'){1}, row)
   ['t = trainLinearReg(X, y, l), shrink = sqrt(l) * eye(columns(X))(2:end, :);', ...
    't = pinv([X; shrink]) * [y; zeros(rows(shrink), 1)]']
   '[Z, mu, sigma] = featureNormalize(X), [Z, mu, sigma] = zscore(X)'
-  's = sumsqr(x), s = sumsq(x(:))'
+  '[s, n] = sumsqr(x), s = sumsq(x(:)); n = numel(x)'
   's = meansqr(x), s = meansq(x(:))'
   's = sumabs(x), s = sum(abs(x(:)))'
   'g = logsig(z), g = 1 ./ (1 + exp(-z))'
   'Y = ind2vec(y, K = max(y)), Y = sparse(y(:), 1:numel(y), 1, K, numel(y))'
   'y = vec2ind(Y), [~, y] = max(Y, [], 1)'
   'Y = dummyvar(y), Y = double(y(:) == 1:max(y))'
+  'bits = de2bi(d, n = floor(log2(max(d))) + 1), bits = mod(floor(d(:) ./ 2 .^ (0:n - 1)), 2)'
   'n = height(X), n = rows(X)'
   'n = width(X), n = columns(X)'
 });

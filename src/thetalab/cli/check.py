@@ -69,7 +69,11 @@ def _show_class(marks: list[Mark]) -> None:
     ]
     print_table(Table(["student", *functions], rows))
     made = {
-        (m.student, m.function, re.sub(r"^In .*?: ", "", said).partition("\n")[0]): 1
+        (
+            m.student,
+            m.function,
+            re.sub(r"^(In .*?|\S+, line \d+): ", "", said).partition("\n")[0],
+        ): 1
         for m in marks
         for said in m.mistakes
     }
