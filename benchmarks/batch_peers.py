@@ -27,8 +27,6 @@ class Recipe:
     smoothing: float = 0.0
     epsilon: float = 0.05
     directions: int = 0
-    with_cost: bool = False
-    """Also find J on all the examples after each pass, as thetalab does for its curve."""
 
     def start(self, inputs: int, classes: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
         rng, layers = np.random.default_rng(seed), (self.directions or inputs, self.hidden, classes)
@@ -71,7 +69,7 @@ def jax_trainer(X: np.ndarray, Y: np.ndarray, recipe: Recipe) -> Trainer:
     def whole_pass(carry: tuple, batches: jax.Array, X: jax.Array, Y: jax.Array) -> tuple:
         return jax.lax.scan(lambda carry, rows: (step(carry, rows, X, Y), None), carry, batches)[0]
 
-    move, exact = jax.jit(whole_pass, donate_argnums=0), jax.jit(cost)
+    move = jax.jit(whole_pass, donate_argnums=0)
     data = jnp.asarray(X), jnp.asarray(Y, jnp.float32)
 
     def train(seed: int) -> list[np.ndarray]:
@@ -83,8 +81,6 @@ def jax_trainer(X: np.ndarray, Y: np.ndarray, recipe: Recipe) -> Trainer:
         carry = params, solver.init(params)
         for batches in recipe.batches(len(X), seed):
             carry = move(carry, batches, inputs, targets)
-            if recipe.with_cost:
-                exact(carry[0], inputs, targets).block_until_ready()
         first, second = (np.column_stack([b, W.T]) for W, b in carry[0])
         return [directions.fold(first) if recipe.directions else first, second]
 
@@ -113,9 +109,6 @@ def pytorch_trainer(X: np.ndarray, Y: np.ndarray, recipe: Recipe) -> Trainer:
                 solver.zero_grad()
                 cost(inputs.index_select(0, rows), labels[rows]).backward()
                 solver.step()
-            if recipe.with_cost:
-                with torch.no_grad():
-                    sum(map(cost, inputs.split(2000), labels.split(2000)))
         return [torch.column_stack([b, W.T]).detach().numpy() for W, b in ((W1, b1), (W2, b2))]
 
     return train

@@ -70,20 +70,19 @@ def to_accuracy(title: str, X: np.ndarray, Y: np.ndarray, *test: np.ndarray) -> 
         )
 
 
-def plain_pass(X: np.ndarray, Y: np.ndarray, hidden: int, batch: int) -> None:
-    plain = Recipe(hidden, batch, 1, 0.003)
-    adam = partial(ours, X, Y, hidden, l2=0, optimizer="adam", batch_size=batch, max_iter=1)
-    trainers = {"thetalab": adam(cost_rows=1000), "thetalab with J": adam()}
-    for suffix, recipe in (("", plain), (" with J", replace(plain, with_cost=True))):
-        trainers[f"JAX{suffix}"] = jax_trainer(X, Y, recipe)
-        trainers[f"PyTorch{suffix}"] = pytorch_trainer(X, Y, recipe)
-    times = in_turns({name: partial(train, 0) for name, train in trainers.items()}, 5)
-    bare, with_J = (min(times[f"JAX{s}"], times[f"PyTorch{s}"]) for s in ("", " with J"))
-    print(f"One pass of plain Adam, 784-{hidden}-10, batches of {batch}, against the faster peer")
-    print(f"  with cost_rows: {bare / times['thetalab']:.2f} times as fast")
-    print(f"  if all find J on every example: {with_J / times['thetalab with J']:.2f}")
-    print(f"  if only thetalab does: {bare / times['thetalab with J']:.2f}")
-    print("  " + "; ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items()))
+def plain_passes(X: np.ndarray, Y: np.ndarray, hidden: int, batch: int, passes: int) -> None:
+    plain = Recipe(hidden, batch, passes, 0.003)
+    trainers = {
+        "thetalab": ours(X, Y, hidden, l2=0, optimizer="adam", batch_size=batch, max_iter=passes),
+        "JAX": jax_trainer(X, Y, plain),
+        "PyTorch": pytorch_trainer(X, Y, plain),
+    }
+    times = in_turns({name: partial(train, 0) for name, train in trainers.items()}, 3)
+    each = "; ".join(f"{name} {seconds / passes:.2f} s" for name, seconds in times.items())
+    share = times["JAX"] / times["thetalab"]
+    print(
+        f"Adam, 784-{hidden}-10, {passes} × batches of {batch}: {share:.2f} of JAX's speed. {each}"
+    )
 
 
 def main() -> None:
@@ -96,7 +95,8 @@ def main() -> None:
     if arguments.fashion:
         to_accuracy("Fashion-MNIST", *load("fashion", arguments.fashion))
     for hidden, batch in ((300, 256), (100, 200)):
-        plain_pass(X, Y, hidden, batch)
+        for passes in (1, 10):
+            plain_passes(X, Y, hidden, batch, passes)
 
 
 if __name__ == "__main__":

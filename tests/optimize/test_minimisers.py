@@ -4,7 +4,7 @@ from scipy.optimize import rosen, rosen_der
 
 from thetalab.optimize.conjugate_gradient import ConjugateGradient
 from thetalab.optimize.lbfgs import LBFGS
-from thetalab.optimize.line_search import Point, line_search
+from thetalab.optimize.line_search import line_search
 
 SCALES = np.geomspace(1, 1000, 8)
 KNOWN = {
@@ -52,8 +52,9 @@ def test_a_failed_search_keeps_the_best_finite_point(method):
 def test_the_step_meets_the_strong_wolfe_conditions(step):
     f, x = KNOWN["rosenbrock"]
     cost, gradient = f(x)
-    start = Point(0, cost, -gradient @ gradient, x, gradient)
-    end, found = line_search(f, start, -gradient, step, 0.01, 0.5)
+    line = ConjugateGradient(f, x)._line(-gradient)
+    start = line(0)
+    end, found = line_search(line, start, step, 0.01, 0.5, 1e-16)
     assert found
-    assert rosen(end.x) <= cost + 0.01 * end.step * start.slope
-    assert abs(rosen_der(end.x) @ gradient) <= -0.5 * start.slope
+    assert rosen(x - end.step * gradient) <= cost + 0.01 * end.step * start.slope
+    assert abs(rosen_der(x - end.step * gradient) @ gradient) <= -0.5 * start.slope

@@ -64,12 +64,15 @@ def limited_to(threads: int) -> Iterator[None]:
 
 
 def in_threads(
-    function: Callable[[T], R], items: Sequence[T], most: int | None = None
+    function: Callable[[T], R], items: Sequence[T], is_worth_it: bool = True
 ) -> Iterator[R]:
-    """As `map`, on as many threads as BLAS was allowed, and no more than `most`."""
+    """As `map`, on as many threads as BLAS was allowed. Within one of those, on that one alone."""
     with borrow_blas_threads() as allowed:
-        if (threads := min(allowed, len(items), most or allowed)) > 1:
-            with ThreadPoolExecutor(threads) as pool:
-                yield from pool.map(function, items)
-        else:
-            yield from map(function, items)
+        is_within = threading.current_thread().name.startswith(__name__)
+        is_shared = is_worth_it and min(allowed, len(items)) > 1 and not is_within
+        yield from (_pool(allowed, os.getpid()).map if is_shared else map)(function, items)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, __name__)  # a forked child inherits no threads

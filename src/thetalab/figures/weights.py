@@ -31,7 +31,8 @@ def save_grid(path: Path, images: Array) -> None:
     sheet = (255 * mosaic(images)).round().astype(np.uint8)
     zoom = max(1, round(SIDE / sheet.shape[1]))
     with replacing(path) as temporary:
-        Image.fromarray(sheet.repeat(zoom, axis=0).repeat(zoom, axis=1)).save(temporary)
+        image = Image.fromarray(sheet.repeat(zoom, axis=0).repeat(zoom, axis=1))
+        image.save(temporary, compress_level=2)
 
 
 def draw_images(

@@ -23,7 +23,7 @@ from thetalab.network.parameters import count, describe, roll
 T = TypeVar("T")
 
 BLOCK_ROWS = 1280
-THREADED_FROM = 16_000_000  # rows × parameters of a block; for less, threads cost what they save
+THREADED_FROM = 8_000_000  # rows × parameters of a block; for less, threads cost what they save
 CONVERT_UP_TO = 64 << 20  # bytes; a larger X of another type is converted block by block
 
 
@@ -113,8 +113,8 @@ class Objective:
     def in_blocks(self, function: Callable[[slice], T]) -> Iterator[T]:
         size = block_rows(self.X)
         blocks = [slice(start, start + size) for start in range(0, self.m, size)]
-        threads = None if size * self.size >= THREADED_FROM else 1
-        return in_threads(np.errstate(all="ignore")(function), blocks, threads)
+        is_large = size * self.size >= THREADED_FROM
+        return in_threads(np.errstate(all="ignore")(function), blocks, is_large)
 
     def take(self, rows: slice | Array) -> Examples:
         """Some of the examples, as backpropagation computes with them."""

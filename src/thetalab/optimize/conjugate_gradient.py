@@ -23,8 +23,8 @@ class ConjugateGradient(LineSearchOptimizer):
     def _propose(self) -> tuple[Array, float]:
         return self.direction, self.step
 
-    def _learn(self, start: Point, end: Point) -> None:
-        new, old = end.gradient, start.gradient
+    def _learn(self, start: Point, end: Point, move: Array) -> None:
+        new, old = self.gradient, start.gradient()
         beta = float(new @ (new - old) / (old @ old))
         self.direction = beta * self.direction - new
         if not new @ self.direction < 0:  # not downhill

@@ -71,10 +71,9 @@ class LBFGS(LineSearchOptimizer):
             q += (alpha[i] - float(self.y[i] @ q / self.sy[i])) * self.s[i]
         return q, 1.0
 
-    def _learn(self, start: Point, end: Point) -> None:
+    def _learn(self, start: Point, end: Point, move: Array) -> None:
         i = self.pairs % MEMORY
-        np.subtract(end.x, start.x, out=self.s[i])
-        np.subtract(end.gradient, start.gradient, out=self.y[i])
+        self.s[i], self.y[i] = move, self.gradient - start.gradient()
         self.sy[i] = end.step * (end.slope - start.slope)  # positive, by the Wolfe conditions
         self.pairs += 1
 

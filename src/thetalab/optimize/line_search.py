@@ -6,6 +6,7 @@ a minimum is bracketed, then shrink the bracket, guessing with cubics throughout
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,26 +26,30 @@ class Point(NamedTuple):
     step: float
     cost: float
     slope: float
-    x: Array
-    gradient: Array
+    gradient: Callable[[], Array]
+    """Only the point that is chosen is asked for it."""
+
+
+Line = Callable[[float], Point]
 
 
 def line_search(
-    f: Function, start: Point, direction: Array, step: float, c1: float, c2: float
+    line: Line, start: Point, step: float, c1: float, c2: float, rounding: float
 ) -> tuple[Point, bool]:
-    """A point that meets the conditions and True, or else the best finite point and False."""
+    """A point that meets the conditions and True, or else the best finite point and False.
+
+    `rounding` is the error of the cost itself.
+    """
     best = low = start  # low: the lowest point that has decreased the cost enough
     high: Point | None = None  # the other end of the bracket, once there is one
     for _ in range(MAX_EVALUATIONS):
-        x = start.x + step * direction
-        cost, gradient = f(x)
-        trial = Point(step, cost, float(gradient @ direction), x, gradient)
+        cost = (trial := line(step)).cost
         finite = math.isfinite(trial.cost) and math.isfinite(trial.slope)
         if finite and cost < best.cost:
             best = trial
 
         flat_enough = abs(trial.slope) <= -c2 * start.slope
-        if flat_enough and abs(cost - start.cost) <= _rounding(start):
+        if flat_enough and abs(cost - start.cost) <= rounding:
             # The gain is too small for the cost to show, but the slope shows it (Hager and Zhang).
             return trial._replace(cost=min(cost, start.cost)), True
 
@@ -60,16 +65,11 @@ def line_search(
 
         if high is None:
             step = _extrapolate(behind, low)
-        elif abs((high.step - low.step) * start.slope) < _rounding(start) / 100:
+        elif abs((high.step - low.step) * start.slope) < rounding / 100:
             break  # whatever the bracket still holds is too small for the cost to show
         else:
             step = _interpolate(low, high)
     return best, False
-
-
-def _rounding(point: Point) -> float:
-    """The error of the cost itself."""
-    return float(np.finfo(point.x.dtype).eps) * abs(point.cost)
 
 
 def _cubic_minimum(a: Point, b: Point) -> float:
@@ -112,8 +112,8 @@ class LineSearchOptimizer(Optimizer):
         """The direction to search along, and the first step to try."""
 
     @abstractmethod
-    def _learn(self, start: Point, end: Point) -> None:
-        """Take note of a successful search."""
+    def _learn(self, start: Point, end: Point, move: Array) -> None:
+        """Take note of a successful search. `x` and `gradient` are already those of its end."""
 
     @abstractmethod
     def _restart(self) -> None:
@@ -130,22 +130,32 @@ class LineSearchOptimizer(Optimizer):
         self.evaluations += 1
         return self._f(x)
 
+    def _line(self, direction: Array) -> Line:
+        def at(step: float) -> Point:
+            cost, gradient = self._evaluate(self.x + step * direction)
+            return Point(step, cost, float(gradient @ direction), lambda: gradient)
+
+        return at
+
     @np.errstate(all="ignore")  # a trial may overflow; the search then steps back
     def advance(self) -> None:
         direction, step = self._propose()
-        start = Point(0.0, self.cost, float(self.gradient @ direction), self.x, self.gradient)
+        x, gradient, eps = self.x, self.gradient, float(np.finfo(self.x.dtype).eps)
+        start = Point(0.0, self.cost, float(gradient @ direction), lambda: gradient)
         end, found = start, False
         if start.slope < 0:
-            end, found = line_search(self._evaluate, start, direction, step, self.C1, self.C2)
-        self.x, self.cost, self.gradient = end.x, end.cost, end.gradient
+            line, rounding = self._line(direction), eps * abs(self.cost)
+            end, found = line_search(line, start, step, self.C1, self.C2, rounding)
+        if end.step:
+            self.x, self.cost, self.gradient = x + end.step * direction, end.cost, end.gradient()
         self.failures = 0 if found else self.failures + 1
         self.level_for = 0 if end.cost < start.cost else self.level_for + 1
         if found:
-            self._learn(start, end)
+            self._learn(start, end, self.x - x)
         else:
             self._restart()
 
-        steepness, eps = float(np.abs(self.gradient).max()), float(np.finfo(self.x.dtype).eps)
+        steepness = float(np.abs(self.gradient).max())
         if steepness <= eps or self.level_for == MAX_LEVEL:
             self.stop_reason = StopReason.CONVERGED
         elif self.failures == 2:

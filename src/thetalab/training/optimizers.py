@@ -20,6 +20,7 @@ from thetalab.optimize.descent import Adam, Descent, GradientDescent, Pace
 from thetalab.optimize.lbfgs import LBFGS, SamplesFirst, SubspaceFirst
 from thetalab.training.batches import FOLDED, RANDOM, Batches
 from thetalab.training.curvature import MAX_CELLS, Curvature
+from thetalab.training.logits import conjugate_gradient
 from thetalab.training.options import InputLayout, TrainOptions
 
 SAMPLE_PARTS = (8, 3)  # L-BFGS starts on an eighth of the examples, and then on a third
@@ -34,10 +35,10 @@ def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayou
     x = _start(f, x, options)
     theta, *deeper = roll(x, f.layers)
     if deeper or f.output == "softmax":
-        return ConjugateGradient(f, x)
+        return conjugate_gradient(f, x)
     # The course's one-vs-all: K logistic regressions whose costs sum to J, each with its searches.
     each = (f.on(Examples(f.X, y[:, None], f.weights), f.l2) for y in f.Y.T)
-    return Separate([ConjugateGradient(g, row.copy()) for g, row in zip(each, theta, strict=True)])
+    return Separate([conjugate_gradient(g, row.copy()) for g, row in zip(each, theta, strict=True)])
 
 
 def _lbfgs(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
@@ -104,7 +105,7 @@ class Method(NamedTuple):
 _RATE = ("learning_rate", "schedule", "schedule_length", "decay")
 _DESCENT = (*_RATE, "batch_size", "cost_rows", "momentum")
 OPTIMIZERS = {
-    "cg": Method(_cg, 16),
+    "cg": Method(_cg, 13),
     "lbfgs": Method(_lbfgs, 36),
     "sgd": Method(partial(_descent, GradientDescent, 0.1), 7, (*_DESCENT, "nesterov")),
     "adam": Method(partial(_descent, Adam, 0.003), 9, (*_DESCENT, "beta2")),

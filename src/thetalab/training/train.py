@@ -124,11 +124,11 @@ class Training(Resumable):
     def run(self, max_iter: int, callback: Callback | None = None) -> TrainResult:
         """Carry on until `max_iter` iterations have been made in all."""
         members = self._members
-        threads = None if members[0].best_params.size >= THREADED_FROM else 1
+        are_large = members[0].best_params.size >= THREADED_FROM
         with borrow_blas_threads():
             while not (reason := self._reason_to_stop()) and len(self.costs) < max_iter:
                 going = [member for member in members if not member.reason_to_stop()]
-                list(in_threads(Member.advance, going, threads))
+                list(in_threads(Member.advance, going, are_large))
                 step = self._record()
                 if callback and callback(step):
                     reason = StopReason.CALLBACK
