@@ -12,7 +12,7 @@ def find_blocks(dataset: Dataset, labels: Array, part_copies: bool) -> tuple[Arr
     """Each row's block, and the reason in words. A row with no date counts as the earliest."""
     groups = None if dataset.groups is None else codes_of(dataset.groups)
     if dataset.times is not None:
-        times = codes_of(np.nan_to_num(dataset.times.astype(float), nan=-np.inf))
+        times = np.unique(np.fmax(dataset.times, -np.inf), return_inverse=True)[1]
         if groups is not None:  # in the order of their first rows
             np.minimum.at(firsts := np.full(groups.max() + 1, len(times)), groups, times)
             times = np.argsort(np.argsort(firsts, kind="stable"))[groups]

@@ -116,7 +116,7 @@ class Splits:
 
         By time, turn 0 holds out the latest rows. Otherwise each share has all kinds of label.
         """
-        _, firsts, block = np.unique(self.blocks[rows], return_index=True, return_inverse=True)
+        firsts, block = self._blocks_of(rows)
         if len(firsts) < 2:
             raise InputError("holding some out needs two or more examples, groups or times")
         hands = max(2, min(len(firsts), round(1 / share)))
@@ -145,8 +145,14 @@ class Splits:
         values: dict[str, Any] = {**plain, **arrays, "warnings": tuple(plain["warnings"])}
         return cls(**values)
 
+    def _blocks_of(self, rows: Array) -> tuple[Array, Array]:
+        """The first place in `rows` of each block that is there; and each row's, from 0."""
+        blocks = self.blocks[rows]
+        np.minimum.at(firsts := np.full(len(self.blocks), len(rows)), blocks, np.arange(len(rows)))
+        return firsts[firsts < len(rows)], np.cumsum(firsts < len(rows))[blocks] - 1
+
     def _line(self, rows: Array, seed: int) -> "_Line":
-        _, firsts, block = np.unique(self.blocks[rows], return_index=True, return_inverse=True)
+        firsts, block = self._blocks_of(rows)
         strata = np.zeros(len(firsts), int)
         if self.by_time:
             return _Line(block, strata, -np.arange(len(firsts)))
@@ -158,7 +164,7 @@ class Splits:
 
     def _stretches(self, rows: Array, count: int) -> Array:
         """Each row's stretch of time, from 0. Each stretch has about as many distinct times."""
-        times, index = np.unique(self.blocks[rows], return_inverse=True)
+        times, index = self._blocks_of(rows)
         return index * min(count, len(times)) // len(times)
 
     def _count(self, line: "_Line") -> str:

@@ -88,7 +88,8 @@ class Calendar(Step):
         return cls(np.array([j for j, _ in cycles], int), np.array([days for _, days in cycles]))
 
     def apply(self, X: Array) -> Array:
-        angles = X[:, self.columns] * (2 * np.pi / self.periods)
+        turns = X[:, self.columns] / self.periods
+        angles = (2 * np.pi * (turns - turns.round())).astype(np.float32)  # whose sine is quick
         return np.hstack([X, np.sin(angles), np.cos(angles)])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
@@ -136,10 +137,9 @@ class OneHot(Step):
     def apply(self, X: Array) -> Array:
         parts = [X[:, self.kept]]
         for j, codes in self.each().items():
-            values = np.nan_to_num(X[:, j], nan=MISSING)
-            parts.append(
-                np.where(np.isin(values, [*codes, MISSING]), values, OTHER)[:, None] == codes
-            )
+            known = np.append(codes, MISSING)
+            values = np.append(OTHER, known)[_places(X[:, j], known)]
+            parts.append((codes[:, None] == values).T)
         return np.hstack(parts, dtype=float)
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
@@ -167,6 +167,13 @@ class OneHot(Step):
     def each(self) -> dict[int, Array]:
         """Each category's column, and the codes of its flags."""
         return {j: self.codes[self.columns == j] for j in np.unique(self.columns)}
+
+
+def _places(values: Array, codes: Array) -> Array:
+    """Each value's place among the codes, from 1; or 0. A gap's code is MISSING."""
+    places = np.zeros(codes.max() - MISSING + 2, int)
+    places[codes - MISSING] = np.arange(len(codes)) + 1
+    return places.take(np.fmax(values, MISSING).astype(int) - MISSING, mode="clip")
 
 
 def _flagged(counts: Array, m: int) -> Array:
@@ -221,8 +228,7 @@ class TargetMeans(Step):
 
     def _places(self, j: int, values: Array) -> Array:
         """Each value's row in `_table(j)`."""
-        codes = self.codes[self.columns == j]
-        return np.where(np.isin(values, codes), codes.searchsorted(values) + 1, 0)
+        return _places(values, self.codes[self.columns == j])
 
     def _table(self, j: int) -> Array:
         return np.pad(self.means[self.columns == j], ((1, 0), (0, 0)))
