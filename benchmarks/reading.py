@@ -75,7 +75,8 @@ def encode(dataset: tl.Dataset, config: Config) -> None:
 
 def measure(job: str, path: Path) -> tuple[float, float, float]:
     """Seconds, seconds of CPU, and megabytes."""
-    import_module("thetalab.data.formats.table")
+    for module in ("formats.delimited", "tables.apply_schema", "tables.infer_schema"):
+        import_module(f"thetalab.data.{module}")
     config = Composer().config([f"data.source={quoted(str(path))}"])
     jobs = {
         "pandas": lambda: pd.read_csv(path),

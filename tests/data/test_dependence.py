@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import thetalab as tl
-from thetalab.data.splits import SplitOptions, split
+from thetalab.data.options import DataOptions
+from thetalab.data.splits import split
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.normal(size=(2, 600)).round(3)
@@ -17,7 +18,7 @@ def divided(options=None, rows=ROW, **columns):
     frame = pd.DataFrame({"x": X} | columns | {"y": X + NOISE}).iloc[rows].reset_index(drop=True)
     frame.to_csv("table.csv", index=False)
     data = tl.load_dataset("table.csv", None, "y", **options or {})
-    return frame, data, split(data, SplitOptions())
+    return frame, data, split(data, DataOptions())
 
 
 def test_the_latest_rows_are_held_out_and_folds_roll_forward():
@@ -86,4 +87,4 @@ def test_copies_are_kept_and_never_parted():
 
 def test_the_label_under_another_name_is_left_out():
     _, data, _ = divided(exp_y=np.exp(X + NOISE).round(4), close=X + NOISE + 0.2 * NOISE[::-1])
-    assert data.feature_names == ("x", "close") and "another name" in data.notes[0]
+    assert data.feature_names == ("x", "close") and "another name" in data.notes[-1]

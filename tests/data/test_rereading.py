@@ -110,9 +110,9 @@ def test_a_file_of_one_column_is_not_cut_up():
     assert_array_equal(reread("size\n1,5\n2,25\n", schema).X, data.X)
 
 
-def test_another_unit_is_refused(caplog):
+def test_another_unit_is_refused():
     _, schema = trained("rate,label\n12%,a\n30%,b\n")
-    assert reread("rate\n0.12\n", schema) and "fractions" in caplog.text
+    assert "fractions" in reread("rate\n0.12\n", schema).warnings[0]
     with pytest.raises(tl.InputError, match="is in €"):
         reread("rate\n12€\n", schema)
 

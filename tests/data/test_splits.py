@@ -1,4 +1,3 @@
-import json
 import zlib
 from pathlib import Path
 
@@ -8,14 +7,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import thetalab as tl
-from thetalab.data.splits import SplitOptions, Splits, split
+from thetalab.data.options import DataOptions
+from thetalab.data.splits import split, split_warnings
 
 SIZES = st.lists(st.integers(5, 60), min_size=2, max_size=5)
 
 
 def splits_of(y, validation=0.15, test=0.15, seed=0, **fields):
     dataset = tl.Dataset(np.arange(len(y))[:, None], y, **fields)
-    return split(dataset, SplitOptions(validation=validation, test=test, seed=seed))
+    return split(dataset, DataOptions(validation=validation, test=test, seed=seed))
+
+
+def first_warning(splits, y, **fields):
+    return next(split_warnings(splits, tl.Dataset(y[:, None], y, **fields)))
 
 
 @pytest.mark.parametrize(
@@ -28,7 +32,7 @@ def splits_of(y, validation=0.15, test=0.15, seed=0, **fields):
 def test_independent_rows_are_divided_as_they_were_for_the_published_scores(task, released):
     X = np.random.default_rng(1).random((203, 3))
     y = np.arange(203) ** 2 % 7 if task == "classification" else X[:, 0] + X[:, 1]
-    s = splits_of(y, seed=3, task=task)
+    s = splits_of(y, seed=3)
     fold, some = s.folds(5)[1][1], s.fraction(s.train, 0.3, 2)
     rows = s.validation, s.test, fold, some, s.holdouts(s.train, 0.2, 2, members=2)[1]
     assert [zlib.crc32(r.astype("<i8").tobytes()) for r in rows] == released
@@ -53,9 +57,9 @@ def test_folds_are_even_and_fractions_are_nested(sizes, k):
 
 
 def test_a_class_of_one_or_two_rows_is_only_trained_on():
-    s = splits_of(np.array(["common"] * 20 + ["rare", "scarce", "scarce"]))
+    s = splits_of(y := np.array(["common"] * 20 + ["rare", "scarce", "scarce"]))
     assert {20, 21, 22} < set(s.train) and len(s.test) == 3
-    assert "class 'rare' (1), class 'scarce' (2)" in s.warnings[0]
+    assert "class 'rare' (1), class 'scarce' (2)" in first_warning(s, y)
     assert all({20, 21, 22} < set(kept) for kept, _ in s.folds(5))
     with pytest.raises(tl.InputError, match="23 rows in 23 classes are too few"):
         splits_of(np.arange(23))
@@ -70,7 +74,7 @@ def test_a_sets_own_parts_take_the_place_of_the_shares_and_its_test_is_never_tra
         [*range(26, 30)],
     ]
     assert list(s.refit_rows) == [*range(26)]
-    assert "no example" in s.warnings[0] and "class '2'" in s.warnings[0]
+    assert "can only be got wrong: class '2'" in first_warning(s, classes)
     dropped = splits_of(classes, 0.5, 0, validation_rows=6, test_rows=4)
     assert list(dropped.parts) == ["train", "validation"] and len(dropped.refit_rows) == 26
     assert len(splits_of(classes).refit_rows) == 30
@@ -92,19 +96,10 @@ def test_a_group_is_never_parted(sizes, K, seed):
 def test_groups_come_from_a_column_and_are_shared_out_by_class():
     rows = [f"{'pP'[k % 2]}at {k // 4},{k % 5},{int(k >= 320)}\n" for k in range(400)]
     Path("visits.csv").write_text("patient,a,label\n" + "".join(rows))
-    options = SplitOptions(validation=0.2, test=0.1)
+    options = DataOptions(validation=0.2, test=0.1)
     s = split(data := tl.load_dataset("visits.csv", roles={"patient": "group"}), options)
     counts = [np.bincount(data.y[rows]).tolist() for rows in s.parts.values()]
     assert counts == [[224, 56], [64, 16], [32, 8]]
     assert data.X.shape[1] == 1 and all(len(set(p // 4)) * 4 == len(p) for p in s.parts.values())
     data = tl.load_dataset("visits.csv", roles={"patient": "group"}, test="visits.csv")
-    assert "100 groups" in split(data, options).warnings[0]
-
-
-def test_stored_splits_divide_as_before():
-    s = splits_of(np.arange(90) % 3, seed=4, groups=(np.arange(90) // 2).astype(str).astype(object))
-    plain, arrays = s.store()
-    np.savez("splits.npz", **arrays)
-    with np.load("splits.npz") as stored:
-        again = Splits.restore(json.loads(json.dumps(plain)), stored)
-    assert again.reason == s.reason and list(again.folds(4)[2][1]) == list(s.folds(4)[2][1])
+    assert "100 groups" in next(split_warnings(split(data, options), data))

@@ -60,7 +60,7 @@ def test_prepared_data_is_made_again_if_any_of_its_files_is_damaged(how, caplog)
         if how != "removed":
             (folder / name).write_bytes(DAMAGES[how](data))
         assert contents(prepared(*SMALL)[1]) == sound
-    assert caplog.text.count("is damaged") == len(sound) > 3
+    assert caplog.text.count("is damaged") == len(sound) == 3
 
 
 def test_a_sound_entry_is_reused_whatever_a_file_manager_leaves_in_it():

@@ -19,7 +19,7 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Array | csr_array
 """Examples as rows. A sparse one has no `len`, and its `size` counts only the non-zeros."""
 
-MAX_FILLED = 500_000_000  # cells whose zeros may be written out: as many as a dense file may have
+MAX_CELLS = 500_000_000  # of a dense array; MNIST has 55 million
 
 
 def is_sparse(values: object) -> bool:
@@ -31,7 +31,7 @@ def dense(X: Matrix, needed_by: str) -> Array:
     """X with its zeros written out, for what cannot work without them."""
     if not is_sparse(X):
         return X
-    if math.prod(X.shape) > MAX_FILLED:
+    if math.prod(X.shape) > MAX_CELLS:
         raise InputError(
             f"{needed_by} needs dense data, and a sparse matrix of {X.shape[0]:,} × "
             f"{X.shape[1]:,} is too large to be made dense"

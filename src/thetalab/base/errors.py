@@ -1,6 +1,6 @@
 """The errors that a user can put right."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,3 +39,9 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: its text is not UTF-8 ({error})") from None
     except MemoryError:
         raise InputError(f"{path}: it is too large for this machine's memory") from None
+
+
+def listed(names: Sequence[object], most: int = 8) -> str:
+    """For a message: the first few, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more

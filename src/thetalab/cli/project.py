@@ -76,9 +76,7 @@ def inspect(arguments: Namespace) -> None:
     task = "no labels" if dataset.y is None else dataset.task
     log.info("%s rows; %s features; %s", f"{dataset.X.shape[0]:,}", f"{dataset.X.shape[1]:,}", task)
     try:
-        if dataset.y is not None and (
-            reason := split(dataset, config.data, config.data.split == "random").reason
-        ):
+        if dataset.y is not None and (reason := split(dataset, config.data).reason):
             log.info("Split %s", reason)
     except InputError as error:
         log.warning("%s", error)

@@ -31,7 +31,7 @@ from thetalab.base.options import (
     checked,
     unknown_key,
 )
-from thetalab.data.load import DataOptions
+from thetalab.data.options import DataOptions
 from thetalab.model.encoder import EncoderOptions
 from thetalab.network.activations import ACTIVATIONS
 from thetalab.tasks.metrics import as_threshold

@@ -10,7 +10,7 @@ FEWEST_KINDS = 30  # of distinct rows, to hold some out whole
 
 def find_blocks(dataset: Dataset, labels: Array, part_copies: bool) -> tuple[Array, str]:
     """Each row's block, and the reason in words. A row with no date counts as the earliest."""
-    groups = None if dataset.groups is None else codes_of(dataset.groups)
+    groups = None if dataset.groups is None else np.unique(dataset.groups, return_inverse=True)[1]
     if dataset.times is not None:
         times = np.unique(np.fmax(dataset.times, -np.inf), return_inverse=True)[1]
         if groups is not None:  # in the order of their first rows
@@ -23,13 +23,8 @@ def find_blocks(dataset: Dataset, labels: Array, part_copies: bool) -> tuple[Arr
     if not dataset.is_table or part_copies:
         return alone, ""
     # Rows have the same weighted sum only if they are the same.
-    columns, factors = (
-        [*dataset.X.T, labels],
-        np.random.default_rng(0).random(dataset.X.shape[1] + 1),
-    )
-    sums = sum(
-        factor * np.nan_to_num(x, nan=np.pi) for factor, x in zip(factors, columns, strict=True)
-    )
+    rng = np.random.default_rng(0)
+    sums = sum(rng.random() * np.nan_to_num(x, nan=np.pi) for x in (*dataset.X.T, labels))
     _, firsts, copies, sizes = np.unique(sums, True, True, True)
     if len(firsts) == len(labels):
         return alone, "at random, since no date or subject links the rows. data.split changes that"
@@ -39,7 +34,3 @@ def find_blocks(dataset: Dataset, labels: Array, part_copies: bool) -> tuple[Arr
         f"at random, but that {len(labels) - len(firsts):,} copies stay with the rows that they "
         "repeat. data.split=random parts them"
     )
-
-
-def codes_of(values: Array) -> Array:
-    return np.unique(values).searchsorted(values)

@@ -8,6 +8,7 @@ import numpy as np
 
 from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import InputError, naming
+from thetalab.base.paths import locate
 from thetalab.data.dataset import Dataset
 from thetalab.data.formats.arrays import read_idx
 from thetalab.data.images.files import COURSE_LAYOUT, resize
@@ -22,6 +23,7 @@ ADDRESSES = {
     "mnist": "https://ossci-datasets.s3.amazonaws.com/mnist",
     "fashion": "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion",
 }
+NAMES = ("digits", *ADDRESSES)
 CHECKSUMS = {
     "mnist": (
         "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
@@ -51,13 +53,14 @@ def course_digits() -> Dataset:
     return Dataset(X, y, image=COURSE_LAYOUT)
 
 
-def mnist_like(name: str, folder: Path | None) -> Dataset:
-    """All 70,000 images, the official test set last."""
-    paths = [find(folder, file) for file in FILES] if folder else _download(name)
+def load(name: str, folder: str | None) -> Dataset:
+    """Of MNIST and Fashion-MNIST, all 70,000 images, the official test set last."""
+    if name == "digits":
+        return course_digits()
     arrays = []
-    for path in paths:
+    for path in [find(locate(folder), file) for file in FILES] if folder else _download(name):
         with naming(path):
-            arrays.append(read_idx(path))
+            arrays.append(read_idx(path)["X"])
     images, labels = arrays[::2], arrays[1::2]
     if [X.shape for X in images] != [(*y.shape, 28, 28) for y in labels]:
         raise InputError(f"{folder} does not hold 28 × 28 images with one label for each")

@@ -1,18 +1,21 @@
-"""A data set as it was stored."""
+"""A data set as it was stored, with what its reader had to say of it."""
 
-import json
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any, Literal
+import logging
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any, Literal, ParamSpec
 
 import numpy as np
 
-from thetalab.base.arrays import Array, ImageLayout, Matrix, is_sparse
-from thetalab.base.files import write_arrays
+from thetalab.base.arrays import Array, ImageLayout, Matrix
 from thetalab.data.columns import Column
 
 TaskName = Literal["classification", "regression"]
-_CSR = ("data", "indices", "indptr", "shape")
+P = ParamSpec("P")
+
+log = logging.getLogger(__name__)
+_listeners = ContextVar[tuple[Callable[[str], None], ...]]("say", default=(log.info, log.warning))
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,6 @@ class Dataset:
     test_rows: int = 0
     notes: tuple[str, ...] = ()
     columns: tuple[Column, ...] = ()
-    task: TaskName = "classification"
     groups: Array | None = None
     """Rows that have the same value here stay in one split and one fold."""
     times: Array | None = None
@@ -59,37 +61,37 @@ class Dataset:
     """Whether a LIBSVM file counts its columns from 0 or from 1."""
 
     @property
+    def task(self) -> TaskName:
+        is_quantity = self.y is not None and self.y.dtype.kind == "f"
+        return "regression" if is_quantity else "classification"
+
+    @property
     def is_table(self) -> bool:
         return bool(self.columns) and not self.image
 
-    def save(self, path: Path) -> None:
-        """As one .npz without pickle: the arrays by name, and the other fields as JSON."""
-        arrays = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        plain = {k: v for k, v in vars(self).items() if k not in (*arrays, "X", "cells")}
-        arrays |= {f"cells.{name}": text for name, text in (self.cells or {}).items()}
-        if is_sparse(self.X):
-            X = self.X.tocsr()  # type: ignore[union-attr]
-            arrays |= {f"X.{part}": np.asarray(getattr(X, part)) for part in _CSR}
-        for name in [name for name, values in arrays.items() if values.dtype == object]:
-            arrays[name] = _as_json(arrays[name].tolist())
-            plain.setdefault("objects", []).append(name)
-        write_arrays(path, arrays | {"plain": _as_json(plain)})
 
-    @classmethod
-    def load(cls, path: Path) -> "Dataset":
-        with np.load(path) as file:
-            arrays = dict(file)
-        plain = json.loads(arrays.pop("plain").tobytes())
-        for name in plain.pop("objects", ()):
-            arrays[name] = np.array(json.loads(arrays[name].tobytes()), object)
-        cells = [name for name in arrays if name.startswith("cells.")]
-        plain["cells"] = {name.removeprefix("cells."): arrays.pop(name) for name in cells}
-        if "X" not in arrays:
-            from scipy.sparse import csr_array
+def remarked(read: Callable[P, Dataset]) -> Callable[P, Dataset]:
+    """The data set that `read` returns gets the notes and warnings that were made meanwhile."""
 
-            *parts, shape = (arrays.pop(f"X.{part}") for part in _CSR)
-            arrays["X"] = csr_array(tuple(parts), tuple(shape))
-        return cls(**restored(plain) | arrays)
+    def collecting(*arguments: P.args, **keywords: P.kwargs) -> Dataset:
+        notes, warnings = list[str](), list[str]()
+        token = _listeners.set((notes.append, warnings.append))
+        try:
+            data = read(*arguments, **keywords)
+        finally:
+            _listeners.reset(token)
+        return replace(data, notes=(*data.notes, *notes), warnings=(*data.warnings, *warnings))
+
+    return collecting
+
+
+def note(text: str) -> None:
+    """Tell what a reader has decided."""
+    _listeners.get()[0](text)
+
+
+def warn(text: str) -> None:
+    _listeners.get()[1](text)
 
 
 def as_text(cells: Array) -> Array:
@@ -105,7 +107,3 @@ def restored(plain: dict[str, Any]) -> dict[str, Any]:
     fields["image"] = plain["image"] and ImageLayout(**plain["image"])
     fields["columns"] = tuple(map(Column.from_plain, plain.get("columns", ())))
     return fields
-
-
-def _as_json(value: Any) -> Array:
-    return np.frombuffer(json.dumps(value, default=asdict).encode(), np.uint8)

@@ -9,7 +9,7 @@ import numpy as np
 from thetalab.base.arrays import Array, dense, is_sparse, stacked
 from thetalab.base.errors import InputError
 from thetalab.data.columns import match_labels
-from thetalab.data.dataset import Dataset, as_text
+from thetalab.data.dataset import Dataset, as_text, note, warn
 from thetalab.data.images.files import SUFFIXES, read_image
 from thetalab.data.schema import Schema, picture_row
 
@@ -46,10 +46,12 @@ def with_part(dataset: Dataset, part: Dataset, name: str, respell: bool = True) 
         new = np.full(m, fill) if new is None else new
         return np.concatenate([ours[:start], new[used], ours[end:]])
 
-    rows = len(theirs)
-    notes = [f"in the {name} file, {note}" for note in part.notes]
-    if rows < m:
-        notes.append(f"{m - rows:,} {name} rows are left out: the label is missing")
+    for tell, texts in ((note, part.notes), (warn, part.warnings)):
+        for text in texts:
+            tell(f"in the {name} file, {text}")
+    if (rows := len(theirs)) < m:
+        note(f"{m - rows:,} {name} rows are left out: the label is missing")
+    numbers = np.arange(len(y)) + 1 if dataset.numbers is None else dataset.numbers
     return replace(
         dataset,
         X=stacked([dataset.X[:start], X[used], dataset.X[end:]]),
@@ -58,17 +60,13 @@ def with_part(dataset: Dataset, part: Dataset, name: str, respell: bool = True) 
         groups=joined(dataset.groups, part.groups),
         times=joined(dataset.times, None, 0),
         lines=joined(dataset.lines, part.lines, 0),
-        numbers=joined(
-            np.arange(len(y)) + 1 if dataset.numbers is None else dataset.numbers, np.arange(m) + 1
-        ),
+        numbers=joined(numbers, np.arange(m) + 1),
         cells={
             name: joined(as_text(ours), as_text((part.cells or {}).get(name, np.full(m, ""))))
             for name, ours in (dataset.cells or {}).items()
         },
         validation_rows=rows if name == "validation" else dataset.validation_rows,
         test_rows=rows if name == "test" else dataset.test_rows,
-        notes=(*dataset.notes, *notes),
-        warnings=(*dataset.warnings, *(f"in the {name} file, {w}" for w in part.warnings)),
     )
 
 
@@ -82,17 +80,17 @@ def with_pictures(dataset: Dataset, folder: Path) -> Dataset:
     y, theirs = _same_spelling(dataset.y, np.array([path.parent.name for path in paths]))
     weight = float(np.clip(EXTRA_SHARE * m / len(paths), 1, MAX_WEIGHT))
     weights = np.ones(m) if dataset.weights is None else dataset.weights
-    note = f"{len(paths):,} pictures from {folder} join the training rows, "
-    note += f"each counting as {weight:.3g}"
+    note(
+        f"{len(paths):,} pictures from {folder} join the training rows, counting {weight:.3g} each"
+    )
     return replace(
         dataset,
         X=np.vstack([X.astype(dataset.X.dtype), dense(dataset.X, "data.extra")]),
         y=np.concatenate([theirs, y]),
         weights=np.append(np.full(len(paths), weight), weights),
         extra_rows=len(paths),
-        notes=(*dataset.notes, note),
         lines=None,
-        numbers=None,
+        numbers=np.append(np.zeros(len(paths), int), np.arange(m) + 1),
         cells=None,
     )
 

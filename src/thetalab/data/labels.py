@@ -1,13 +1,12 @@
-"""Whether the labels name classes or measure a quantity."""
+"""Whether the labels name classes or measure a quantity. Only a quantity's are kept as floats."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.data.dataset import TaskName
+from thetalab.data.dataset import note, warn
 
 MAX_CLASSES = 2000
 FEW_CLASSES = 20  # grades and scores have no more
@@ -15,29 +14,25 @@ SPLITTABLE = 3  # the rows that a class needs to be in every split
 CLASS_NAMES = {"class", "classes", "category", "digit", "species"}
 
 
-@dataclass(frozen=True)
-class Labels:
-    y: Array
-    task: TaskName
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    names: tuple[str, ...] = ()
-    """The classes, where they are known without going through y."""
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        if self.task == "regression":
-            return ()
-        return self.names or tuple(map(str, np.unique(self.y)))
+def for_task(y: Array, task: str, name: str = "", images: bool = False) -> Array:
+    """The labels for the `task` that was asked for or, if that is "auto", the one that suits."""
+    if y.dtype.kind == "U":
+        if task == "regression":
+            raise InputError(f"regression needs numbers as labels, but the first is '{y[0]}'")
+        return y
+    if task == "auto" and not (images and y.dtype.kind != "f" and len(np.unique(y)) <= MAX_CLASSES):
+        task = _choose_task(y, name)
+    if task == "regression":
+        return y.astype(float)
+    return y.astype(np.int64) if _are_whole(y) else np.array(list(map(str, y)))
 
 
-def choose_task(values: Array, name: str = "") -> TaskName:
-    """The task for labels that are numbers. Classes repeat, and quantities hardly do."""
+def _choose_task(values: Array, name: str) -> str:
+    """Classes repeat, and quantities hardly do."""
     distinct, counts = np.unique(values, return_counts=True)
     k, rare = len(distinct), int((counts < SPLITTABLE).sum())
-    if k > MAX_CLASSES:
-        return "regression"
     repeats = len(values) >= SPLITTABLE * k
+    numbered = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
     if k > 2 and (distinct != np.round(distinct)).any():
         classes = repeats and k <= FEW_CLASSES / 2
     elif k <= 2 or not rare:
@@ -45,44 +40,21 @@ def choose_task(values: Array, name: str = "") -> TaskName:
     elif k <= FEW_CLASSES:
         classes = repeats or (distinct[0] >= -1 and distinct[-1] <= 2 * k)
     else:
-        numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == k - 1
         classes = repeats and (name.lower() in CLASS_NAMES or (numbered and rare <= k / 10))
-    return "classification" if classes else "regression"
+
+    if not classes or k > MAX_CLASSES:
+        why = f"the label has {k:,} different numbers in {len(values):,} rows"
+        note(f"{why}, so this is regression. data.task=classification changes that")
+        return "regression"
+    if k > (FEW_CLASSES / 2 if numbered else 2):
+        tell = warn if k > FEW_CLASSES and not numbered else note
+        how = "For a quantity, set data.task=regression"
+        tell(f"the label's {k:,} different numbers are taken as classes. {how}")
+    return "classification"
 
 
-def explain_choice(values: Array, task: TaskName) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The notes and the warnings that tell of the task that was chosen for these numbers."""
-    distinct = np.unique(values)
-    if task == "regression":
-        why = f"the label has {len(distinct):,} different numbers in {len(values):,} rows"
-        return (f"{why}, so this is regression. data.task=classification changes that",), ()
-    told = (
-        f"the label's {len(distinct):,} different numbers are taken as classes. "
-        "For a quantity, set data.task=regression",
-    )
-    numbered = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
-    if len(distinct) > FEW_CLASSES and not numbered:
-        return (), told
-    return told if len(distinct) > (FEW_CLASSES / 2 if numbered else 2) else (), ()
-
-
-def from_array(y: Array, task: TaskName | None, images: bool = False) -> Labels:
-    """An array file's labels, for the `task` that was asked for or else the one that suits them."""
-    if y.dtype.kind == "U":
-        if task == "regression":
-            raise InputError(f"regression needs numbers as labels, but the first is '{y[0]}'")
-        return Labels(y, "classification")
-    whole = y.dtype.kind != "f"
-    few = whole and images and len(np.unique(y)) <= MAX_CLASSES
-    chosen = task or ("classification" if few else choose_task(y))
-    told = ((), ()) if task or few else explain_choice(y, chosen)
-    return Labels(y.astype(float) if chosen == "regression" else as_classes(y), chosen, *told)
-
-
-def as_classes(values: Array) -> Array:
-    """Numbers as the names of classes: integers if all are whole, and otherwise text."""
-    whole = (values == np.round(values)).all() and np.abs(values).max() < 2**63
-    return values.astype(np.int64) if whole else np.array(list(map(str, values)))
+def _are_whole(y: Array) -> bool:
+    return bool((y == np.round(y)).all() and np.abs(y).max(initial=0) < 2**63)
 
 
 def as_labels(values: Array) -> Array:
@@ -92,22 +64,15 @@ def as_labels(values: Array) -> Array:
     y = values.ravel()
     if y.dtype.kind not in "biufUS":
         raise InputError(f"the labels must be real numbers or text, not {y.dtype}")
-    if y.dtype.kind in "US":
+    if is_text := y.dtype.kind in "US":
         y = np.char.strip(np.char.decode(y) if y.dtype.kind == "S" else y)
-        missing = y == ""
-    else:
-        missing = ~np.isfinite(y)
-    if missing.any():
+    if (missing := y == "" if is_text else ~np.isfinite(y)).any():
         raise InputError(f"the label of example {missing.argmax() + 1} is missing")
-    inexact = y.dtype.kind == "f" and ((y != np.round(y)) | (np.abs(y) >= 2.0**63)).any()
-    return y if y.dtype.kind == "U" or inexact else y.astype(np.int64)
+    return y if is_text or (y.dtype.kind == "f" and not _are_whole(y)) else y.astype(np.int64)
 
 
 def labels_from_text(cells: Array) -> Array:
     """Integers if every cell spells one, and otherwise the text: "007" stays as it is."""
     distinct, positions = np.unique(np.char.strip(cells), return_inverse=True)
     whole = [re.fullmatch(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*)?", text) for text in distinct]
-    if all(whole):
-        return np.array([int(match[1]) for match in whole if match], np.int64)[positions]
-    labels: Array = distinct[positions]
-    return labels
+    return np.take([int(m[1]) for m in whole if m] if all(whole) else distinct, positions)

@@ -4,7 +4,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array, dense
 from thetalab.data.columns import Column, Role, features
-from thetalab.data.dataset import Dataset
+from thetalab.data.dataset import Dataset, warn
 
 MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 30, 5000, 250
 # The share of the label's variation that a column may leave unexplained, and still be suspect.
@@ -12,17 +12,17 @@ MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 30, 5000, 250
 SUSPECT = {"classification": 0.075, "regression": 0.005}
 
 
-def leak_warnings(dataset: Dataset) -> tuple[str, ...]:
+def warn_of_leaks(dataset: Dataset) -> None:
     """Sort the rows by a column. If neighbours then nearly always agree, it gives the label."""
     y, (m, width) = dataset.y, dataset.X.shape
     if y is None or dataset.image or m < MIN_ROWS or not 1 < width <= MAX_COLUMNS:
-        return ()
+        return
     # Ties fall in this order.
     rows = np.random.default_rng(0).choice(m, min(m, MAX_ROWS), replace=False)
     regression = dataset.task == "regression"
     y = y[rows] if regression else np.unique(y[rows], return_inverse=True)[1]
     if np.ptp(y) == 0 or (not regression and np.sort(np.bincount(y))[:-1].sum() < 10):
-        return ()
+        return
     columns = features(dataset.columns) or [
         Column(str(j), j, Role.number, named=False) for j in range(width)
     ]
@@ -30,13 +30,11 @@ def leak_warnings(dataset: Dataset) -> tuple[str, ...]:
     left = [_unexplained(X[:, j], y, c.role, regression) for j, c in enumerate(columns)]
     suspects = [j for j in np.argsort(left) if left[j] <= SUSPECT[dataset.task]]
     if len(suspects) > max(2, len(columns) / 2):
-        return ()  # an easy problem
-    return tuple(
-        f"{columns[j].heading} alone all but gives the label. If it is not known at the time of "
-        "prediction, leave it out"
-        + (f": {columns[j].override('ignored')}" if dataset.columns else "")
-        for j in suspects[:3]
-    )
+        return  # an easy problem
+    for column in (columns[j] for j in suspects[:3]):
+        how = f": {column.override('ignored')}" if dataset.columns else ""
+        doubt = "If it is not known at the time of prediction, leave it out"
+        warn(f"{column.heading} alone all but gives the label. {doubt}{how}")
 
 
 def _unexplained(x: Array, y: Array, role: Role, regression: bool) -> float:

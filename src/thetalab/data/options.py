@@ -1,14 +1,13 @@
-"""The `data.` keys that say what to read, and how."""
+"""The `data.` keys that say what to read, how, and which rows to hold out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, StrictStr
 
-from thetalab.base.options import SEVERAL, TEXT_KEYS, Count
+from thetalab.base.options import SEVERAL, TEXT_KEYS, Count, Fraction, Whole
 from thetalab.data.columns import Role
-from thetalab.data.dataset import TaskName
 from thetalab.data.schema import Schema
 
 
@@ -49,8 +48,32 @@ class FormatOptions:
     transpose: bool = False
 
 
+def _number_if_spelt(value: Any) -> Any:
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+ShareOrFile = Annotated[Fraction | StrictStr, BeforeValidator(_number_if_spelt)]
+
+
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions(FormatOptions, ColumnOptions, SourceOptions):
+class SplitOptions:
+    """Which rows are held out"""
+
+    validation: ShareOrFile = 0.15
+    test: ShareOrFile = 0.15
+    seed: Annotated[Whole, Field(ge=0)] = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(SplitOptions, FormatOptions, ColumnOptions, SourceOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(DataOptions):
     """What a reader is given: the user's keys, and what the file is wanted for."""
 
     roles: Mapping[str | int, Role] = field(default_factory=dict)  # type: ignore[assignment]
@@ -60,21 +83,11 @@ class ReadOptions(FormatOptions, ColumnOptions, SourceOptions):
     need_label: bool = True
 
     @classmethod
-    def of(cls, options: ColumnOptions, need_label: bool) -> "ReadOptions":
-        known = {option.name for option in fields(cls)}
-        given = {key: value for key, value in vars(options).items() if key in known}
+    def of(cls, options: DataOptions, need_label: bool) -> "ReadOptions":
+        given = {option.name: getattr(options, option.name) for option in fields(DataOptions)}
         given["roles"] = {column: Role(role) for column, role in (options.roles or {}).items()}
         return cls(**given, need_label=need_label)
 
     @property
-    def known_task(self) -> TaskName | None:
-        return None if self.task == "auto" else self.task
-
-    @property
     def shape(self) -> tuple[int, int] | None:
         return None if isinstance(self.image_shape, str) else self.image_shape
-
-    @property
-    def images(self) -> bool:
-        """The rows are known to be images, so a constant pixel stays."""
-        return self.shape is not None

@@ -5,41 +5,20 @@ that must not be parted, and cuts the line. Blocks are shuffled within each clas
 of time, with the latest first.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, StrictStr
 
 from thetalab.base.arrays import Array
-from thetalab.base.errors import InputError
-from thetalab.base.options import Fraction, Whole
-from thetalab.data.blocks import codes_of, find_blocks
+from thetalab.base.errors import InputError, listed
+from thetalab.data.blocks import find_blocks
 from thetalab.data.dataset import Dataset
+from thetalab.data.options import DataOptions
 
 TINY = 2  # a class of so few rows cannot be in every split
 STRETCHES = 10  # of time, in each split; longer ones are more nearly independent, but fewer
-
-
-def _number_if_spelt(value: Any) -> Any:
-    try:
-        return float(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
-
-
-ShareOrFile = Annotated[Fraction | StrictStr, BeforeValidator(_number_if_spelt)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class SplitOptions:
-    """Which rows are held out"""
-
-    validation: ShareOrFile = 0.15
-    test: ShareOrFile = 0.15
-    seed: Annotated[Whole, Field(ge=0)] = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +38,6 @@ class Splits:
     seed: int = 0
     reason: str = ""
     """One line: what was chosen, why, and the key that overrides it."""
-    warnings: tuple[str, ...] = ()
 
     @property
     def parts(self) -> dict[str, Array]:
@@ -134,17 +112,6 @@ class Splits:
         turns = (self.hold_out(rows, share, seed, turn)[1] for turn in range(members))
         return [np.flatnonzero(np.isin(rows, held)) for held in turns]
 
-    def store(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """Plain values for JSON, and arrays."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: a for name, a in values.items() if isinstance(a, np.ndarray)}
-        return {name: v for name, v in values.items() if name not in arrays}, arrays
-
-    @classmethod
-    def restore(cls, plain: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
-        values: dict[str, Any] = {**plain, **arrays, "warnings": tuple(plain["warnings"])}
-        return cls(**values)
-
     def _blocks_of(self, rows: Array) -> tuple[Array, Array]:
         """The first place in `rows` of each block that is there; and each row's, from 0."""
         blocks = self.blocks[rows]
@@ -165,7 +132,7 @@ class Splits:
     def _stretches(self, rows: Array, count: int) -> Array:
         """Each row's stretch of time, from 0. Each stretch has about as many distinct times."""
         times, index = self._blocks_of(rows)
-        return index * min(count, len(times)) // len(times)
+        return np.asarray(index * min(count, len(times)) // len(times))
 
     def _count(self, line: "_Line") -> str:
         alone = len(line.strata) == len(line.block)
@@ -197,34 +164,28 @@ class _Line:
         return np.asarray((self.places < counts[self.strata])[self.block])
 
 
-def split(dataset: Dataset, options: SplitOptions, part_copies: bool = False) -> Splits:
+def split(dataset: Dataset, options: DataOptions) -> Splits:
     """Divide a data set that has labels.
 
     The set's own parts take the place of the shares, but a share of 0 drops them.
     """
     y = np.asarray(dataset.y)
-    labels = y.astype(float) if dataset.task == "regression" else codes_of(y)
-    blocks, reason = find_blocks(dataset, labels, part_copies)
-    own_test = np.arange(len(y) - dataset.test_rows, len(y))
+    labels = y if dataset.task == "regression" else np.unique(y).searchsorted(y)
+    blocks, reason = find_blocks(dataset, labels, part_copies=options.split == "random")
     end = len(y) - dataset.test_rows - dataset.validation_rows
-    pool = np.arange(dataset.extra_rows, end)
-    own_validation = np.arange(end, len(y) - dataset.test_rows)
-    whole = Splits(
-        pool, pool[:0], pool[:0], labels, blocks, dataset.times is not None, seed=options.seed
-    )
+    ends = [dataset.extra_rows, end, end + dataset.validation_rows]
+    extra, pool, own_validation, own_test = np.split(np.arange(len(y)), ends)
+    by_time = dataset.times is not None
+    whole = Splits(pool, pool[:0], pool[:0], labels, blocks, by_time, False, options.seed, reason)
 
-    splits = _cut(
-        whole,
-        0 if dataset.validation_rows else float(options.validation),
-        0 if dataset.test_rows else float(options.test),
-    )
-    splits = replace(splits, train=np.append(np.arange(dataset.extra_rows), splits.train))
+    validation = 0 if dataset.validation_rows else float(options.validation)
+    splits = _cut(whole, validation, 0 if dataset.test_rows else float(options.test))
+    splits = replace(splits, train=np.append(extra, splits.train))
     if dataset.validation_rows and options.validation:
         splits = replace(splits, validation=own_validation)
     if dataset.test_rows and options.test:
         splits = replace(splits, test=own_test, own_test=True)
-    warnings = (*_class_warnings(splits, y), *_group_warnings(dataset, end))
-    return replace(splits, reason=reason, warnings=warnings)
+    return splits
 
 
 def _cut(whole: Splits, validation: float, test: float) -> Splits:
@@ -265,34 +226,22 @@ def _rarest(classes: Array, block: Array) -> Array:
     return by_size[rarest]
 
 
-def _class_warnings(splits: Splits, y: Array) -> list[str]:
-    if splits.labels.dtype.kind == "f":
-        return []
-    _, firsts, sizes = np.unique(splits.labels, return_index=True, return_counts=True)
-    names = y[firsts]
-    trained = np.bincount(splits.labels[splits.train], minlength=len(sizes))
-    untested = (trained == sizes) & (sizes <= TINY) & (len(splits.parts) > 1)
-    warnings = []
-    for text, chosen in (
-        ("too few examples to test, so all go to training", np.flatnonzero(untested)),
-        (
-            "the training data has no example of these classes, so they can only be got wrong",
-            np.flatnonzero(trained == 0),
-        ),
-    ):
-        if listed := ", ".join(f"class '{names[k]}' ({sizes[k]})" for k in chosen[:8]):
-            more = f" and {len(chosen) - 8} more" if len(chosen) > 8 else ""
-            warnings.append(f"{text}: {listed}{more}")
-    return warnings
-
-
-def _group_warnings(dataset: Dataset, pool: int) -> list[str]:
-    if dataset.groups is None:
-        return []
-    theirs = {name for name in dataset.groups[pool:] if not name.startswith(" ")}
-    if not (shared := theirs & set(dataset.groups[:pool])):
-        return []
-    return [
-        f"{len(shared):,} groups are in the training file and in "
-        "the validation or test file too, so the scores may flatter the model"
-    ]
+def split_warnings(splits: Splits, dataset: Dataset) -> Iterator[str]:
+    y, pool = (
+        np.asarray(dataset.y),
+        len(splits.labels) - dataset.test_rows - dataset.validation_rows,
+    )
+    if dataset.task == "classification":
+        names, sizes = np.unique(y), np.bincount(splits.labels)
+        trained = np.bincount(splits.labels[splits.train], minlength=len(sizes))
+        untested = (trained == sizes) & (sizes <= TINY) & (len(splits.parts) > 1)
+        unseen = "the training data has no example of these classes, so they can only be got wrong"
+        kinds = {"too few examples to test, so all go to training": untested, unseen: trained == 0}
+        for text, chosen in kinds.items():
+            if classes := [f"class '{names[k]}' ({sizes[k]})" for k in np.flatnonzero(chosen)]:
+                yield f"{text}: {listed(classes)}"
+    if dataset.groups is not None:
+        theirs = {name for name in dataset.groups[pool:] if not name.startswith(" ")}
+        if shared := theirs & set(dataset.groups[:pool]):
+            where = "in the training file and in the validation or test file too"
+            yield f"{len(shared):,} groups are {where}, so the scores may flatter the model"

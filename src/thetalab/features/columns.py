@@ -173,7 +173,7 @@ def _places(values: Array, codes: Array) -> Array:
     """Each value's place among the codes, from 1; or 0. A gap's code is MISSING."""
     places = np.zeros(codes.max() - MISSING + 2, int)
     places[codes - MISSING] = np.arange(len(codes)) + 1
-    return places.take(np.fmax(values, MISSING).astype(int) - MISSING, mode="clip")
+    return np.asarray(places.take(np.fmax(values, MISSING).astype(int) - MISSING, mode="clip"))
 
 
 def _flagged(counts: Array, m: int) -> Array:

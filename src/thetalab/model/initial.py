@@ -6,8 +6,8 @@ from pathlib import Path
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import digest
+from thetalab.data.formats.readers import read_variables
 from thetalab.data.images.files import COURSE_LAYOUT
-from thetalab.data.load import read_variables
 from thetalab.features.step import Step
 from thetalab.model.encoder import Encoder
 from thetalab.model.mat import COURSE_ORDER, RISING, from_raw, thetas_and_texts, to_raw
@@ -25,7 +25,7 @@ def starting_point(path: Path, network: Network, encoder: Encoder) -> Array:
     """
     try:
         with naming(path):
-            variables = read_variables(path) or {}
+            variables = read_variables(path)
         model = load_model(path) if "model" in variables else None
         with naming(path):
             if model:

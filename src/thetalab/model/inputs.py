@@ -4,14 +4,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, row_chunks
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role, features
-from thetalab.data.dataset import TaskName
 from thetalab.data.images.files import SUFFIXES, read_image, white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
@@ -100,7 +99,7 @@ def read_query(path: Path, model: Encoder, options: ReadOptions, transpose: bool
         return _folder(path, model)
     if path.suffix.lower() in SUFFIXES:
         return Query([str(path)], picture_row(read_image(path), schema, path), are_pictures=True)
-    task = cast(TaskName, model.task.kind)
+    task: Any = model.task.kind
     dataset = read_dataset(path, replace(options, expected=schema, task=task))
     X, theirs, ours = dataset.X, dataset.image, schema.image
     X = dense(X, "--transpose") if transpose and ours else X

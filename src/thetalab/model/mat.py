@@ -10,7 +10,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense
 from thetalab.base.errors import InputError
-from thetalab.data.load import read_variables
+from thetalab.data.formats.readers import read_variables
 from thetalab.data.schema import Schema
 from thetalab.features.step import Step
 from thetalab.network.architecture import Network
@@ -67,7 +67,7 @@ def thetas_and_texts(
 
 
 def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
-    thetas, texts = thetas_and_texts(read_variables(path) or {})
+    thetas, texts = thetas_and_texts(read_variables(path))
     for layer, (theta, following) in enumerate(pairwise(thetas), start=1):
         if following.shape[1] != len(theta) + 1:
             raise InputError(

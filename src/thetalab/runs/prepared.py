@@ -1,5 +1,6 @@
 """Data that has been read and divided. It is still raw: each fit encodes it afresh."""
 
+import json
 import logging
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
@@ -9,23 +10,15 @@ from typing import Any
 import numpy as np
 
 from thetalab import __version__
+from thetalab.base import files
 from thetalab.base.arrays import Array, is_sparse
-from thetalab.base.errors import InputError
-from thetalab.base.files import (
-    SEAL,
-    digest,
-    holding,
-    is_sealed,
-    read_json,
-    sealing,
-    write_arrays,
-    write_json,
-)
+from thetalab.base.errors import InputError, listed
 from thetalab.config.schema import Config
 from thetalab.data.columns import Role
-from thetalab.data.dataset import Dataset
-from thetalab.data.load import DataOptions, read_source
-from thetalab.data.splits import Splits, split
+from thetalab.data.dataset import Dataset, restored
+from thetalab.data.load import read_source
+from thetalab.data.options import DataOptions
+from thetalab.data.splits import Splits, split, split_warnings
 from thetalab.model.encoder import Encoder, EncoderOptions
 from thetalab.runs import cache
 from thetalab.runs.provenance import code_digest, data_files, digests
@@ -51,7 +44,7 @@ class Prepared:
     def encoder(self, config: Config, rows: Array | None = None) -> Encoder:
         """Fitted on those rows, or on the training split."""
         rows = self.splits.train if rows is None else rows
-        key = digest(_values(config, EncoderOptions), rows.tobytes())
+        key = files.digest(_values(config, EncoderOptions), rows.tobytes())
         if key not in self._encoders:
             try:
                 self._encoders[key] = Encoder.fit(self.dataset, rows, config.data)
@@ -68,11 +61,9 @@ class Prepared:
         sizes = ", ".join(f"{rows:,} {name}" for name, rows in self.about["rows"].items())
         log.info("Data: %s; %s; %s; %s", sizes, schema.describe(), encoder.task.describe(), steps)
         for role in Role:
-            if names := [
-                c.name if c.named else c.heading for c in schema.columns if c.role is role
-            ]:
-                more = f" and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
-                log.info("  %s: %s%s", role, ", ".join(names[:LISTED]), more)
+            if columns := [column for column in schema.columns if column.role is role]:
+                names = [column.name if column.named else column.heading for column in columns]
+                log.info("  %s: %s", role, listed(names, LISTED))
         if schema.image and schema.label_column is not None:
             log.info("  label: column %r", schema.label_column)
         if self.splits.reason:
@@ -85,7 +76,7 @@ class Prepared:
 
 
 def _digest_of(splits: Splits, rows: Array) -> str:
-    return digest(rows.tobytes(), splits.labels[rows].tobytes())[:16]
+    return files.digest(rows.tobytes(), splits.labels[rows].tobytes())[:16]
 
 
 def _values(config: Config, group: Any) -> dict[str, Any]:
@@ -93,40 +84,38 @@ def _values(config: Config, group: Any) -> dict[str, Any]:
 
 
 def write_prepared(config: Config, folder: Path) -> None:
-    files = digests(data_files(config))
+    sources = digests(data_files(config))
     dataset = read_source(config.data)
     try:
         if dataset.y is None:
             raise InputError("it has no labels. Name them with data.labels or data.label_column")
-        splits = split(dataset, config.data, config.data.split == "random")
+        splits = split(dataset, config.data)
     except InputError as error:
         raise InputError(f"{config.data.source}: {error}") from None
-    if digests(data_files(config)) != files:
+    if digests(data_files(config)) != sources:
         raise InputError(f"{config.data.source} changed while it was read: try again")
-    with sealing(folder) as temporary:
-        dataset.save(temporary / "dataset.npz")
-        plain, arrays = splits.store()
-        write_arrays(temporary / "splits.npz", arrays)
+    with files.sealing(folder) as temporary:
+        _save(temporary / "dataset.npz", [dataset, splits])
         parts = splits.parts.items()
         about = {
             "format_version": FORMAT_VERSION,
             "thetalab": __version__,  # so that an upgrade reaches every stage of any dvc.yaml
-            "digest": digest(temporary, plain),
-            "files": files,
+            "digest": files.digest(temporary),
+            "files": sources,
             "rows": {name: len(rows) for name, rows in parts},
             "held_out": {name: _digest_of(splits, rows) for name, rows in parts},
             "split": splits.reason,
             "notes": dataset.notes,
-            "warnings": (*dataset.warnings, *splits.warnings),
+            "warnings": (*dataset.warnings, *split_warnings(splits, dataset)),
         }
-        write_json(temporary / "dataset.json", about | {"splits": plain})
+        files.write_json(temporary / "dataset.json", about)
 
 
 def cached_data(config: Config) -> Path:
     """The folder of this config's prepared data, made now if it is missing or damaged."""
     key = cache.key_for(_values(config, DataOptions), digests(data_files(config)), code_digest())
     folder = cache.entry("data", key)
-    with holding(folder.with_suffix(".lock"), "preparing the same data"):
+    with files.holding(folder.with_suffix(".lock"), "preparing the same data"):
         if not cache.is_sound(folder):
             write_prepared(config, folder)
     return folder
@@ -134,7 +123,7 @@ def cached_data(config: Config) -> Path:
 
 def load_prepared(folder: Path) -> Prepared:
     try:
-        return _load(folder.resolve(), (folder / SEAL).read_bytes())
+        return _load(folder.resolve(), (folder / files.SEAL).read_bytes())
     except MemoryError:
         raise
     except Exception as error:  # damage shows as any of a dozen errors of zipfile's and NumPy's
@@ -146,10 +135,45 @@ def load_prepared(folder: Path) -> Prepared:
 
 @lru_cache(maxsize=1)  # the stages of one command, and a worker's trials, read it once
 def _load(folder: Path, seal: bytes) -> Prepared:
-    about = read_json(folder / "dataset.json")
-    with np.load(folder / "splits.npz") as arrays:
-        splits = Splits.restore(about["splits"], arrays)
-    dataset = Dataset.load(folder / "dataset.npz")
-    if not is_sealed(folder):  # only now, so that no change can come between
+    about, (dataset, splits) = (
+        files.read_json(folder / "dataset.json"),
+        _read(folder / "dataset.npz"),
+    )
+    if not files.is_sealed(folder):  # only now, so that no change can come between
         raise ValueError("its files have changed")
-    return Prepared(dataset, splits, about)
+    return Prepared(Dataset(**restored(dataset)), Splits(**splits), about)
+
+
+def _save(path: Path, value: Any) -> None:
+    """Dataclasses as JSON, with their arrays beside it: no pickle. No column is named ""."""
+    arrays: dict[str, Any] = {}
+
+    def plain(part: Any) -> Any:
+        if is_sparse(part):
+            return {"": [part.data, part.indices, part.indptr, part.shape]}
+        if not isinstance(part, np.ndarray):
+            return vars(part)
+        if part.dtype == object:
+            return {"": [part.tolist()]}
+        arrays[name := str(len(arrays))] = part
+        return {"": name}
+
+    text = json.dumps(value, default=plain).encode()
+    files.write_arrays(path, arrays | {"plain": np.frombuffer(text, np.uint8)})
+
+
+def _read(path: Path) -> Any:
+    def part(plain: dict[str, Any]) -> Any:
+        match plain.get(""):
+            case str(name):
+                return stored[name]
+            case [objects]:
+                return np.array(objects, object)
+            case [data, indices, starts, shape]:
+                from scipy.sparse import csr_array
+
+                return csr_array((data, indices, starts), tuple(shape))
+        return plain
+
+    with np.load(path) as stored:
+        return json.loads(stored["plain"].tobytes(), object_hook=part)

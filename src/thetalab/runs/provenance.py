@@ -30,7 +30,7 @@ def code_digest(*more: str) -> str:
 def data_files(config: Config) -> list[Path]:
     data = config.data
     named: list[object] = [data.validation, data.test, data.extra]
-    if data.source not in ("digits", *builtin.ADDRESSES):
+    if data.source not in builtin.NAMES:
         named = [data.source, data.labels, *named]
     paths = [locate(name) for name in named if name and isinstance(name, str)]
     if data.source in builtin.ADDRESSES and data.path:

@@ -89,7 +89,7 @@ def started(key: str, name: str, config: Config, data: dict[str, Any]) -> Record
     Numbers that vary are metrics too, since MLflow sorts and filters params as text.
     """
     flat, source = config.flat(), config.data.source
-    is_file = source not in ("digits", *builtin.ADDRESSES)
+    is_file = source not in builtin.NAMES
     return Record(
         key=key,
         name=name,

@@ -5,6 +5,7 @@ SciPy's reader takes neither text nor sparse rows, and liac-arff takes no dates.
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
-from thetalab.data.formats.limits import check_shape, check_width
+from thetalab.data.formats.limits import check_table
 from thetalab.data.formats.text import Text
 from thetalab.data.options import ReadOptions
 from thetalab.data.tables.cells import Cells, Table
@@ -28,7 +29,8 @@ _JAVA |= {"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", 
 _JAVA |= {"a": "%p", "EEE": "%a", "Z": "%z", "'T'": "T"}
 
 
-def read_arff(text: Text, options: ReadOptions) -> Table:
+def read_arff(path: Path, options: ReadOptions) -> Table:
+    text = Text.of(path, options)
     bare = (_COMMENT.sub(r"\1", line).strip() for line in text.lines())
     lines = ((number, line) for number, line in enumerate(bare, start=1) if line)
     names, kinds = [], []
@@ -40,8 +42,7 @@ def read_arff(text: Text, options: ReadOptions) -> Table:
             kinds.append(found[2])
     if any(kind.lower().startswith("relational") for kind in kinds):
         raise InputError("it has relational attributes, which are not one value for each row")
-    check_width(len(names))
-    check_shape([text.content.count(b"\n"), len(names)])
+    check_table(text.content.count(b"\n"), len(names))
     # What a sparse row leaves out is 0, or the first of the declared values.
     zeros = [(_VALUE.findall(kind) or ["?"])[0] if kind[:1] == "{" else "0" for kind in kinds]
     rows = {number: _row(line, zeros, number) for number, line in lines}
@@ -53,7 +54,7 @@ def read_arff(text: Text, options: ReadOptions) -> Table:
     if set(weights) != {"1"}:
         declared[len(names)] = Role.weight
         cells, names = [*cells, _cells(weights, "numeric")], [*names, "{weight}"]
-    return Table(cells, names, np.array(list(rows)), ".", "", declared, label, notes=text.notes)
+    return Table(cells, names, np.array(list(rows)), ".", "", declared, label, text.encoding)
 
 
 def _row(line: str, zeros: list[str], number: int) -> list[str]:
@@ -62,32 +63,26 @@ def _row(line: str, zeros: list[str], number: int) -> list[str]:
     line = line[: weight.start()] if weight else line
     if line.startswith("{"):
         entries = {int(i): value for i, value in _ENTRY.findall(line)}
-        if max(entries, default=0) >= len(zeros):
-            raise InputError(
-                f"row {number} has a value for attribute {max(entries)}, past the last"
-            )
+        if (last := max(entries, default=0)) >= len(zeros):
+            raise InputError(f"row {number} has a value for attribute {last}, past the last")
         values = [entries.get(i, zero) for i, zero in enumerate(zeros)]
     else:
         values = _VALUE.findall(line)
         values = line.split() if len(values) == 1 < len(zeros) else values
     if len(values) != len(zeros):
         raise InputError(f"row {number} has {len(values)} values for {len(zeros)} attributes")
-    return [
-        *("" if value == "?" else _unquoted(value) for value in values),
-        weight[1] if weight else "1",
-    ]
+    values = ["" if value == "?" else _unquoted(value) for value in values]
+    return [*values, weight[1] if weight else "1"]
 
 
 def _cells(values: tuple[str, ...], kind: str) -> Cells:
     if declared := re.fullmatch(r"(?i)date\s+(.+)", kind):
-        pattern = re.sub(
-            r"'T'|([A-Za-z])\1*", lambda m: _JAVA.get(m[0], m[0]), _unquoted(declared[1])
-        )
+        java = _unquoted(declared[1])
+        pattern = re.sub(r"'T'|([A-Za-z])\1*", lambda code: _JAVA.get(code[0], code[0]), java)
         dates = pd.to_datetime(values, format=pattern, errors="coerce", utc=True)
         values = tuple(np.where(dates.isna(), values, dates.strftime("%Y-%m-%d %H:%M:%S")))
-    return replace(
-        Cells.of_arrow(pa.chunked_array([values], pa.string())), verbatim=kind[:1] == "{"
-    )
+    cells = Cells.of_arrow(pa.chunked_array([values], pa.string()))
+    return replace(cells, verbatim=kind[:1] == "{")
 
 
 def _unquoted(text: str) -> str:

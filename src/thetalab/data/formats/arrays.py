@@ -11,9 +11,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from thetalab.base.arrays import MAX_FILLED, Array, Matrix
+from thetalab.base.arrays import MAX_CELLS, Array, Matrix
 from thetalab.base.errors import InputError
-from thetalab.data.formats.limits import check_bytes, check_shape, opened
+from thetalab.data.formats.limits import check_bytes, check_shape, check_size, opened
 
 MAX_SIDE = 5_000_000
 SMALL = 10_000_000  # cells. So few take little memory, and dense columns can be centred
@@ -38,7 +38,7 @@ def settled(matrix: Any) -> Matrix:
     check_sparse(matrix.shape, matrix.nnz)
     if matrix.format != "coo":
         matrix.check_format(full_check=True)  # wild indices would be written out of bounds
-    if math.prod(matrix.shape) <= min(max(SMALL, matrix.nnz / FULL), MAX_FILLED):
+    if math.prod(matrix.shape) <= min(max(SMALL, matrix.nnz / FULL), MAX_CELLS):
         return matrix.toarray()
     return matrix.tocsr()
 
@@ -48,9 +48,7 @@ def read_npz(path: Path) -> dict[str, Array]:
         with zipfile.ZipFile(path) as archive:
             members = [m for m in archive.infolist() if m.filename.endswith(".npy")]
             if not members:
-                raise InputError(
-                    "it is a zip file with no NumPy arrays. Unpack it, and name the file inside"
-                )
+                raise InputError("it is a zip with no NumPy arrays. Unpack it, and name the file")
             check_bytes(sum(member.file_size for member in members))
             return {m.filename[:-4]: _read(archive.open(m), m.file_size) for m in members}
     except (*_DAMAGE, UnicodeError) as error:
@@ -83,14 +81,10 @@ def _read(file: IO[bytes], size: int) -> Array:
     try:
         with file:
             old = npy.read_magic(file) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
-                file
-            )
+            read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
+            shape, _, dtype = read_header(file)
             if dtype.hasobject:
-                raise ValueError(
-                    "it holds Python objects, which only pickle could read. "
-                    "Save text labels as y.astype(str)"
-                )
+                raise ValueError("only pickle could read it. Save text labels as y.astype(str)")
             if check_shape(shape) * dtype.itemsize > size:
                 raise ValueError(f"it is truncated: the header promises the shape {shape}")
             file.seek(0)
@@ -99,28 +93,20 @@ def _read(file: IO[bytes], size: int) -> Array:
         raise InputError(f"an array cannot be read: {error}") from None
 
 
-def is_idx(head: bytes) -> bool:
-    return len(head) >= 4 and head[:2] == b"\0\0" and head[2] in TYPES and 1 <= head[3] <= 4
-
-
-def read_idx(path: Path) -> Array:
+def read_idx(path: Path) -> dict[str, Array]:
     with opened(path) as file:
         magic = file.read(4)
-        if not is_idx(magic):
+        if len(magic) < 4 or any(magic[:2]) or magic[2] not in TYPES:
             raise InputError("it is not an IDX file")
-        sizes = file.read(4 * magic[3])
-        if len(sizes) < 4 * magic[3]:
+        if len(sizes := file.read(4 * magic[3])) < 4 * magic[3]:
             raise InputError("the IDX file is truncated within its header")
         shape, dtype = np.frombuffer(sizes, ">u4").tolist(), np.dtype(TYPES[magic[2]])
-        promised = check_shape(shape) * dtype.itemsize
-        check_bytes(promised)
-        data = bytearray()  # grows with what is there, not with what the header claims
-        while len(data) <= promised and (chunk := file.read(1 << 20)):
-            data += chunk
-    if len(data) != promised:
-        fault = "truncated" if len(data) < promised else "damaged"
-        holds = f"{len(data):,}" if len(data) < promised else "more"
-        raise InputError(
-            f"the IDX file is {fault}: its header promises {promised:,} bytes, and it holds {holds}"
-        )
-    return np.frombuffer(data, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+        promised, held = check_shape(shape) * dtype.itemsize, check_size(path) - file.tell()
+        if held != promised:
+            raise InputError(
+                f"the IDX file is {'truncated' if held < promised else 'damaged'}: its header "
+                f"promises {promised:,} bytes, and it holds {held:,}"
+            )
+        return {
+            "X": np.frombuffer(file.read(), dtype).reshape(shape).astype(dtype.newbyteorder("="))
+        }

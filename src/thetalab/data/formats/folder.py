@@ -7,10 +7,11 @@ import numpy as np
 
 from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import InputError
-from thetalab.data.dataset import Dataset
+from thetalab.data.dataset import Dataset, note
 from thetalab.data.formats.limits import check_shape
 from thetalab.data.images.files import SUFFIXES, has_colour, read_image, to_pixels
 from thetalab.data.labels import labels_from_text
+from thetalab.data.options import ReadOptions
 
 KEEP_UP_TO = 64  # pictures of one size, no larger than this, keep it
 SIDE = 28
@@ -18,20 +19,19 @@ COLOURED = 0.05  # of the pictures, for all to be read in colour
 SPLITS = {"train": "train|learn", "validation": "val|dev", "test": "test"}
 
 
-def read_folder(folder: Path, shape: tuple[int, int] | None, like: ImageLayout | None) -> Dataset:
-    """`like` is the training pictures' layout, if these are others."""
-    parts = {
-        split: [(path, group.name) for group in _subfolders(root) for path in _files(group)]
+def read_folder(folder: Path, options: ReadOptions) -> Dataset:
+    like = options.expected.image if options.expected else None
+    shape = (like.height, like.width) if like else options.shape
+    found = [
+        (path, group.name, split)
         for split, root in _splits(folder).items()
-    }
-    skipped = [p for part in parts.values() for p, _ in part if p.suffix.lower() not in SUFFIXES]
-    parts = {
-        k: [pair for pair in part if pair[0].suffix.lower() in SUFFIXES]
-        for k, part in parts.items()
-    }
-    if not all(parts.values()):
+        for group in _subfolders(root)
+        for path in _files(group)
+    ]
+    pictures = [each for each in found if each[0].suffix.lower() in SUFFIXES]
+    if {split for _, _, split in pictures} != set(_splits(folder)):
         raise InputError("it must hold one subfolder of pictures for each class")
-    paths, names = zip(*(pair for part in parts.values() for pair in part), strict=True)
+    paths, names, splits = zip(*pictures, strict=True)
     check_shape([len(paths), *(shape or (SIDE, SIDE))])
     sizes, images, coloured = set(), [], 0
     for image in map(read_image, paths):
@@ -43,19 +43,15 @@ def read_folder(folder: Path, shape: tuple[int, int] | None, like: ImageLayout |
     channels = like.channels if like else 3 if coloured > COLOURED * len(paths) else 1
     X = np.array([to_pixels(image / 255, height, width, channels).ravel() for image in images])
 
-    notes = ["the pictures have colour, so each pixel gives three inputs"] if channels == 3 else []
+    if channels == 3:
+        note("the pictures have colour, so each pixel gives three inputs")
     if sizes != {(height, width)}:
-        notes.append(f"pictures resized to {height} × {width}; data.image_shape sets another size")
-    if skipped:
-        notes.append(f"files skipped, as not pictures: {len(skipped)}, such as {skipped[0].name}")
-    return Dataset(
-        X,
-        labels_from_text(np.array(names)),
-        image=ImageLayout(height, width, "C", channels),
-        validation_rows=len(parts.get("validation", ())),
-        test_rows=len(parts.get("test", ())),
-        notes=tuple(notes),
-    )
+        note(f"pictures resized to {height} × {width}; data.image_shape sets another size")
+    if skipped := [path.name for path, _, _ in found if path.suffix.lower() not in SUFFIXES]:
+        note(f"files skipped, as not pictures: {len(skipped)}, such as {skipped[0]}")
+    y, layout = labels_from_text(np.array(names)), ImageLayout(height, width, "C", channels)
+    validation, test = splits.count("validation"), splits.count("test")
+    return Dataset(X, y, image=layout, validation_rows=validation, test_rows=test)
 
 
 def _splits(folder: Path) -> dict[str, Path]:

@@ -2,12 +2,15 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES, name_key
-from thetalab.data.formats.limits import check_width
+from thetalab.data.dataset import note
+from thetalab.data.formats.limits import check_table
 from thetalab.data.options import ReadOptions
+from thetalab.data.schema import Schema
 from thetalab.data.spelling import Kind, kind_of
 
 SAMPLE_ROWS = 300
@@ -31,7 +34,6 @@ class Layout:
     """The first examples' cells, all rows padded to one length."""
     width: int
     """How many cells most rows have."""
-    notes: tuple[str, ...]
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -42,14 +44,13 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     """`rows` are the first that hold anything."""
     if not rows:
         raise InputError("it is empty")
-    check_width(width := usual_width(rows))
-    body = _Body.of(rows, width, options)
+    check_table(1, width := usual_width(rows))
+    body = _Body(rows, width, options)
     headers: list[int] = []
     first = len(rows)
     for i, row in enumerate(rows):
-        if (
-            options.header is not False and body.is_header(row.cells, first_chance=not headers)
-        ) or (headers and i == headers[-1] + 1 and body.is_subheader(row.cells)):
+        is_header = options.header is not False and body.is_header(row.cells, not headers)
+        if is_header or (i - 1 in headers and body.is_subheader(row.cells)):
             headers.append(i)
         elif not body.is_title(row.cells):
             first = i
@@ -59,16 +60,14 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     if options.header and not headers:
         headers = [first]
 
-    names, notes = None, []
+    names = None
     if headers:
         chosen = max(headers, key=lambda i: body.merit(rows[i].cells))
         first, names = headers[-1] + 1, list(rows[chosen].cells)
         if first > chosen + 1:  # a question with several boxes has a heading over the first alone
             below = dict(enumerate(rows[chosen + 1].cells))
             names = [name or below.get(i, "") for i, name in enumerate(names)]
-            notes.append(
-                f"row {rows[chosen + 1].line + 1} is taken as more of the header, and skipped"
-            )
+            note(f"row {rows[chosen + 1].line + 1} is taken as more of the header, and skipped")
         if names[0] != "#":
             names[0] = names[0].removeprefix("#").strip()  # numpy.savetxt comments its header out
         elif len(names) > width:
@@ -80,16 +79,14 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     if options.header is None and body.could_be_either(top.cells, bool(headers)):
         shown = ", ".join(top.cells[:4]) + (", …" if top.cells[4:] else "")
         taken, other = ("the header", "false") if headers else ("data, not as a header", "true")
-        notes.append(
-            f"row {top.line + 1} ({shown}) is taken as {taken}. data.header={other} changes that"
-        )
+        note(f"row {top.line + 1} ({shown}) is taken as {taken}. data.header={other} changes that")
     elif not headers and first:
-        notes.append(f"what stands above row {top.line + 1} is taken as a title")
+        note(f"what stands above row {top.line + 1} is taken as a title")
     if names and len(names) == width - 1 and body.used[-1] == width - 1:
         names = _with_row_names(names, sample)
     width = max(map(len, [names or [], *sample]))
     names, *sample = (row + [""] * (width - len(row)) for row in [names or [], *sample])
-    return Layout(rows[first].line, names if headers else None, sample, body.width, tuple(notes))
+    return Layout(rows[first].line, names if headers else None, sample, body.width)
 
 
 def _with_row_names(names: list[str], sample: list[list[str]]) -> list[str]:
@@ -108,61 +105,36 @@ def _are_years(cells: list[str]) -> bool:
     return len(numbers) > 1 and sorted(set(years)) in (numbers, numbers[::-1])
 
 
-@dataclass(frozen=True)
 class _Body:
     """What the rows further down look like. A header is a row that does not."""
 
-    width: int
-    kinds: dict[int, Kind]
-    """Of the columns that hold anything."""
-    rows: list[list[str]]
-    label_names: set[str]
-    known_names: set[str]
-    known_values: set[str]
-    _seen: dict[int, Counter[str]] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, rows: list[Row], width: int, options: ReadOptions) -> "_Body":
-        full = [row.cells for row in rows if len(row.cells) == width]
-        later = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width] or full
-        kinds: dict[int, Kind] = {}
-        for i, cells in enumerate(zip(*later, strict=True)):
+    def __init__(self, rows: list[Row], width: int, options: ReadOptions) -> None:
+        self.width, self.rows = width, [row.cells for row in rows if len(row.cells) == width]
+        later = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width]
+        self.kinds: dict[int, Kind] = {}
+        """Of the columns that hold anything."""
+        for i, cells in enumerate(zip(*(later or self.rows), strict=True)):
             if filled := [cell for cell in cells if cell][:20]:
-                found = Counter(map(kind_of, filled))
-                del found["gap"]
-                kinds[i] = max(found, key=found.__getitem__) if found else "gap"
-        expected = options.expected
-        columns = expected.columns if expected else ()
-        given = [options.label_column, expected and expected.label_column, *options.roles]
-        return cls(
-            width,
-            kinds,
-            full,
-            LABEL_NAMES | {name_key(name) for name in given if isinstance(name, str)},
-            set(map(name_key, (expected and expected.feature_names) or ())),
-            {name_key(value) for column in columns for value in column.categories}
-            | ({"yes", "no"} if any(column.boolean for column in columns) else set()),
-        )
+                found = Counter(kind for kind in map(kind_of, filled) if kind != "gap")
+                self.kinds[i] = max(found, key=found.__getitem__) if found else "gap"
+        self.used = list(self.kinds) or [0]
+        self.typed = [i for i, kind in self.kinds.items() if kind not in ("word", "gap")]
+        self.values = cache(lambda i: Counter(row[i].lower() for row in self.rows))
 
-    @property
-    def used(self) -> list[int]:
-        return list(self.kinds) or [0]
-
-    def _typed(self) -> list[int]:
-        return [i for i, kind in self.kinds.items() if kind not in ("word", "gap")]
+        expected = options.expected or Schema(0, None, None, None)
+        given = [options.label_column, expected.label_column, *options.roles]
+        self.label_names = LABEL_NAMES | {name_key(n) for n in given if isinstance(n, str)}
+        self.known_names = set(map(name_key, expected.feature_names or ()))
+        self.known_values = {name_key(value) for c in expected.columns for value in c.categories}
+        self.known_values |= {"yes", "no"} if any(c.boolean for c in expected.columns) else set()
 
     def _words(self, cells: list[str]) -> list[int]:
         return [i for i, cell in enumerate(cells) if cell and self.kinds.get(i) == "word"]
 
-    def _values(self, i: int) -> Counter[str]:
-        if i not in self._seen:
-            self._seen[i] = Counter(row[i].lower() for row in self.rows)
-        return self._seen[i]
-
     def _recurs(self, cells: list[str], i: int) -> bool:
         """Whether other rows have this cell's text in its column."""
         known = name_key(cells[i]) in self.known_values
-        return known or self._values(i)[cells[i].lower()] > max(1, self.rows.count(cells))
+        return known or self.values(i)[cells[i].lower()] > max(1, self.rows.count(cells))
 
     def is_header(self, cells: list[str], first_chance: bool) -> bool:
         if re.fullmatch("sep=.?", cells[0], re.IGNORECASE) or len(cells) < self.used[-1]:
@@ -170,7 +142,7 @@ class _Body:
         keys = set(map(name_key, cells))
         if 2 * len(keys & self.known_names) > len(self.known_names) and first_chance:
             return True
-        typed, words = self._typed(), self._words(cells)
+        typed, words = self.typed, self._words(cells)
         recurring = [i for i in words if self._recurs(cells, i)]
         if not typed:
             names_a_label = bool(keys & self.label_names) and not recurring
@@ -208,19 +180,19 @@ class _Body:
     def is_subheader(self, cells: list[str]) -> bool:
         """Such as a row of units, or of a survey's questions. It has no value of any column's."""
         kinds = dict(enumerate(map(kind_of, cells)))
-        typed, words = [kinds.get(i, "gap") for i in self._typed()], self._words(cells)
+        typed, words = [kinds.get(i, "gap") for i in self.typed], self._words(cells)
         if len(cells) < self.used[-1] or set(typed) - {"gap", "word"} or self.rows.count(cells) > 1:
             return False
         unheard = [i for i in words if not self._recurs(cells, i)]
         if any(re.fullmatch("(open-ended )?response", cells[i].lower()) for i in unheard):
             return True
-        repeating = [i for i in words if 5 * len(self._values(i)) <= len(self.rows)]
+        repeating = [i for i in words if 5 * len(self.values(i)) <= len(self.rows)]
         return unheard == words and typed.count("word") + len(repeating) > 1
 
     def is_title(self, cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell]
         kinds = list(map(kind_of, filled))
-        numbers, typed = len(kinds) - kinds.count("word"), len(self._typed())
+        numbers, typed = len(kinds) - kinds.count("word"), len(self.typed)
         if filled[0].startswith("#") and len(filled) != self.width:
             return True
         unnamed = 1 if not cells[0] and len(filled) > 1 else 0  # the column of row names
@@ -231,13 +203,13 @@ class _Body:
         return numbers == 0 or 2 * numbers < typed or len(cells) < self.width - 1
 
     def could_be_either(self, cells: list[str], is_header: bool) -> bool:
-        words, typed = self._words(cells), self._typed()
+        words, typed = self._words(cells), self.typed
         if self.known_names and is_header:
             return False
         if self._counts(cells):
             return len(cells) < SURELY_COUNTING
         named = any(name_key(cell) in self.label_names - {"y"} for cell in cells)
-        repeating = [i for i in words if 2 * len(self._values(i)) <= len(self.rows)]
+        repeating = [i for i in words if 2 * len(self.values(i)) <= len(self.rows)]
         if not is_header:
             return named or (bool(repeating) and not any(self._recurs(cells, i) for i in words))
         if typed:
@@ -254,7 +226,7 @@ class _Body:
         """Whether these whole numbers are like the others in their columns."""
         if len(cells) >= SURELY_COUNTING or not cells[0]:
             return False
-        for i in (i for i in self._typed() if i < len(cells)):
+        for i in (i for i in self.typed if i < len(cells)):
             others = [row[i] for row in self.rows if row != cells and row[i]]
             if not (others and all(re.fullmatch("-?[0-9]{1,18}", c) for c in [cells[i], *others])):
                 return False

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from thetalab.base.errors import InputError
-from thetalab.data.dataset import Dataset
+from thetalab.data.dataset import Dataset, warn
 from thetalab.data.formats.arrays import settled
 from thetalab.data.formats.limits import check_size, opened
 from thetalab.data.labels import as_labels
+from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
 
 _ROW = re.compile(rb"[-+\d.eE,]+(\s+qid:\d+)?(\s+\d+:[-+\d.eE]+)*\s*(#.*)?")
@@ -27,7 +28,7 @@ def is_libsvm(head: bytes) -> bool:
     return indexed and all(map(_ROW.fullmatch, rows))
 
 
-def read_libsvm(path: Path, expected: Schema | None) -> Dataset:
+def read_libsvm(path: Path, options: ReadOptions) -> Dataset:
     """Its columns count from 0 if the training file has an index 0, and otherwise from 1."""
     from scipy.sparse import csr_array
     from sklearn.datasets import load_svmlight_file
@@ -40,21 +41,20 @@ def read_libsvm(path: Path, expected: Schema | None) -> Dataset:
     except (ValueError, OverflowError) as error:
         raise InputError(f"it looks like a LIBSVM file, but cannot be read: {error}") from None
     lowest, highest = (int(X.indices.min()), int(X.indices.max())) if X.nnz else (1, 0)
-    first, warnings = _as_expected(lowest, highest, expected) if expected else (min(lowest, 1), ())
-    end = first + expected.width if expected else highest + 1
-    X.resize(len(y), end)
+    expected = options.expected
+    first = _first_index(lowest, highest, expected) if expected else min(lowest, 1)
+    X.resize(len(y), first + expected.width if expected else highest + 1)
     X = X[:, first:]
     X = csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
-    return Dataset(settled(X), as_labels(y), warnings=warnings, first_index=first)
+    return Dataset(settled(X), as_labels(y), first_index=first)
 
 
-def _as_expected(lowest: int, highest: int, expected: Schema) -> tuple[int, tuple[str, ...]]:
-    """The first column's index, and warnings. Nothing in a file says which it is."""
-    first, warnings = expected.first_index, []
-    if first is None:
+def _first_index(lowest: int, highest: int, expected: Schema) -> int:
+    """Nothing in a file says which it is."""
+    if (first := expected.first_index) is None:
         first = min(lowest, 1)
         if first and highest < expected.width:
-            warnings.append(f"its indices are taken to start at 1. If they start at 0, {_SAY_0} it")
+            warn(f"its indices are taken to start at 1. If they start at 0, {_SAY_0} it")
     elif lowest < first:
         raise InputError(
             "it has an index 0, but those of the training file started at 1. If both start at 0, "
@@ -63,5 +63,5 @@ def _as_expected(lowest: int, highest: int, expected: Schema) -> tuple[int, tupl
     if highest >= (end := first + expected.width):
         shifted = lowest > first == 0 and highest == end
         doubt = ". Does it count from 1? The training file counted from 0" if shifted else ""
-        warnings.append(f"indices past {end - 1} are left out: training never saw them{doubt}")
-    return first, tuple(warnings)
+        warn(f"indices past {end - 1} are left out: training never saw them{doubt}")
+    return first

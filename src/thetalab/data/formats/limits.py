@@ -5,13 +5,13 @@ import math
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase, BufferedReader
 from pathlib import Path
+from typing import Any
 
+from thetalab.base.arrays import MAX_CELLS
 from thetalab.base.errors import InputError
 
 MAX_BYTES = 2 << 30  # unpacked; MNIST as CSV is a twentieth of this
-MAX_CELLS = 500_000_000  # MNIST has 55 million
 MAX_COLUMNS = 200_000
 SAMPLE_BYTES = 64 << 20  # unpacked in a fifth of a second
 
@@ -21,9 +21,10 @@ def check_bytes(size: int) -> None:
         raise InputError(f"its data is larger than the limit of {MAX_BYTES >> 30} GiB")
 
 
-def check_width(columns: int) -> None:
+def check_table(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}")
+    check_shape([rows, columns])
 
 
 def check_shape(shape: Iterable[int]) -> int:
@@ -38,49 +39,37 @@ def check_shape(shape: Iterable[int]) -> int:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BufferedIOBase]:
+def opened(path: Path) -> Iterator[Any]:
     """The file's bytes, unpacked if it is gzipped, whatever its name."""
-    with path.open("rb") as packed, _unpacking(packed) as file:
-        yield file
-
-
-@contextmanager
-def _unpacking(file: BufferedReader) -> Iterator[BufferedIOBase]:
+    with path.open("rb") as file:
+        is_packed = file.read(2) == b"\x1f\x8b"
     try:
-        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        with gzip.open(path) if is_packed else path.open("rb") as file:
+            yield file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the gzip file is truncated or damaged ({error})") from None
 
 
 def read_head(path: Path, size: int) -> bytes:
     with opened(path) as file:
-        return file.read(size)
+        return bytes(file.read(size))
 
 
-def unpacked_size(path: Path) -> int:
-    """For a large packed file, it is reckoned from the start: unpacking it all takes seconds."""
-    size = path.stat().st_size
-    with path.open("rb") as packed, _unpacking(packed) as file:
-        if file is not packed:
-            file.seek(SAMPLE_BYTES)
-            size = file.tell() * size // packed.tell()
+def check_size(path: Path) -> int:
+    """Its size when unpacked. A refusal costs no memory, and little time if the start shows it."""
+    with opened(path) as file:
+        size = path.stat().st_size
+        if isinstance(file, gzip.GzipFile) and file.fileobj:
+            check_bytes(file.seek(SAMPLE_BYTES) * size // file.fileobj.tell())  # type: ignore[union-attr]
+            size = file.seek(MAX_BYTES + 1)
     check_bytes(size)
     return size
 
 
-def check_size(path: Path) -> None:
-    """Measure the whole file, so that a refusal costs no memory."""
-    if unpacked_size(path) > path.stat().st_size > MAX_BYTES // 2048:
-        with opened(path) as file:
-            check_bytes(file.seek(MAX_BYTES + 1))
-
-
 def read_all(path: Path) -> bytes:
-    """What is past a limit, going by its start, is refused before the rest is read."""
-    check_size(path)
-    size, head = unpacked_size(path), read_head(path, 1 << 20)
+    """A table that is past a limit, going by its start, is refused before the rest is read."""
+    size, head = check_size(path), read_head(path, 1 << 20)
     if size > 100 * len(head) and (lines := head.splitlines()[1:-1]):
         width = 1 + max(min(line.count(mark) for line in lines[-100:]) for mark in b",;\t")
         check_shape([len(lines) * size // len(head), width])
-    with opened(path) as file:
-        return file.read()
+    return read_head(path, size)

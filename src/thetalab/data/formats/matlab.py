@@ -16,7 +16,7 @@ import scipy.sparse
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError
 from thetalab.data.formats.arrays import settled
-from thetalab.data.formats.limits import check_bytes, check_shape
+from thetalab.data.formats.limits import check_bytes, check_shape, read_head
 
 MAX_NESTING = 3
 COMPRESSED = 15  # the type code of a zlib-packed variable
@@ -24,19 +24,12 @@ COMPRESSED = 15  # the type code of a zlib-packed variable
 
 def read_matlab(path: Path) -> dict[str, Matrix]:
     try:
-        if _is_hdf5(path):
-            return _read_hdf5(path)
-        return _read_classic(path)
+        head = read_head(path, 516)
+        return (_read_hdf5 if b"\x89HDF" in (head[:4], head[512:]) else _read_classic)(path)
     except InputError:
         raise
     except Exception as error:  # these libraries answer damage with errors of every class
         raise InputError(f"it is damaged, truncated or not a MAT file ({error})") from None
-
-
-def _is_hdf5(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(516)
-    return b"\x89HDF" in (head[:4], head[512:])
 
 
 def _read_classic(path: Path) -> dict[str, Matrix]:
@@ -96,10 +89,8 @@ def _read_hdf5(path: Path) -> dict[str, Matrix]:
         return np.asarray(dataset).T  # MATLAB stores column by column
 
     def text(codes: Array) -> list[str]:
-        return [
-            row.astype("<u2").tobytes().decode("utf-16-le", "replace")
-            for row in np.atleast_2d(codes)
-        ]
+        rows = np.atleast_2d(codes).astype("<u2")
+        return [row.tobytes().decode("utf-16-le", "replace") for row in rows]
 
     def arrays(group: Any, prefix: str) -> Iterator[tuple[str, Matrix]]:
         for key in group:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from thetalab.base.arrays import Array, Matrix
+from thetalab.base.arrays import Matrix
 from thetalab.base.errors import InputError
 from thetalab.data.formats.arrays import settled
 from thetalab.data.formats.limits import check_shape, read_all
@@ -13,10 +13,6 @@ from thetalab.data.formats.limits import check_shape, read_all
 _VARIABLE = re.compile(rb"^# name: *(\S+)\s*?\n# type: *(?:global )?([^\r\n]*)\r?\n", re.MULTILINE)
 _FIELD = re.compile(rb"#([^:\n]*):?([^\n]*)\n")
 _STRING = re.compile(rb"^# length: \d+ *\r?\n([^\r\n]*)", re.MULTILINE)
-
-
-def is_octave_text(head: bytes) -> bool:
-    return _VARIABLE.search(head) is not None
 
 
 def read_octave_text(path: Path) -> dict[str, Matrix]:
@@ -67,12 +63,8 @@ def _value(kind: str, body: bytes) -> Matrix | None:
     if kind.startswith("sparse"):
         from scipy.sparse import coo_array
 
-        rows, columns, entries = values.reshape(int(fields["nnz"]), 3).T
-        return settled(coo_array((entries, (_indices(rows), _indices(columns))), tuple(shape)))
+        *places, entries = values.reshape(int(fields["nnz"]), 3).T
+        places = np.nan_to_num(places).clip(0, 2**40).astype(int) - 1
+        return settled(coo_array((entries, tuple(places)), tuple(shape)))
     check_shape(shape)
     return None if kind.startswith(("diagonal", "permutation")) else values.reshape(shape)
-
-
-def _indices(from_one: Array) -> Array:
-    indices: Array = np.nan_to_num(from_one).clip(0, 2**40).astype(int) - 1
-    return indices

@@ -12,8 +12,9 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
+from thetalab.data.dataset import note
 from thetalab.data.formats.header import SAMPLE_ROWS, Row, find_layout
-from thetalab.data.formats.limits import check_bytes, check_shape, check_width
+from thetalab.data.formats.limits import check_bytes, check_table
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark
 from thetalab.data.tables.cells import Cells, Table, find_column, spell
@@ -35,14 +36,12 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             # The training file's sheet need not be the name of another file's only one.
             wish = None if options.expected and len(book.sheet_names) == 1 else options.sheet
-            sheet, notes = _choose_sheet(book, wish)
+            sheet = _choose_sheet(book, wish)
             above, grid = sheet.start[0], _unmerged(sheet)
     except (InputError, MemoryError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
-        raise InputError(
-            f"it is damaged, locked by a password, or no spreadsheet ({error})"
-        ) from None
+        raise InputError(f"it is damaged, has a password, or is no spreadsheet ({error})") from None
 
     rows = []
     for line, values in enumerate(grid):
@@ -53,13 +52,8 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
     layout = find_layout(rows, options)
     body = np.array(grid[layout.lines_before - above :], object)
     texts = {cell for cell in body[:SAMPLE_ROWS].flat if isinstance(cell, str)}
-    table = Table(
-        [Cells.of(column) for column in body.T],
-        layout.names,
-        np.arange(len(body)) + layout.lines_before + 1,
-        options.decimal or decimal_mark(texts),
-        notes=notes + layout.notes,
-    )
+    lines, decimal = np.arange(len(body)) + layout.lines_before + 1, decimal_mark(texts)
+    table = Table(list(map(Cells.of, body.T)), layout.names, lines, options.decimal or decimal)
     return tidied(table, options.expected)
 
 
@@ -73,7 +67,7 @@ def _unmerged(sheet: Any) -> list[list[Any]]:
     return grid
 
 
-def _choose_sheet(book: Any, wish: str | int | None) -> tuple[Any, tuple[str, ...]]:
+def _choose_sheet(book: Any, wish: str | int | None) -> Any:
     about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in about]
     if wish is not None:
@@ -88,8 +82,9 @@ def _choose_sheet(book: Any, wish: str | int | None) -> tuple[Any, tuple[str, ..
     if len(tables) > 1:
         listed = ", ".join(f"'{sheet.name}' ({sheet.height:,} rows)" for sheet in tables[:12])
         raise InputError(f"it has tables on several sheets: {listed}. Name one with data.sheet")
-    chosen = f"the sheet '{tables[0].name}' is read. data.sheet chooses another"
-    return tables[0], (chosen,) if len(filled) > 1 else ()
+    if len(filled) > 1:
+        note(f"the sheet '{tables[0].name}' is read. data.sheet chooses another")
+    return tables[0]
 
 
 def _check_limits(path: Path) -> None:
@@ -142,8 +137,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     try:
         with path.open("rb") as file:
             about = pq.read_metadata(file)
-            check_width(about.num_columns)
-            check_shape([about.num_rows, about.num_columns])
+            check_table(about.num_rows, about.num_columns)
             groups = [about.row_group(i) for i in range(about.num_row_groups)]
             check_bytes(sum(group.total_byte_size for group in groups))
             # As a dictionary, a long text that repeats takes its room only once.
@@ -158,9 +152,8 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     # Parquet itself keeps only text as categories. Of numbers, pandas leaves word.
     told = (data.schema.pandas_metadata or {}).get("columns", [])
     coded = {column["name"] for column in told if column["pandas_type"] == "categorical"}
-    declared = {
-        i: Role.category for i, name in enumerate(names) if name in coded and cells[i].texts is None
-    }
+    numbers = (i for i, each in enumerate(cells) if each.texts is None)
+    declared = {i: Role.category for i in numbers if names[i] in coded}
     return Table(cells, names, np.arange(data.num_rows) + 1, options.decimal, declared=declared)
 
 

@@ -7,14 +7,15 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import chardet
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import name_key
+from thetalab.data.dataset import note
 from thetalab.data.formats.header import SAMPLE_ROWS, Row, usual_width
-from thetalab.data.formats.limits import MAX_COLUMNS, check_width, read_all
+from thetalab.data.formats.limits import MAX_COLUMNS, check_table, read_all
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
 from thetalab.data.spelling import kind_of
@@ -28,13 +29,7 @@ SEPARATORS = "\t;|, "
 NO_SEPARATOR = "\x1f"  # for a file of one column
 SAMPLE_CHARACTERS, MAX_LINE = 60_000, 1 << 23
 # How clean a cell of text is, beside a number's 1, by the first of these that it holds.
-_TEXT = [
-    (r"\t", 0.05),
-    (r"^[-+\d.,eE]+( +[-+\d.,eE]+)+$", 0.1),
-    ('[;|"]', 0.2),
-    (",", 0.4),
-    ("", 0.6),
-]
+_TEXT = {r"\t": 0.05, r"^[-+\d.,eE]+( +[-+\d.,eE]+)+$": 0.1, '[;|"]': 0.2, ",": 0.4, "": 0.6}
 _SPACE_TRUST = 0.55  # names and labels hold spaces too
 
 
@@ -42,7 +37,6 @@ _SPACE_TRUST = 0.55  # names and labels hold spaces too
 class Text:
     content: bytes
     encoding: str
-    notes: tuple[str, ...]
 
     @classmethod
     def of(cls, path: Path, options: ReadOptions) -> "Text":
@@ -50,20 +44,12 @@ class Text:
         allowed = (*COMMON[:5], trained) if trained and not trained.startswith("utf") else COMMON
         encoding = options.encoding or "utf-8"
         if not options.encoding and (b"\0" in raw[:4096] or not raw.isascii()):
-            encoding = (
-                chardet.detect(
-                    raw,
-                    max_bytes=len(raw),
-                    include_encodings=allowed,
-                    no_match_encoding=allowed[5],
-                    compat_names=False,
-                )["encoding"]
-                or ""
-            )
-        if not encoding:
-            raise InputError(
-                "it is neither a text table nor any other kind of file that thetalab reads"
-            )
+            among: Any = {"include_encodings": allowed, "no_match_encoding": allowed[5]}
+            found = chardet.detect(raw, max_bytes=len(raw), compat_names=False, **among)
+            if not (encoding := found["encoding"] or ""):
+                raise InputError(
+                    "it is neither a text table nor any other file that thetalab reads"
+                )
         try:
             encoding = codecs.lookup(encoding).name
             if encoding != "utf-8" or not raw.isascii():
@@ -72,8 +58,9 @@ class Text:
             raise InputError(
                 f"its text is not {encoding} ({error}). Name its encoding with data.encoding"
             ) from None
-        note = f"it is not UTF-8, and is read as {encoding}. data.encoding sets another"
-        return cls(raw, encoding, () if options.encoding or encoding.startswith("utf") else (note,))
+        if not (options.encoding or encoding.startswith("utf")):
+            note(f"it is not UTF-8, and is read as {encoding}. data.encoding sets another")
+        return cls(raw, encoding)
 
     def lines(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
@@ -90,7 +77,7 @@ def first_lines(text: IO[str]) -> list[str]:
         if len(line) == MAX_LINE:
             raise InputError(f"line {len(lines) + 1} is past the limit of {MAX_LINE:,} characters")
         if len(line) > MAX_COLUMNS and '"' not in line:
-            check_width(max(map(line.count, SEPARATORS[:-1])) + 1)
+            check_table(1, max(map(line.count, SEPARATORS[:-1])) + 1)
         lines.append(line)
         filled, size = filled + bool(line.strip()), size + len(line)
         if filled == SAMPLE_ROWS or len(lines) == 100 * SAMPLE_ROWS:
@@ -142,4 +129,4 @@ def _cell_cleanness(cell: str, separator: str) -> float:
     if kind_of(cell) != "word":
         return 1.0
     text = cell[:200].replace(separator, "")  # it was in quotes
-    return next(cleanness for pattern, cleanness in _TEXT if re.search(pattern, text))
+    return next(cleanness for pattern, cleanness in _TEXT.items() if re.search(pattern, text))

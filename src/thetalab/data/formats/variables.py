@@ -2,22 +2,20 @@
 
 import math
 import re
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, listed
 from thetalab.data.columns import Role
-from thetalab.data.dataset import Dataset
+from thetalab.data.dataset import Dataset, note
 from thetalab.data.joining import with_part
 from thetalab.data.labels import as_labels
 from thetalab.data.options import ReadOptions
 
 X_NAMES = ("x", "data", "images", "features", "inputs", "fea")
 Y_NAMES = ("y", "labels", "label", "target", "targets", "gnd")
-LISTED = 30
 PARTS = {
     "train": "_?train(ing)?_?",
     "validation": r"(_|\b|(?<=^[xy]))(val(id(ation)?)?|cv|dev)(_|\b|(?=[xy]$))",
@@ -38,8 +36,7 @@ def from_variables(
         pieces = [*parts["validation"].items(), *parts["test"].items()]
         lone = {name for plain, name in pieces if plain.lower() in X_NAMES + Y_NAMES}
         unused = sorted(lone) if _named(arrays, X_NAMES) and options.label_column is None else []
-        dataset = _one_part({n: a for n, a in arrays.items() if n not in unused}, options, order)
-        return replace(dataset, notes=(f"not used: {', '.join(unused)}",) if unused else ())
+        main, held_out = {name: name for name in arrays if name not in unused}, {}
 
     def read(part: dict[str, str]) -> Dataset:
         return _one_part({plain: arrays[name] for plain, name in part.items()}, options, order)
@@ -49,13 +46,11 @@ def from_variables(
         more = read(part)
         if dataset.y is None or more.y is None or more.X.shape[1] != dataset.X.shape[1]:
             raise InputError(f"its training and {split} parts do not match: {_listing(arrays)}")
-        for piece in (dataset, more):
-            if piece.y is not None and len(piece.y) != (m := piece.X.shape[0]):
-                raise InputError(f"there are {m} examples but {len(piece.y)} labels")
         dataset = with_part(dataset, more, split, respell=False)
     used = {name for part in (main, *held_out.values()) for name in part.values()}
-    others = [name for name in arrays if name not in used]
-    return replace(dataset, notes=(f"not used: {', '.join(others)}",) if others else ())
+    if others := sorted(set(arrays) - used):
+        note(f"not used: {', '.join(others)}")
+    return dataset
 
 
 def _part(arrays: dict[str, Matrix], word: str) -> dict[str, str]:
@@ -65,7 +60,6 @@ def _part(arrays: dict[str, Matrix], word: str) -> dict[str, str]:
 
 
 def _one_part(arrays: dict[str, Matrix], options: ReadOptions, order: Literal["C", "F"]) -> Dataset:
-    arrays = dict(arrays)
     weights = None
     if options.weight_column is not None:
         name = _demand(arrays, options.weight_column, "weight_column")
@@ -103,23 +97,17 @@ def _one_part(arrays: dict[str, Matrix], options: ReadOptions, order: Literal["C
     if y is not None:
         runs_last = X.ndim > 1 and X.shape[0] != len(y) == X.shape[-1]
     else:
-        runs_last = not options.labels and order == "F" and X.ndim == 3 and _starts_square(X)
-    if is_sparse(X):
-        return Dataset(X.T if runs_last else X, y, weights)
+        starts_square = X.ndim == 3 and X.shape[0] == X.shape[1] != X.shape[2]
+        runs_last = not options.labels and order == "F" and starts_square
     if runs_last:
-        X = np.moveaxis(X, -1, 0)
-    X, image = flatten(X, order)
-    return Dataset(X, y, weights, image=image)
-
-
-def flatten(X: Array, order: Literal["C", "F"]) -> tuple[Array, ImageLayout | None]:
-    """One example a row, and the layout if the examples were grey images."""
-    sides = [side for side in X.shape[1:] if side > 1]
-    if len(sides) == 2:
-        layout = ImageLayout(sides[0], sides[1], order)
-        return layout.to_rows(X.reshape(len(X), *sides)), layout
-    X = np.atleast_1d(X)
-    return X.reshape(len(X), math.prod(sides)), None
+        X = X.T if is_sparse(X) else np.moveaxis(X, -1, 0)
+    X = X if is_sparse(X) else np.atleast_1d(X)
+    if y is not None and len(y) != X.shape[0]:
+        raise InputError(f"there are {X.shape[0]} examples but {len(y)} labels")
+    if len(sides := [side for side in X.shape[1:] if side > 1]) == 2:
+        image = ImageLayout(sides[0], sides[1], order)
+        return Dataset(image.to_rows(X.reshape(len(X), *sides)), y, weights, image=image)
+    return Dataset(X.reshape(X.shape[0], math.prod(sides)), y, weights)
 
 
 def _labels(y: Array, X: Matrix) -> Array:
@@ -133,10 +121,8 @@ def _labels(y: Array, X: Matrix) -> Array:
 def _named(arrays: dict[str, Matrix], names: tuple[str, ...]) -> str | None:
     for wanted in names:
         found = [name for name in arrays if name.rpartition(".")[2].lower() == wanted]
-        if (
-            found := [name for name in found if _is_vector(arrays[name]) == (names is Y_NAMES)]
-            or found
-        ):
+        fitting = [name for name in found if _is_vector(arrays[name]) == (names is Y_NAMES)]
+        if found := fitting or found:
             return found[0] if len(found) == 1 else None
     return None
 
@@ -164,12 +150,7 @@ def _is_vector(array: Matrix) -> bool:
     return _cells(array) == max(array.shape, default=1)
 
 
-def _starts_square(X: Array) -> bool:
-    return bool(X.shape[0] == X.shape[1] != X.shape[2])
-
-
 def _listing(arrays: dict[str, Matrix]) -> str:
     largest = sorted(arrays, key=lambda name: -_cells(arrays[name]))
     shown = [f"{name} ({' × '.join(map(str, arrays[name].shape))})" for name in largest]
-    more = f" and {len(shown) - LISTED} more" if len(shown) > LISTED else ""
-    return ", ".join(shown[:LISTED]) + more or "no numeric arrays"
+    return listed(shown, 30) or "no numeric arrays"

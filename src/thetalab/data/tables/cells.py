@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thetalab.base.arrays import Array
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, listed
 from thetalab.data.columns import Column, Role, name_key
 
 MANY_ROWS = 50_000  # from here on, threads and short cuts pay
@@ -114,9 +114,8 @@ class Cells:
         """For each text, whether it is one of these lower-case words."""
         found = np.zeros(len(self.texts), bool)
         places, lowered = self._short
-        found[places] = pc.is_in(
-            lowered, pa.array(words & {""} if self.verbatim else words, lowered.type)
-        )
+        words = words & {""} if self.verbatim else words
+        found[places] = pc.is_in(lowered, pa.array(words, lowered.type))
         return found
 
     @cached_property
@@ -140,9 +139,8 @@ class Cells:
         """With those cells emptied. A mark that is a number stands for all its spellings."""
         codes = [float(mark) for mark in marks if re.fullmatch(r"-?[\d.]*\d", mark)]
         if self.texts is None:
-            return (
-                Cells(np.where(np.isin(self.values, codes), np.nan, self.values)) if codes else self
-            )
+            values = self.values
+            return Cells(np.where(np.isin(values, codes), np.nan, values)) if codes else self
         spelt = [re.escape(mark).replace(r"\.", "[.,]").replace("\\ ", " ") for mark in marks]
         found = self.matching(f"(?i:{'|'.join(spelt)})(?:[.,]0+)?")
         exact = None if self.exact is None else np.where(found, np.nan, self.exact)
@@ -156,10 +154,12 @@ class Cells:
         """For each row, whether there is nothing in it."""
         return np.isnan(self.values) if self.texts is None else self.equal("")
 
+    def is_blank(self) -> bool:
+        return not len(self) or (not self.text(0) and bool(self.empty().all()))
+
     def equal(self, text: str) -> Array:
         """For each row of a column of text, whether it is this."""
-        found: Array = np.asarray(pc.equal(self.texts, text))[self.values]
-        return found
+        return np.take(pc.equal(self.texts, text), self.values)
 
     def text(self, row: int) -> str:
         value = self.values[row].item()
@@ -169,8 +169,10 @@ class Cells:
         """The same in far less room, for ids: numbers as they are, and text as UTF-8, cut short."""
         if self.texts is None:
             return self.values
-        short = pc.utf8_slice_codeunits(self.texts, 0, MAX_ID).cast(pa.large_binary())
-        return np.asarray(short.to_numpy(zero_copy_only=False).astype("S")[self.values])
+        short = pc.utf8_slice_codeunits(self.texts, 0, MAX_ID)
+        width = max(1, pc.max(pc.binary_length(short)).as_py())
+        padded = pc.ascii_rpad(short, width, "\0").buffers()[2]
+        return np.frombuffer(padded, f"S{width}", len(short))[self.values]
 
     def as_text(self) -> Array:
         cells = self.spelt()
@@ -209,10 +211,9 @@ class Table:
     """What the file itself says of its columns, as ARFF does."""
     usual_label: int | None = None
     """Where this kind of file keeps its label."""
+    encoding: str | None = None
     na_is_gap: bool = False
     """The file quotes all its text, as R does, and has no NA in quotes."""
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -220,19 +221,16 @@ class Table:
     def take(self, rows: Array) -> "Table":
         return replace(self, cells=[c.take(rows) for c in self.cells], lines=self.lines[rows])
 
-    def select(self, positions: Sequence[int]) -> "Table":
-        return replace(
-            self,
-            cells=[self.cells[i] for i in positions],
-            names=self.names and [self.names[i] for i in positions],
-            declared={k: self.declared[i] for k, i in enumerate(positions) if i in self.declared},
-        )
-
     def without_blank_columns(self) -> "Table":
         """Columns with neither a name nor a value, as after a trailing separator, do not count."""
         named = self.names or [""] * len(self.cells)
-        kept = [i for i, cells in enumerate(self.cells) if named[i] or not _is_blank(cells)]
-        return self if len(kept) == len(self.cells) else self.select(kept)
+        kept = [i for i, cells in enumerate(self.cells) if named[i] or not cells.is_blank()]
+        return replace(
+            self,
+            cells=[self.cells[i] for i in kept],
+            names=self.names and [self.names[i] for i in kept],
+            declared={k: self.declared[i] for k, i in enumerate(kept) if i in self.declared},
+        )
 
     def column(self, position: int, role: Role) -> Column:
         if self.names is None:
@@ -244,13 +242,22 @@ class Table:
         if (position := find_column(column, self.names, len(self.cells))) is not None:
             return position
         numbered = f"numbered 0 to {len(self.cells) - 1}"
-        named = ", ".join(filter(None, (self.names or [])[:30]))
-        more = ", …" if len(self.cells) > 30 else ""
-        known = f"{named}{more} ({numbered})" if named else f"{numbered}: it has no header"
+        named = listed(list(filter(None, self.names or ())), 30)
+        known = f"{named} ({numbered})" if named else f"{numbered}: it has no header"
         raise InputError(f"{option} is {column!r}, but the columns are {known}")
 
     def place(self, row: int, position: int) -> str:
         return f"row {self.lines[row]}, {self.column(position, Role.ignored).heading}"
+
+    def first_of(self, rows: Array, position: int) -> str:
+        """For a message: where the first of these rows' cells is, and what it holds."""
+        row = int(rows.argmax())
+        return f"{self.place(row, position)} is '{self.cells[position].text(row)[:60]}'"
+
+    def without(self, marks: Mapping[int, Sequence[str]]) -> "Table":
+        """With each column's marks of a gap emptied."""
+        each = enumerate(self.cells)
+        return replace(self, cells=[c.without(marks[i]) if marks.get(i) else c for i, c in each])
 
 
 def find_column(column: str | int, names: list[str] | None, width: int) -> int | None:
@@ -263,7 +270,3 @@ def find_column(column: str | int, names: list[str] | None, width: int) -> int |
     if not found and isinstance(column, str) and text.removeprefix("-").isdecimal():
         return find_column(int(text), None, width)
     return found[0] if len(found) == 1 else None
-
-
-def _is_blank(cells: Cells) -> bool:
-    return not len(cells) or (not cells.text(0) and bool(cells.empty().all()))

@@ -32,8 +32,8 @@ class Dates:
     values: Array
     wrong: Array
     format: str = ""
-    doubtful: int | None = None
-    """A row such as 03/04/2024, if no other tells whether its day or its month is first."""
+    doubtful: Array | None = None
+    """The rows such as 03/04/2024, if no other tells whether the day or the month is first."""
     first_year: int = 1969
 
 
@@ -78,7 +78,7 @@ def read_dates(
         if len(orders) == 2 and read[DAY_FIRST] == read[MONTH_FIRST]:
             differs = np.zeros(len(gaps), bool)
             differs[fits] = np.abs(readings[DAY_FIRST] - readings[MONTH_FIRST]) > 0
-            doubtful = int(differs[cells.values].argmax()) if differs.any() else None
+            doubtful = differs[cells.values] if differs.any() else None
     short = np.isfinite(days) & ~np.asarray(pc.match_substring_regex(cells.texts, r"\d{4}"))
     if short.any():
         days[short], first_year = _in_one_century(days[short], first_year)
@@ -95,9 +95,8 @@ def _in_one_century(days: Array, first_year: int | None) -> tuple[Array, int]:
         last = int(seen[gaps.argmax()])
         first_year = last + (2000 if last <= LATEST else 1900) + int(gaps.max()) // 2 - 99
     moved = months + 12 * ((years - first_year) % 100 + first_year - years)
-    return days + (moved.astype("datetime64[D]") - months.astype("datetime64[D]")).astype(
-        int
-    ), first_year
+    shifts = moved.astype("datetime64[D]") - months.astype("datetime64[D]")
+    return days + shifts.astype(int), first_year
 
 
 def in_english(text: str) -> str:
@@ -123,10 +122,8 @@ def _months() -> dict[str, str]:
 def year_first_odds(cells: Cells) -> float:
     """Of dates such as 24-03-11: how much closer together they lie if the year comes first."""
     parts = [re.match(r"(\d\d)[-/.]\d\d.(\d\d)\b", text) for text in cells.spelt().some() if text]
-    if (
-        not (found := [part for part in parts if part])
-        or read_dates(cells, SHORT_YEAR_FIRST).wrong.any()
-    ):
+    found = list(filter(None, parts))
+    if not found or read_dates(cells, SHORT_YEAR_FIRST).wrong.any():
         return 0
     firsts, lasts = ({int(part[i]) for part in found} for i in (1, 2))
     if max(firsts) > 31:
@@ -135,9 +132,10 @@ def year_first_odds(cells: Cells) -> float:
     return min(odds, 2) if firsts == {1} else odds  # the first of each month, or the year 2001
 
 
-def as_strptime(date_format: str) -> str:
+def as_strptime(date_format: str | None) -> str:
     """A format as Python spells it, from that or from a spreadsheet's DD/MM/YYYY."""
-    spelt = date_format
+    if not (spelt := date_format):
+        return ""
     if "%" not in spelt:
         for letters, code in (("yyyy", "%Y"), ("yy", "%y"), ("mmm", "%b"), ("mm?", "%m")):
             spelt = re.sub(f"(?<!%){letters}", code, spelt, flags=re.IGNORECASE)
@@ -147,9 +145,8 @@ def as_strptime(date_format: str) -> str:
             raise ValueError("it has no year")
         pd.to_datetime(["?"], format=spelt, errors="coerce")
     except (ValueError, re.error) as error:
-        raise InputError(
-            f"date_format is {date_format!r}, but {error}. Write it like {DAY_FIRST}"
-        ) from None
+        how = f"Write it like {DAY_FIRST}"
+        raise InputError(f"date_format is {date_format!r}, but {error}. {how}") from None
     return spelt
 
 
@@ -172,9 +169,8 @@ def _with_century(texts: Any) -> Any:
     """Any century will do for now, so this is that of POSIX: 1969 to 2068."""
     before = r"^((?:[A-Za-z]+,? )?(?:\d\d?[^\d:]+(?:\d\d?[-/. ]+)?|[A-Za-z.]+[-/ ]\d\d?[^\d:]+))"
     for century, years in (("19", r"69|[7-9]\d"), ("20", r"\d\d")):
-        texts = pc.replace_substring_regex(
-            texts, f"{before}({years})({TIME})$", rf"\1{century}\2\3"
-        )
+        pattern = f"{before}({years})({TIME})$"
+        texts = pc.replace_substring_regex(texts, pattern, rf"\1{century}\2\3")
     return texts
 
 
@@ -205,5 +201,4 @@ def _days(texts: Any, date_format: str) -> Array:
 
 
 def _in_days(moments: Array) -> Array:
-    days: Array = (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
-    return days
+    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))

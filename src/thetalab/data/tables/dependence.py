@@ -3,6 +3,7 @@
 Held-out rows must be as new to the model as later rows will be, so this decides the splits.
 """
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,66 +19,20 @@ from thetalab.data.tables.inference import Typed
 
 FEWEST_TIMES, FEWEST_SUBJECTS, ROWS_EACH = 10, 15, 1.5
 LOOKED_AT, MAX_COLUMNS = 20_000, 250
-NO_EVENT = (
-    "birth",
-    "born",
-    "dob",
-    "bday",
-    "geb",
-    "naiss",
-    "naci",
-    "nasc",
-    "deadline",
-    "due",
-    "expir",
-    "matur",
-    "until",
-    "valid",
-    "found",
-    "built",
+NO_EVENT = re.compile(  # how such a date's name may begin
+    "birth|born|dob|bday|geb|naiss|naci|nasc|deadline|due|expir|matur|until|valid|found|built"
 )
-SUBJECTS = {
-    *("subject", "subj", "patient", "person", "participant", "respondent", "individual", "user"),
-    *(
-        "customer",
-        "client",
-        "student",
-        "child",
-        "employee",
-        "worker",
-        "player",
-        "household",
-        "family",
-    ),
-    *("animal", "cow", "chick", "rat", "mouse", "dog", "pig", "bird", "tree", "plant", "litter"),
-    *("shop", "store", "firm", "company", "school", "device", "sensor", "machine", "unit"),
-}
-NO_SUBJECTS = TIME_WORDS | {
-    *("zip", "zipcode", "postcode", "postal", "city", "town", "county", "state", "province"),
-    *(
-        "region",
-        "country",
-        "district",
-        "area",
-        "neighborhood",
-        "neighbourhood",
-        "location",
-        "place",
-    ),
-    *(
-        "origin",
-        "dest",
-        "destination",
-        "type",
-        "kind",
-        "category",
-        "class",
-        "grade",
-        "model",
-        "make",
-    ),
-    *("brand", "manufacturer", "species", "occupation", "job", "industry", "education", "language"),
-}
+SUBJECTS = set(
+    """subject subj patient person participant respondent individual user customer client student
+    child employee worker player household family animal cow chick rat mouse dog pig bird tree
+    plant litter shop store firm company school device sensor machine unit""".split()
+)
+NO_SUBJECTS = TIME_WORDS.union(
+    """zip zipcode postcode postal city town county state province region country district area
+    neighborhood neighbourhood location place origin dest destination type kind category class
+    grade model make brand manufacturer species occupation job industry education
+    language""".split()
+)
 
 
 @dataclass(frozen=True)
@@ -109,9 +64,8 @@ def find_dependence(
         if not subject:
             return Dependence(None, time.values, f"{why}. {other}")
         name = subject.column.heading
-        if not chosen and (
-            is_in_time or _lasts(group_names(table, subject.column.position), time.values)
-        ):
+        groups = group_names(table, subject.column.position)
+        if not chosen and (is_in_time or _lasts(groups, time.values)):
             why += f". The subjects in {name} will be met again, so they are not held out"
             return Dependence(None, time.values, f"{why}. data.split=group or random changes that")
         why = f"by group and time: the subjects in {name} that came last are held out"
@@ -120,12 +74,8 @@ def find_dependence(
         return Dependence()
     why = f"by group, since {subject.column.heading} names subjects with several rows: each stays "
     why += "on one side, and is no feature. To predict for the same ones again, set "
-    return Dependence(
-        subject.column.position,
-        None,
-        f"{why}{subject.column.override('category')}"
-        + ("" if chosen else ", or data.split=random"),
-    )
+    why += subject.column.override("category") + ("" if chosen else ", or data.split=random")
+    return Dependence(subject.column.position, None, why)
 
 
 def group_names(table: Table, position: int) -> Array:
@@ -144,29 +94,19 @@ def _time(table: Table, typed: list[Typed], options: ReadOptions) -> Typed | Non
     if options.time_column is not None:
         named = typed[table.find(options.time_column, "time_column")]
         if named.values is None or named.column.role is Role.category:
-            raise InputError(
-                f"data.time_column must hold dates or numbers, and {named.column.heading} does not"
-            )
+            raise InputError(f"data.time_column: {named.column.heading} holds no dates or numbers")
         return named
-    dates = [
-        t
-        for t in typed
-        if t.column.role is Role.date and t.values is not None and _is_event(t.column, t.values)
-    ]
-    return max(dates, key=lambda t: _is_sorted(t.values), default=None)
+    return max(filter(_is_event, typed), key=lambda t: _is_sorted(t.values), default=None)
 
 
-def _is_event(column: Column, days: Array) -> bool:
-    if (
-        any(word.startswith(NO_EVENT) for word in words_of(column.name))
-        or column.missing > len(days) / 10
-    ):
+def _is_event(typed: Typed) -> bool:
+    column, days, words = typed.column, typed.values, words_of(typed.column.name)
+    if column.role is not Role.date or days is None or column.missing > len(days) / 10:
         return False
     spans_lives = np.nanmax(days) - np.nanmin(days) > 40 * 365 and not _is_sorted(days)
-    is_called_so = bool({"date", "time", "timestamp", "day"} & set(words_of(column.name)))
-    return len(np.unique(days[:: 1 + len(days) // LOOKED_AT])) >= FEWEST_TIMES and (
-        is_called_so or not spans_lives
-    )
+    is_called_so = bool({"date", "time", "timestamp", "day"} & set(words))
+    is_varied = len(np.unique(days[:: 1 + len(days) // LOOKED_AT])) >= FEWEST_TIMES
+    return is_varied and (is_called_so or not spans_lives) and not any(map(NO_EVENT.match, words))
 
 
 def _is_sorted(values: Array | None) -> bool:
@@ -184,47 +124,45 @@ def _lasts(groups: Array, times: Array) -> bool:
 def _subject(table: Table, free: list[Typed], typed: list[Typed], y: Array) -> Typed | None:
     """Of several, the surest; then the one with the largest groups, which may hold the others'."""
     rows = slice(LOOKED_AT)
-    values = [
-        np.nan_to_num(t.values[rows].astype(float), nan=-1e300)
-        for t in typed
-        if t.values is not None and t.column.is_feature
-    ]
-    found = []
+    used = (t.values[rows] for t in typed if t.values is not None and t.column.is_feature)
+    others = [np.nan_to_num(values.astype(float), nan=-1e300) for values in used]
+    found: dict[tuple[int, int], Typed] = {}
     for t in free:
-        words = set(words_of(t.column.name))
-        is_id = t.column.role is Role.id and t.column.note.startswith(("it is an id", "it names"))
-        if (
-            (words & NO_SUBJECTS and not is_id)
-            or t.column.role is Role.date
-            or t.column.unit
-            or t.column.boolean
-        ):
-            continue
-        cells = table.cells[t.column.position].take(rows)
-        own = cells.values if t.values is None else t.values[rows]
-        names, codes, sizes = np.unique(own, return_inverse=True, return_counts=True)
-        is_number = t.column.role is Role.number
-        if (
-            (is_number and (names % 1).any())
-            or len(names) < FEWEST_SUBJECTS // (2 if words & SUBJECTS else 1)
-            or sizes.max() > 0.2 * len(own)
-        ):
-            continue
-        is_named = bool(words & ID_WORDS) or (
-            bool(words & SUBJECTS) and words <= SUBJECTS | {"no", "number", "name", "code"}
-        )
-        if is_id and (len(names) < 0.9 * len(own) or "an id" in t.column.note):
-            found.append((3, -len(names), t))
-        elif len(own) >= ROWS_EACH * len(names):
-            in_blocks = bool(np.count_nonzero(np.diff(codes)) < 1.1 * len(names))
-            fixes = any(_fixes(codes, other, is_number and not is_named) for other in values)
-            if is_named and (in_blocks or fixes):
-                found.append((2, -len(names), t))
-            elif _is_nameless_subject(
-                in_blocks, fixes, sizes, codes, y[rows] if is_number else None
-            ):
-                found.append((1, -len(names), t))
-    return max(found, key=lambda each: each[:2])[2] if found else None
+        own = (table.cells[t.column.position].values if t.values is None else t.values)[rows]
+        if (rank := _rank_as_subject(t.column, own, others, y[rows]))[0]:
+            found.setdefault(rank, t)
+    return found[max(found)] if found else None
+
+
+def _rank_as_subject(column: Column, own: Array, others: list[Array], y: Array) -> tuple[int, int]:
+    """How surely it names subjects, from 0 to 3; and minus their number."""
+    words, is_number = set(words_of(column.name)), column.role is Role.number
+    is_id = column.role is Role.id and column.note.startswith(("it is an id", "it names"))
+    is_other = column.role is Role.date or column.unit or column.boolean
+    if is_other or (words & NO_SUBJECTS and not is_id):
+        return 0, 0
+    names, codes, sizes = np.unique(own, return_inverse=True, return_counts=True)
+    are_few = len(names) < FEWEST_SUBJECTS // (2 if words & SUBJECTS else 1)
+    if are_few or sizes.max() > 0.2 * len(own) or (is_number and (names % 1).any()):
+        return 0, 0
+    if is_id and (len(names) < 0.9 * len(own) or "an id" in column.note):
+        return 3, -len(names)
+    if len(own) < ROWS_EACH * len(names):
+        return 0, 0
+
+    is_bare = words & SUBJECTS and words <= SUBJECTS | {"no", "number", "name", "code"}
+    is_named = bool(words & ID_WORDS or is_bare)
+    in_blocks = np.count_nonzero(np.diff(codes)) < 1.1 * len(names)
+    fixes = any(_fixes(codes, other, is_number and not is_named) for other in others)
+    if is_named and (in_blocks or fixes):
+        return 2, -len(names)
+    # A file may as well be sorted by a quantity or a kind, but those have rows very unevenly.
+    is_even = sizes.std() < 0.6 * sizes.mean()
+    if not is_number:
+        return int(sum([is_even, in_blocks, fixes]) >= 2), -len(names)
+    # Numbers measure something if the label follows them.
+    means = np.bincount(codes, y if y.dtype.kind == "f" else y == y[0]) / sizes
+    return int(is_even and in_blocks and np.mean(np.diff(means) ** 2) >= means.var()), -len(names)
 
 
 def _fixes(codes: Array, other: Array, is_quantity: bool) -> bool:
@@ -234,22 +172,5 @@ def _fixes(codes: Array, other: Array, is_quantity: bool) -> bool:
     if len(codes) - len(one) < 30 or (one[codes] != other).any():
         return False
     sizes = np.unique(other, return_counts=True)[1]
-    is_function = len(sizes) == len(one) or (
-        is_quantity and np.count_nonzero(np.diff(one)) < 2 * len(sizes)
-    )
-    return bool(sizes.max() < 0.9 * len(other) and not is_function)
-
-
-def _is_nameless_subject(
-    in_blocks: bool, fixes: bool, sizes: Array, codes: Array, y: Array | None
-) -> bool:
-    """A file may as well be sorted by a quantity or a kind, but those have rows very unevenly.
-
-    With `y`, the column holds numbers, which measure something if the label follows them.
-    """
-    is_even = sizes.std() < 0.6 * sizes.mean()
-    if y is None:
-        return bool((in_blocks and fixes) or (is_even and (in_blocks or fixes)))
-    means = np.bincount(codes, y if y.dtype.kind == "f" else y == y[0]) / sizes
-    is_smooth = np.mean(np.diff(means) ** 2) < means.var()
-    return bool(is_even and in_blocks and not is_smooth)
+    follows = is_quantity and np.count_nonzero(np.diff(one)) < 2 * len(sizes)
+    return bool(sizes.max() < 0.9 * len(other) and len(sizes) < len(one) and not follows)

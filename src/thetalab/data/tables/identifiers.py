@@ -6,7 +6,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.data.columns import PIXEL_NAME, Column
-from thetalab.data.tables.cells import Cells, spell
+from thetalab.data.tables.cells import Cells
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "rownames", "rowname"}
 # These name measurements too, so the values have to agree.
@@ -38,18 +38,11 @@ def is_named_like_an_id(column: Column) -> bool:
 
 def names_people(cells: Cells, column: Column) -> bool:
     """Addresses and phone numbers must not end up in a model, which is shared more widely."""
-    some = (
-        cells.some() if cells.texts is not None else list(map(spell, np.unique(cells.values[:200])))
-    )
-    if 2 * sum(bool(re.search(f"{_EMAIL}$|^(?:{_PHONE})$", text[-80:])) for text in some) > len(
-        some
-    ):
-        return True
+    some = (cells if cells.texts is not None else cells.take(slice(200)).spelt()).some()
+    contacts = sum(bool(re.search(f"{_EMAIL}$|^(?:{_PHONE})$", text[-80:])) for text in some)
     last = [word for word in words_of(column.name) if word not in NUMBERING_WORDS][-1:]
-    is_long = (
-        sum(len(text) > 6 and not re.fullmatch(r"\d+\.\d+", text) for text in some) > FEW_VALUES
-    )
-    return is_long and bool(CONTACTS.intersection(last))
+    long = sum(len(text) > 6 and not re.fullmatch(r"\d+\.\d+", text) for text in some)
+    return 2 * contacts > len(some) or (long > FEW_VALUES and bool(CONTACTS.intersection(last)))
 
 
 def named_id(column: Column, distinct: int, rows: int) -> str | None:
@@ -72,9 +65,8 @@ def numeric_id(column: Column, values: Array) -> str | None:
     named = is_named_like_an_id(column)
     if not named and len(np.unique(head)) < MOSTLY**2 * len(head):
         return None
-    bare = column.name.lower() in ("id", "index", "row", "unnamed: 0") or words_of(column.name)[
-        -1:
-    ] == ["id"]
+    name = column.name.lower()
+    bare = name in ("index", "row", "unnamed: 0") or words_of(column.name)[-1:] == ["id"]
     if not (bare or (_are_whole(head) and _are_whole(values))):
         return None
     values = values[~np.isnan(values)] if values.dtype.kind == "f" else values

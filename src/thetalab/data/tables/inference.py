@@ -13,34 +13,17 @@ from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import kind_of
+from thetalab.data.tables import dates, measures, numbers
 from thetalab.data.tables.categories import gaps_among_words, merge_spellings
 from thetalab.data.tables.cells import Cells, Table
-from thetalab.data.tables.dates import (
-    DAY_FIRST,
-    MONTH_FIRST,
-    SHORT_YEAR_FIRST,
-    in_english,
-    read_dates,
-    year_first_odds,
-)
+from thetalab.data.tables.dates import DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST, read_dates
 from thetalab.data.tables.identifiers import is_named_like_an_id, named_id, names_people, numeric_id
-from thetalab.data.tables.measures import looks_measured, read_measures, read_times
-from thetalab.data.tables.numbers import (
-    FEW_VALUES,
-    TYPO_SHARE,
-    Numbers,
-    are_typos,
-    currencies,
-    is_boolean,
-    mostly_numbers,
-    read_booleans,
-    read_numbers,
-    typo_error,
-)
+from thetalab.data.tables.numbers import FEW_VALUES, are_typos, typo_error
 
 MAX_CATEGORIES = 10_000  # the commonest; a model stores their names
 MAIN_UNIT = 0.9  # of the rows; with fewer in one unit, the others cannot just be dropped
 PLAINLY_YEAR_FIRST = 4  # times closer together
+_MAY_BE_A_DATE = re.compile(r"\d\d?\D{3,24}\d{2,4}|\D{3,20}(19|20)\d\d")
 
 
 class DayOrMonthError(InputError):
@@ -66,18 +49,15 @@ def infer(table: Table, position: int, role: Role | None, options: ReadOptions) 
     cells, column = table.cells[position], table.column(position, Role.number)
     if role is None and kind_of(cells.text(0)) == "gap" and count_gaps(cells) == len(cells):
         return Typed(replace(column, role=Role.ignored, missing=len(cells), note="it is empty"))
-    if role in (None, Role.number) and is_boolean(cells):
+    if role in (None, Role.number) and numbers.is_boolean(cells):
         column = replace(column, boolean=True, plain=False, note="yes or no, as 1 or 0")
-        return _counted(column, read_booleans(cells))
+        return _counted(column, numbers.read_booleans(cells))
 
     forced, doubt, many = role is not None, "", False
-    looks = set() if forced else _looks(cells)
-    date_format = options.date_format or ""
+    looks, date_format = set() if forced else _looks(cells), options.date_format or ""
     if not forced and "date" not in looks and names_people(cells, column):
-        return Typed(
-            replace(column, role=Role.id, missing=count_gaps(cells), note="it names people")
-        )
-    if not forced and "number" in looks and _are_compact_dates(cells, column, date_format):
+        return Typed(column).but(role=Role.id, missing=count_gaps(cells), note="it names people")
+    if "number" in looks and _are_compact_dates(cells, column, date_format):
         looks, forced = {"date"}, True
     elif looks - {"gap"} == {"number"} and _are_padded_codes(cells, column):
         looks = set()
@@ -85,18 +65,19 @@ def infer(table: Table, position: int, role: Role | None, options: ReadOptions) 
     if may_be_measured and (measured := _measures(table, column, options)):
         return measured
     if role is Role.number or looks & {"number", "amount"}:
-        numbers = table_numbers(table, column.position, options)
-        if not numbers.wrong.any():
-            return _numbers(table, column, numbers, forced)
-        if forced or are_typos(cells, numbers.wrong, is_named_like_an_id(column)):
-            raise typo_error(table, column, numbers.wrong, "a number")
-        values = numbers.values[np.isfinite(numbers.values)]
-        if len(values) > numbers.wrong.sum() and not is_named_like_an_id(column):
-            doubt = mostly_numbers(table, column, numbers.wrong)
-            many = len(np.unique(values)) > FEW_VALUES
-    dated = role is Role.date or "date" in looks or (looks and date_format)
-    if dated and (dates := _dates(table, column, date_format, forced)):
-        return dates
+        read = numbers.table_numbers(table, position, options)
+        if not (wrong := read.wrong).any():
+            return _numbers(table, column, read, forced)
+        if forced or are_typos(cells, wrong, is_named_like_an_id(column)):
+            raise typo_error(table, column, wrong, "a number")
+        values = read.values[np.isfinite(read.values)]
+        if len(values) > wrong.sum() and not is_named_like_an_id(column):
+            doubt = f"{column.heading} is mostly numbers, but is taken as text: {wrong.sum():,} "
+            row, many = int(wrong.argmax()), len(np.unique(values)) > FEW_VALUES
+            doubt += f"cells are not, such as '{cells.text(row)[:60]}' in row {table.lines[row]}"
+    is_dated = role is Role.date or "date" in looks or (looks and date_format)
+    if is_dated and (dated := _dates(table, column, date_format, forced)):
+        return dated
     words = _words(cells.spelt(), column, forced)
     return replace(words, warning=doubt) if many else replace(words, remark=doubt or words.remark)
 
@@ -107,28 +88,12 @@ def count_gaps(cells: Cells) -> int:
     return int(cells.counts[gaps_among_words(cells)].sum())
 
 
-def table_numbers(table: Table, position: int, options: ReadOptions) -> Numbers:
-    """A column's numbers, by its own decimal mark or else the table's. If neither shows, ask."""
-    numbers = read_numbers(table.cells[position], table.decimal, options.decimal is not None)
-    # In a file that commas separate, a decimal comma would be most unusual.
-    in_doubt = numbers.doubtful and not table.decimal and table.separator != ","
-    if in_doubt and numbers.wrong.mean() <= TYPO_SHARE:
-        raise InputError(
-            f"'{numbers.doubtful}' in {table.column(position, Role.number).heading} may have a "
-            """decimal comma or a thousands separator. Say which with data.decimal="','" or """
-            "data.decimal=."
-        )
-    return numbers
-
-
 def _looks(cells: Cells) -> set[str]:
     if cells.texts is None:
         return {"number"}
     kinds: set[str] = set(map(kind_of, some := cells.some()))
-    may_be_foreign = (
-        text for text in some[:5] if re.fullmatch(r"\d\d?\D{3,24}\d{2,4}|\D{3,20}(19|20)\d\d", text)
-    )
-    return kinds | {kind_of(in_english(text)) for text in may_be_foreign if "word" in kinds}
+    foreign = filter(_MAY_BE_A_DATE.fullmatch, some[:5] if "word" in kinds else ())
+    return kinds | {kind_of(dates.in_english(text)) for text in foreign}
 
 
 def _are_compact_dates(cells: Cells, column: Column, date_format: str) -> bool:
@@ -154,40 +119,34 @@ def _are_padded_codes(cells: Cells, column: Column) -> bool:
 def _measures(table: Table, column: Column, options: ReadOptions) -> Typed | None:
     """None unless its numbers have one unit, or are times."""
     cells = table.cells[column.position]
-    if cells.texts is None or not looks_measured(cells) or is_named_like_an_id(column):
+    if cells.texts is None or not measures.looks_measured(cells) or is_named_like_an_id(column):
         return None
-    if (times := read_times(cells)) and not times.wrong.any():
-        is_dated = (
-            set(map(kind_of, cells.some())) <= {"date", "gap"} and not read_dates(cells).wrong.any()
-        )
+    kinds = set(map(kind_of, cells.some()))
+    if (times := measures.read_times(cells)) and not times.wrong.any():
+        is_dated = kinds <= {"date", "gap"} and not read_dates(cells).wrong.any()
         column = replace(column, unit=times.units[0], plain=False, note="times, as hours")
         return None if is_dated else _counted(column, times.values)
-    if "word" not in set(map(kind_of, cells.some())):
+    if "word" not in kinds:
         return None
-    numbers, units = read_measures(cells, table.decimal, options.decimal is not None)
-    named, distinct = units[units != ""], len(np.unique(numbers.values))
-    if (
-        not 0 < len(numbers.units) <= 3
-        or 2 * len(named) < np.isfinite(numbers.values).sum()
-        or distinct < 3
-    ):
+    read, units = measures.read_measures(cells, table.decimal, options.decimal is not None)
+    named, distinct = units[units != ""], len(np.unique(read.values))
+    are_bare = 2 * len(named) < np.isfinite(read.values).sum()
+    if not 0 < len(read.units) <= 3 or are_bare or distinct < 3:
         return None
-    if numbers.wrong.any():
-        if distinct > FEW_VALUES and are_typos(cells, numbers.wrong):
-            raise typo_error(table, column, numbers.wrong, "a number")
+    if read.wrong.any():
+        if distinct > FEW_VALUES and are_typos(cells, read.wrong):
+            raise typo_error(table, column, read.wrong, "a number")
         return None
-    main, *others = numbers.units
+    main, *others = read.units
     if others and (distinct <= FEW_VALUES or len(main) == len(others[0]) == 1):
         return None  # a few kinds of thing, or seats such as 12A
     if np.mean(named == main) < MAIN_UNIT:
-        raise _mixed(column, numbers.units)
-    note = f"the unit {main} is dropped" + "".join(
-        f"; values in {unit} become gaps" for unit in others
+        raise _mixed(column, read.units)
+    note = "; ".join(
+        [f"the unit {main} is dropped", *map("values in {} become gaps".format, others)]
     )
-    column = replace(
-        column, decimal=numbers.decimal, unit=main, gaps=tuple(others), plain=False, note=note
-    )
-    typed = _counted(column, np.where(np.isin(units, others), np.nan, numbers.values))
+    typed = _counted(column, np.where(np.isin(units, others), np.nan, read.values))
+    typed = typed.but(decimal=read.decimal, unit=main, gaps=tuple(others), plain=False, note=note)
     return replace(typed, remark=f"in {column.heading}, {note}" if others else "")
 
 
@@ -203,51 +162,48 @@ def _counted(column: Column, values: Array) -> Typed:
     return Typed(replace(column, missing=missing), values)
 
 
-def _numbers(table: Table, column: Column, numbers: Numbers, forced: bool) -> Typed:
-    unit = numbers.units[0] if numbers.units else ""
-    note = f"the sign {unit} is dropped" if unit else ""
-    if numbers.doubtful and not table.decimal:
-        note = f"""the comma in '{numbers.doubtful}' groups thousands, unless data.decimal="','\""""
-    column = replace(column, decimal=numbers.decimal, unit=unit, plain=numbers.plain, note=note)
-    if len(currencies(numbers.units)) > 1:
-        raise _mixed(column, numbers.units)
-    typed = _counted(column, numbers.values)
-    if numbers.doubtful and not table.decimal:
+def _numbers(table: Table, column: Column, read: numbers.Numbers, forced: bool) -> Typed:
+    if len(numbers.currencies(read.units)) > 1:
+        raise _mixed(column, read.units)
+    unit = read.units[0] if read.units else ""
+    note, typed = f"the sign {unit} is dropped" if unit else "", _counted(column, read.values)
+    if read.doubtful and not table.decimal:
+        note = f"""the comma in '{read.doubtful}' groups thousands, unless data.decimal="','\""""
         typed = replace(typed, remark=f"in {column.heading}, {note}")
-    if not forced and not unit and (reason := numeric_id(column, numbers.values)):
+    typed = typed.but(decimal=read.decimal, unit=unit, plain=read.plain, note=note)
+    if not forced and not unit and (reason := numeric_id(column, read.values)):
         return typed.but(role=Role.id, note=reason)
     return typed
 
 
 def _dates(table: Table, column: Column, date_format: str, forced: bool) -> Typed | None:
     cells = table.cells[column.position]
-    if not date_format and (odds := year_first_odds(cells)) > 1:
+    if not date_format and (odds := dates.year_first_odds(cells)) > 1:
         if odds < PLAINLY_YEAR_FIRST:
             raise InputError(
                 f"in {column.heading}, '{cells.some()[0]}' may have its year first or last. Say "
                 f"which with data.date_format={SHORT_YEAR_FIRST}, {DAY_FIRST} or {MONTH_FIRST}"
             )
         date_format = SHORT_YEAR_FIRST
-    dates = read_dates(cells, date_format, compact=forced)
-    if dates.wrong.any():
-        row = int(dates.wrong.argmax())
+    read = read_dates(cells, date_format, compact=forced)
+    if read.wrong.any():
+        first = cells.text(int(read.wrong.argmax()))
         # 1999-00 is a season. But 31/04/2024 among dates is a mistake, however many there are.
-        misdated = kind_of(cells.text(row)) == "date" and len(cells.text(row)) > len("1999-00")
-        mostly = np.isfinite(dates.values).sum() > dates.wrong.sum() / (4 if date_format else 1)
-        if not (forced or (mostly and misdated) or are_typos(cells, dates.wrong)):
+        misdated = kind_of(first) == "date" and len(first) > len("1999-00")
+        mostly = np.isfinite(read.values).sum() > read.wrong.sum() / (4 if date_format else 1)
+        if not (forced or (mostly and misdated) or are_typos(cells, read.wrong)):
             return None
-        like = f" like {dates.format}" if dates.format else ""
-        raise typo_error(table, column, dates.wrong, f"a date{like}")
-    if dates.doubtful is not None:
-        row = dates.doubtful
+        like = f" like {read.format}" if read.format else ""
+        raise typo_error(table, column, read.wrong, f"a date{like}")
+    if read.doubtful is not None:
         raise DayOrMonthError(
-            f"{table.place(row, column.position)} is '{cells.text(row)}', and no row shows "
+            f"{table.first_of(read.doubtful, column.position)}, and no row shows "
             f"whether the day or the month comes first. Say which with data.date_format={DAY_FIRST}"
             f" or data.date_format={MONTH_FIRST}"
         )
-    note = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}.get(dates.format, dates.format)
-    column = replace(column, role=Role.date, date_format=dates.format, plain=False, note=note)
-    return _counted(replace(column, first_year=dates.first_year), dates.values)
+    note = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}.get(read.format, read.format)
+    column = replace(column, role=Role.date, date_format=read.format, plain=False, note=note)
+    return _counted(replace(column, first_year=read.first_year), read.values)
 
 
 def _words(cells: Cells, column: Column, forced: bool) -> Typed:

@@ -6,11 +6,11 @@ import numpy as np
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES, PIXEL_NAME, Column, Role
+from thetalab.data.dataset import warn
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import kind_of
 from thetalab.data.tables.cells import Cells, Table, find_column
 from thetalab.data.tables.identifiers import FEW_ROWS, is_named_like_an_id, numeric_id, words_of
-from thetalab.data.tables.labels import one_hot_around
 
 SURE_NAMES = {"label", "labels", "target"}  # the other LABEL_NAMES name features too
 # These never choose the label. They only show that another choice would be a guess.
@@ -38,7 +38,7 @@ def given_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
     counts = Counter(roles.values())
     if several := [role for role in (Role.weight, Role.group) if counts[role] > 1]:
         raise InputError(f"only one column can have the role {several[0]}")
-    return roles
+    return {i: role for i, role in table.declared.items() if role == Role.weight} | roles
 
 
 def _label_columns(table: Table, given: str | int | None) -> list[str | int | None]:
@@ -76,20 +76,46 @@ def choose_label(table: Table, free: list[int]) -> int | None:
     raise InputError(_question(table, candidates, free))
 
 
-def refuse_part_of_one_hot(table: Table, label: int, free: list[int]) -> None:
-    if run := _one_hot(table, label, free):
+def label_positions(table: Table, roles: dict[int, Role], options: ReadOptions) -> list[int]:
+    """The label's column, or its one-hot columns, or none."""
+    free = [i for i in range(len(table.cells)) if i not in roles]
+    at = sorted(i for i, role in roles.items() if role is Role.label)
+    try:
+        if not (at or options.labels) and (chosen := choose_label(table, free)) is not None:
+            at = [chosen]
+    except InputError as doubt:
+        if options.need_label:
+            raise
+        warn(str(doubt))
+    if len(at) == 1 and (run := _one_hot(table, at[0], free)):
         raise InputError(
-            f"the label, {table.column(label, Role.label).heading}, is one of {len(run)} one-hot "
+            f"the label, {table.column(at[0], Role.label).heading}, is one of {len(run)} one-hot "
             f"columns, so the others would give it away. {_as_one_label(run)}"
         )
+    return at
 
 
 def _one_hot(table: Table, position: int, free: list[int]) -> list[int]:
+    """The run of three or more one-hot columns that this one is in, or else an empty list."""
     numeric = [i for i in (*free, position) if table.cells[i].texts is None]
     values = {i: table.cells[i].values for i in numeric}
     if (cells := table.cells[position]).texts is not None and cells.matching(r"[01](\.0*)?").all():
         values[position] = cells.matching("1.*")[cells.values]
-    return one_hot_around(position, values)
+
+    def is_flag(i: int) -> bool:
+        return i in values and bool(np.isin(values[i], (0, 1)).all())
+
+    if not is_flag(position) or len(values[position]) < 10:
+        return []
+    for directions in ((-1, 1), (1, -1)):
+        total, run = values[position].astype(int), [position]
+        for step in directions:
+            i = position + step
+            while not total.all() and is_flag(i) and (total + values[i]).max() == 1:
+                total, run, i = total + values[i].astype(int), [*run, i], i + step
+        if total.all() and len(run) >= 3:
+            return sorted(run)
+    return []
 
 
 def _as_one_label(run: list[int]) -> str:
@@ -126,9 +152,8 @@ def _rivals_of_text(table: Table, chosen: Column, columns: list[Column]) -> list
         return []
     if TRAITS & set(words_of(chosen.name)):
         flags = [c for c in others[:1] if _has_few(table, c, 2)]
-        return [c for c in others if _is_outcome(c)] or (
-            flags if chosen is columns[-1] else others[-1:]
-        )
+        at_the_other_end = flags if chosen is columns[-1] else others[-1:]
+        return list(filter(_is_outcome, others)) or at_the_other_end
     if chosen is columns[-1]:
         if _is_outcome(chosen):
             return []

@@ -4,17 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from thetalab.base.errors import InputError
-from thetalab.data.columns import (
-    LABEL_NAMES,
-    PIXEL_NAME,
-    Column,
-    Role,
-    features,
-    match_labels,
-    name_key,
-)
+from thetalab.data.columns import LABEL_NAMES, PIXEL_NAME, Column, Role, features, name_key
 from thetalab.data.labels import MAX_CLASSES
 from thetalab.data.schema import Schema
+from thetalab.data.tables.categories import read_categories
 from thetalab.data.tables.cells import Table
 from thetalab.data.tables.identifiers import named_id, numeric_id
 from thetalab.data.tables.label_choice import choose_label
@@ -69,7 +62,7 @@ def _by_position(table: Table, columns: list[Column], spare: list[int]) -> Place
     unlabelled = [c for c in columns if c.role is not Role.label]
     labelled = [c for c in columns if c.is_feature or c.role is Role.label]
     layouts = list(dict.fromkeys(map(tuple, (columns, unlabelled, labelled, features(columns)))))
-    filled = [i for i in spare if table.cells[i].text(0) or not table.cells[i].empty().all()]
+    filled = [i for i in spare if not table.cells[i].is_blank()]
     # A blank column is a feature with gaps, unless the file has more columns than the model.
     for present in (spare, [i for i in spare if filled and i <= filled[-1]], filled):
         fitting = [dict(zip(c, present, strict=True)) for c in layouts if len(c) == len(present)]
@@ -92,8 +85,7 @@ def _with_label_or_not(table: Table, without: Places, labelled: Places) -> Place
             f"it has no header, and its {len(labelled)} columns could be those of the training "
             "file without the label, or without the id. Add a header, or give --label-column"
         )
-    texts = table.cells[position].spelt().texts.to_pylist()
-    return labelled if match_labels(texts, column.categories).min() >= 0 else without
+    return labelled if (read_categories(table.cells[position], column) >= 0).all() else without
 
 
 def plain_columns(table: Table, expected: Schema, label: int | None) -> Places:

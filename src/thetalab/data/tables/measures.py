@@ -19,12 +19,8 @@ _CLOCK = re.compile(
     r"(?:(\d+) days?,? )?(\d{1,3})(?::|\.(?=\d\d\.))([0-5]\d)"
     r"(?:[:.]([0-5]\d(?:\.\d+)?))? ?([ap])?\.?m?\.?"
 )
-_SPANS = {
-    "d|days?": 24,
-    "h|hrs?|hours?|std": 1,
-    "m|mins?|minutes?": 1 / 60,
-    "s|secs?|seconds?": 1 / 3600,
-}
+_SPANS = ("d|days?", "h|hrs?|hours?|std", "m|mins?|minutes?", "s|secs?|seconds?")
+_IN_HOURS = np.array([24, 1, 1 / 60, 1 / 3600])
 _DURATION = re.compile("".join(rf"(?:(\d+(?:\.\d+)?) ?(?:{words})\.?,? ?)?" for words in _SPANS))
 _NINES = re.compile(r"-?9{2,}(\.9+)?|-9|-3276[78]")
 
@@ -57,14 +53,12 @@ def _is_time(text: str) -> bool:
 
 def _hours(text: str, unit: str) -> float:
     if clock := _CLOCK.fullmatch(text):
-        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups()[:4])
-        hours = hours % 12 + 12 * (clock[5] == "p") if clock[5] else hours
-        total = 24 * days + hours + minutes / 60 + seconds / 3600
+        parts = np.array([float(part or 0) for part in clock.groups()[:4]])
+        parts[1] = parts[1] % 12 + 12 * (clock[5] == "p") if clock[5] else parts[1]
+        total = float(parts @ _IN_HOURS)
         return total / 60 if unit == MINUTES and not clock[4] else total
     if text and (duration := _DURATION.fullmatch(text)):
-        return sum(
-            float(n or 0) * size for n, size in zip(duration.groups(), _SPANS.values(), strict=True)
-        )
+        return float([float(part or 0) for part in duration.groups()] @ _IN_HOURS)
     return np.nan
 
 
@@ -78,13 +72,9 @@ def read_measures(cells: Cells, decimal: str | None, forced: bool) -> tuple[Numb
         counts[unit] += rows if found and found[1] and unit else 0
     known = tuple(unit for unit, rows in counts.most_common() if rows)
     # A unit with no number before it is a gap.
-    bare = [
-        (f[1] or ("" if u in known else t)) if f else t
-        for f, u, t in zip(parts, units, texts, strict=True)
-    ]
-    numbers = read_numbers(
-        Cells(cells.values, pa.array(bare, pa.large_string()), cells.exact), decimal, forced
-    )
+    each = zip(parts, units, texts, strict=True)
+    bare = [(f[1] or ("" if unit in known else text)) if f else text for f, unit, text in each]
+    numbers = read_numbers(replace(cells, texts=pa.array(bare, pa.large_string())), decimal, forced)
     return replace(numbers, units=known + numbers.units, plain=False), units[cells.values]
 
 

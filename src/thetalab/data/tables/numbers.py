@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.data.columns import Column
+from thetalab.data.columns import Column, Role
+from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import AMOUNT, NUMBER_GAPS, PLAIN, UNIT, decimal_mark
 from thetalab.data.tables.cells import Cells, Table
 
@@ -25,17 +26,10 @@ BOOLEANS = (
     ({"vrai", "oui"}, {"faux", "non"}),
     ({"verdadero", "sí", "si"}, {"falso", "no"}),
 )
-SIGNS = {
-    "USD": "$",
-    "US$": "$",
-    "EUR": "€",
-    "GBP": "£",
-    "JPY": "¥",
-    "￥": "¥",
-    "INR": "₹",
-    "Rs": "₹",
-}
+SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"}
+SIGNS |= {"JPY": "¥", "￥": "¥", "INR": "₹", "Rs": "₹"}
 TRUE, FALSE = (set().union(*side) for side in zip(*BOOLEANS, strict=True))
+_BEYOND_A_SCALE = r"\pL[\pL ]{2,}|\d+ ?(\+|or more)|[<>] ?\d+"  # 4, 6, rotary; or 0, 1, 2+
 TYPO_SHARE = 0.05  # with more words than this among numbers, they are codes, as tickets are
 HANDFUL = 10  # of distinct numbers, which are as well taken for a category
 FEW_VALUES = 20  # so few make a category, however short the table
@@ -76,13 +70,28 @@ def read_numbers(cells: Cells, decimal: str | None, forced: bool = False) -> Num
     texts = cells.texts.filter(fits)
     parsed = np.full(len(gaps), np.nan) if cells.exact is None else cells.exact.copy()
     units = () if plain else _units(texts)
-    parsed[fits] = _values(texts if plain and mark == "." else _bare(texts, mark, units))
+    bare = texts if plain and mark == "." else _bare(texts, mark, units)
+    parsed[fits] = pc.cast(pc.utf8_ltrim(bare, "+"), pa.float64())
     if not plain:
         parsed[cells.among({"true"})], parsed[cells.among({"false"})] = 1, 0
     wrong = ~gaps & ~np.isfinite(parsed)
     parsed[wrong] = np.nan
     plain = plain and mark == "."
     return Numbers(parsed[cells.values], wrong[cells.values], mark, units, plain, doubtful)
+
+
+def table_numbers(table: Table, position: int, options: ReadOptions) -> Numbers:
+    """A column's numbers, by its own decimal mark or else the table's. If neither shows, ask."""
+    numbers = read_numbers(table.cells[position], table.decimal, options.decimal is not None)
+    # In a file that commas separate, a decimal comma would be most unusual.
+    in_doubt = numbers.doubtful and not table.decimal and table.separator != ","
+    if in_doubt and numbers.wrong.mean() <= TYPO_SHARE:
+        raise InputError(
+            f"'{numbers.doubtful}' in {table.column(position, Role.number).heading} may have a "
+            """decimal comma or a thousands separator. Say which with data.decimal="','" or """
+            "data.decimal=."
+        )
+    return numbers
 
 
 def _choose_mark(cells: Cells, held: Array, mark: str, forced: bool) -> tuple[str, Array, str]:
@@ -114,16 +123,11 @@ def _units(texts: Any) -> tuple[str, ...]:
 
 def _bare(texts: Any, mark: str, units: tuple[str, ...]) -> Any:
     """Amounts in the spelling of a programming language."""
-    dropped = [
-        *sorted(units, key=len, reverse=True),
-        *") '’\u00a0\u202f",
-        "," if mark == "." else ".",
-    ]
-    changes = (
-        dict.fromkeys(dropped, "")
-        | {"(": "-", "\u2212": "-"}
-        | ({mark: "."} if mark != "." else {})
+    group = "," if mark == "." else "."
+    changes = dict.fromkeys(
+        [*sorted(units, key=len, reverse=True), *f") '’\u00a0\u202f{group}"], ""
     )
+    changes |= {"(": "-", "\u2212": "-"} | ({mark: "."} if mark != "." else {})
     everything = texts.buffers()[2].to_pybytes() if len(texts) else b""
     for old, new in changes.items():
         if old.encode() in everything:
@@ -131,10 +135,6 @@ def _bare(texts: Any, mark: str, units: tuple[str, ...]) -> Any:
     if pc.any(pc.ends_with(texts, "-")).as_py():
         texts = pc.replace_substring_regex(pc.replace_substring(texts, ".-", ""), "^(.+)-$", r"-\1")
     return pc.if_else(pc.equal(texts, "-"), "0", texts) if units else texts
-
-
-def _values(texts: Any) -> Array:
-    return np.asarray(pc.cast(pc.utf8_ltrim(texts, "+"), pa.float64()))
 
 
 def is_boolean(cells: Cells) -> bool:
@@ -163,11 +163,8 @@ def are_typos(cells: Cells, wrong: Array, codes: bool = False) -> bool:
         return False
     if good.sum() <= FEW_VALUES and odd.max() > max(1, right / 200):
         return False
-    if (
-        good.sum() <= HANDFUL < right / 2
-        and cells.matching(r"\pL[\pL ]{2,}|\d+ ?(\+|or more)|[<>] ?\d+")[odd > 0].all()
-    ):
-        return False  # as in 4, 6, 8 and rotary, or 0, 1, 2 and 3+
+    if good.sum() <= HANDFUL < right / 2 and cells.matching(_BEYOND_A_SCALE)[odd > 0].all():
+        return False
     if slips >= 5 and cells.matching(r"\d+|[A-Za-z]+\d+|\d+[A-Za-z]")[good | (odd > 0)].all():
         return False  # codes, such as 135, 136 and 136A
     one_mark = good.sum() > FEW_VALUES and np.count_nonzero(odd) <= 3  # as "<0.5" is
@@ -175,20 +172,10 @@ def are_typos(cells: Cells, wrong: Array, codes: bool = False) -> bool:
 
 
 def typo_error(table: Table, column: Column, wrong: Array, what: str) -> InputError:
-    row, others = int(wrong.argmax()), int(wrong.sum()) - 1
-    cell = table.cells[column.position].text(row)[:60]
-    more = f" (the first of {others + 1:,} such cells)" if others else ""
-    header = ". If that row is the header, set data.header=true" if row == 0 else ""
+    more = f" (the first of {wrong.sum():,} such cells)" if wrong.sum() > 1 else ""
+    header = ". If that row is the header, set data.header=true" if wrong[0] else ""
     return InputError(
-        f"{table.place(row, column.position)} is '{cell}', which is not {what}{more}. Correct it "
+        f"{table.first_of(wrong, column.position)}, which is not {what}{more}. Correct it "
         f"or empty it, or give the column another role: {column.override('category')} or "
         f"{column.override('ignored')}{'' if table.names else header}"
-    )
-
-
-def mostly_numbers(table: Table, column: Column, wrong: Array) -> str:
-    row = int(wrong.argmax())
-    return (
-        f"{column.heading} is mostly numbers, but is taken as text: {wrong.sum():,} cells are not, "
-        f"such as '{table.cells[column.position].text(row)[:60]}' in row {table.lines[row]}"
     )

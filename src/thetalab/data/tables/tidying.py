@@ -1,13 +1,13 @@
 """Rows that are no examples: blank ones, copies of the header, remarks and totals."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import match_labels
+from thetalab.data.dataset import note
 from thetalab.data.schema import Schema
 from thetalab.data.spelling import kind_of
 from thetalab.data.tables.cells import Cells, Table
@@ -22,27 +22,22 @@ def tidied(table: Table, expected: Schema | None) -> Table:
     blank = alone & first.empty()
     kinds = {"it repeats the header": _copies_of_header(table)}
     if first.texts is not None and len(table.cells) > 1 and (alone & ~blank).any():
-        kinds["it is a comment"] = alone & first.matching("(#|```).*")[first.values]
-        footer = _footer(first, alone, blank) if len(table.cells) > 2 else np.zeros_like(blank)
-        kinds["it is a footnote"] = footer & ~kinds["it is a comment"]
-        titles = _titles(first, alone & ~blank, blank, kinds["it repeats the header"])
-        kinds["it is a title"] = (
-            titles & ~footer & ~kinds["it is a comment"] & (len(table.cells) > 2)
-        )
+        kinds["it is a comment"] = comments = alone & first.matching("(#|```).*")[first.values]
+        if len(table.cells) > 2:
+            kinds["it is a footnote"] = (footer := _footer(first, alone, blank)) & ~comments
+            titles = _titles(first, alone & ~blank, blank, kinds["it repeats the header"])
+            kinds["it is a title"] = titles & ~footer & ~comments
     kept = np.flatnonzero(~np.any([blank, *kinds.values()], axis=0))
     if not len(kept):
         raise InputError("it has no rows below its header")
     if len(kept) > 2 and _is_total(table, kept[-1], expected):
         kinds["it sums up the others"] = np.arange(len(table)) == kept[-1]
         kept = kept[:-1]
-    notes = [
-        f"row {table.lines[rows.argmax()]} is left out: {why}"
-        + (f". So are {rows.sum() - 1:,} more" if rows.sum() > 1 else "")
-        for why, rows in kinds.items()
-        if rows.any()
-    ]
-    table = table.take(kept) if len(kept) < len(table) else table
-    return replace(table, notes=(*table.notes, *notes))
+    for why, rows in kinds.items():
+        if count := rows.sum():
+            more = f". So are {count - 1:,} more" if count > 1 else ""
+            note(f"row {table.lines[rows.argmax()]} is left out: {why}{more}")
+    return table.take(kept) if len(kept) < len(table) else table
 
 
 def _empty_in_all(columns: list[Cells], rows: int) -> Array:
@@ -87,7 +82,5 @@ def _is_total(table: Table, row: int, expected: Schema | None) -> bool:
     first = next(cells for cells in table.cells if cells.text(row))
     if not _TOTAL.fullmatch(text := first.text(row)) or first.equal(text).sum() > 1:
         return False
-    known = [
-        value for column in (expected.columns if expected else ()) for value in column.categories
-    ]
+    known = [value for c in (expected.columns if expected else ()) for value in c.categories]
     return bool(match_labels([text], known)[0] < 0)
