@@ -1,6 +1,5 @@
 """The stages as DVC runs them, and the two that only DVC has: `inputs` and `tune`."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.files import digest, read_json, remove, write_json, write_text
 from thetalab.base.ownership import Manifest
 from thetalab.base.processes import owner
@@ -28,8 +27,6 @@ ALSO_RUNS: dict[str, tuple[str, ...]] = {"tune": ("figures", "sweep"), "prepare"
 ALSO_RUNS |= {"evaluate": ("figures", "stages.py")}
 """The code, beyond that of fitting, on which a stage's files depend."""
 PARAMS, WINNER = Path("params.yaml"), "tune/winner.json"
-
-log = logging.getLogger(__name__)
 
 
 def run_stage(name: str, folder: RunFolder) -> None:
@@ -123,10 +120,8 @@ def _require_as_noted(stage: str, config: Config, folder: RunFolder) -> None:
     """DVC files a stage's results under the digests that `inputs` took, so they must still hold."""
     noted = folder / f"inputs/{NOTED.get(stage)}.json"
     if "DVC_STAGE" in os.environ and noted.exists() and read_json(noted) != _digests(stage, config):
-        raise InputError(
-            "params.yaml, or a file that it names, has changed since the stage `inputs` ran: "
-            "run `dvc repro` again"
-        )
+        what = "params.yaml, or a file that it names, has changed since the stage `inputs` ran"
+        raise InputError(f"{what}: run `dvc repro` again")
 
 
 def _stages(path: Path) -> dict[str, Any]:
@@ -149,10 +144,8 @@ def _require_in_order(path: Path, ours: dict[str, Any]) -> None:
     if not ours or any(map(path.is_relative_to, _listed(ours.get("inputs", {}), "deps", here))):
         return
     if Path(f"{path}.dvc").exists():
-        log.warning(
-            "So that DVC shares it, list %s under `deps` of `inputs` in dvc.yaml",
-            os.path.relpath(path),
-        )
+        name = os.path.relpath(path)
+        log.warning("So that DVC shares it, list %s under `deps` of `inputs` in dvc.yaml", name)
     for home in {here, *path.parents}:
         written = _stages(home / "dvc.yaml")
         locked = _stages(home / "dvc.lock").items()  # where `foreach` and ${…} are spelt out

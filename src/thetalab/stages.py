@@ -1,12 +1,11 @@
 """The stages of a run. Each is `f(config, folder)`: it reads files there, and writes others."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.files import csv_text, digest, read_json, write_json, write_text
 from thetalab.config.schema import Config
 from thetalab.figures import run as figures
@@ -23,14 +22,12 @@ from thetalab.runs.scoring import linear_scores, score, verdict, write_per_class
 from thetalab.runs.training import train_model, watching
 from thetalab.tasks.metrics import Answers
 from thetalab.tracking import views
-from thetalab.tracking.address import link, run_page, when_served
+from thetalab.tracking.address import run_page, shown_link
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import EXPERIMENT, RUN, Record
 from thetalab.training.gradcheck import check_training, require_pass
 from thetalab.training.memory import check_memory
 from thetalab.training.optimizers import warn_of_idle_keys
-
-log = logging.getLogger(__name__)
 
 
 def prepare(config: Config, folder: RunFolder) -> None:
@@ -73,17 +70,21 @@ def evaluate(config: Config, folder: RunFolder) -> dict[str, Answers]:
     figures.draw_answers(folder.figures, model, data.dataset, parts[split], answers[split], split)
     distortions = folder.figures / "diagnostics/distortions.png"
     figures.draw_distortions(distortions, model, data.dataset, rows.train, config.train)
-    _rank_columns(
-        folder, model, model.examples(data.dataset, parts[split], config.train.dtype), split
-    )
+    examples = model.examples(data.dataset, parts[split], config.train.dtype)
+    _rank_columns(folder, model, examples, split)
     return answers
 
 
 def track(config: Config, folder: RunFolder) -> None:
-    """Log the results as one MLflow run, unless that very run is there already."""
+    """DVC may have brought the other stages' files back from its cache."""
     if digest(load_model(folder.model).parameters) != digest(parameters_of(config)):
         raise InputError(f"{folder.model} was trained with other settings: run `dvc repro`")
     _describe(config, folder)
+    log_run(config, folder)
+
+
+def log_run(config: Config, folder: RunFolder) -> None:
+    """Log the results as one MLflow run, unless that very run is there already."""
     record, outbox = _record(config, folder), Outbox()
     if not (ids := outbox.receipt(record)):
         from thetalab.report.sections import report_of
@@ -94,7 +95,7 @@ def track(config: Config, folder: RunFolder) -> None:
         if ids := outbox.find(record.key):
             outbox.keep_receipt(record, ids)
     if ids:
-        log.info("In MLflow: %s%s", link(run_page(*ids, views.REPORT_TAB)), when_served())
+        log.info("In MLflow: %s", shown_link(run_page(*ids, views.REPORT_TAB)))
 
 
 def all_but_track(config: Config, folder: RunFolder) -> dict[str, Answers]:
@@ -168,9 +169,8 @@ def _rank_columns(folder: RunFolder, model: Model, examples: Examples, split: st
 
 def _describe(config: Config, folder: RunFolder) -> None:
     """origin.json goes first: it tells whether a config.yaml is the model's own."""
-    made = Provenance.of(
-        config, read_json(folder.data / "dataset.json"), model=digest(folder.model)
-    )
+    data = read_json(folder.data / "dataset.json")
+    made = Provenance.of(config, data, model=digest(folder.model))
     with folder.writing(["origin.json", "config.yaml"]):
         write_text(folder / "origin.json", made.text())
         write_text(folder.config, config.yaml())

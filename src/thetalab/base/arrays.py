@@ -89,6 +89,5 @@ class ImageLayout:
         return (images if self.order == "C" else images.swapaxes(1, 2)).reshape(len(images), -1)
 
     def transposed(self) -> "ImageLayout":
-        return ImageLayout(
-            self.width, self.height, "F" if self.order == "C" else "C", self.channels
-        )
+        order: Literal["C", "F"] = "F" if self.order == "C" else "C"
+        return ImageLayout(self.width, self.height, order, self.channels)

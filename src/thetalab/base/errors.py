@@ -1,8 +1,13 @@
-"""The errors that a user can put right."""
+"""The errors that a user can put right, and the log of all else that they are told."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+
+log = logging.getLogger("thetalab")
+warn_once = cache(log.warning)
 
 
 class InputError(ValueError):

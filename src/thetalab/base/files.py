@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 import json
-import logging
 import os
 import re
 import shutil
@@ -17,15 +16,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 
 TEMPORARY = f".{'[0-9a-f]' * 12}."
 """As a glob, how the temporary name of a file begins. The file's own name follows."""
 SEAL = ".sha256"
 _NEGATIVE = re.compile(r"-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _IN_USE = (5, 32, 33)  # Windows's errors for a file that another program has open
-
-log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -131,9 +128,19 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
 
 def check_version(path: Path | str, found: object, newest: int) -> None:
     if found not in range(1, newest + 1):
-        raise InputError(
-            f"{path} has format version {found}, and this thetalab reads up to {newest}: upgrade it"
-        )
+        why = f"this thetalab reads up to {newest}: upgrade it"
+        raise InputError(f"{path} has format version {found}, and {why}")
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A JSON object, less its format's version. It is empty if the file is missing or damaged."""
+    try:
+        plain = dict(read_json(path))
+        version = plain.pop("format_version")
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+    check_version(path, version, newest)
+    return plain
 
 
 def digest(*parts: Any) -> str:

@@ -51,10 +51,8 @@ def require_replaceable(path: Path, is_ours: bool, inputs: Iterable[Path], force
     if path.is_dir():
         raise InputError(f"{path} is a folder, where a file has to go: write the results elsewhere")
     if not (is_ours or force):
-        raise InputError(
-            f"{path} would be replaced, and is not as thetalab wrote it. "
-            "Write the results elsewhere, or add --force"
-        )
+        how = "Write the results elsewhere, or add --force"
+        raise InputError(f"{path} would be replaced, and is not as thetalab wrote it. {how}")
 
 
 @contextmanager

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from thetalab.base.errors import log
+
 Show = Callable[[int, int, str], None]
 """Takes the amount done, the total and a note."""
 
@@ -27,7 +29,7 @@ def bar(title: str) -> Iterator[Show]:
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.description}", markup=False),
         console=Console(stderr=True, soft_wrap=True),
-        disable=not logging.getLogger("thetalab").isEnabledFor(logging.INFO),
+        disable=not log.isEnabledFor(logging.INFO),
     )
     task = shown.add_task("")
 

@@ -24,6 +24,7 @@ EPILOG = """It runs FILE, with all your permissions: check only code that you tr
 The exit status is 0 if it is right, 1 if it is wrong, and 2 if it cannot be run.
 For a folder, it is 0 if all is right, and otherwise 1."""
 COMMONEST = 10
+_PLACE = re.compile(r"^(In .*?|\S+, line \d+): ")
 LOOKS: dict[Verdict, tuple[str, str]] = {
     "right": ("✓", "green"),
     "wrong": ("✗", "bold red"),
@@ -51,9 +52,7 @@ def check(arguments: Namespace) -> int:
         marks = mark_all(path, arguments.timeout)
         if out:
             rows = ((*mark[:4], " ".join(" ".join(mark.mistakes).split())) for mark in marks)
-            write_text(
-                out, csv_text([("student", "file", "function", "verdict", "mistake"), *rows])
-            )
+            write_text(out, csv_text([(*Mark._fields[:4], "mistake"), *rows]))
     _show_class(marks)
     return int(any(mark.verdict != "right" for mark in marks))
 
@@ -68,16 +67,9 @@ def _show_class(marks: list[Mark]) -> None:
         for student, each in students.items()
     ]
     print_table(Table(["student", *functions], rows))
-    made = {
-        (
-            m.student,
-            m.function,
-            re.sub(r"^(In .*?|\S+, line \d+): ", "", said).partition("\n")[0],
-        ): 1
-        for m in marks
-        for said in m.mistakes
-    }
-    counts = Counter(each[1:] for each in made)
+    made = ((m, _PLACE.sub("", said).partition("\n")[0]) for m in marks for said in m.mistakes)
+    once_each = dict.fromkeys((mark.student, mark.function, said) for mark, said in made)
+    counts = Counter(each[1:] for each in once_each)
     say("\nThe commonest mistakes, by how many students made them:" if counts else "\nAll right.")
     for (function, said), count in counts.most_common(COMMONEST):
         say(f"{count:5}  {function}{': ' * bool(function)}{said}")

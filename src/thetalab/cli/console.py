@@ -21,7 +21,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
-from thetalab.base.errors import GradientCheckError, InputError, causes
+from thetalab.base.errors import GradientCheckError, InputError, causes, log
 from thetalab.base.files import csv_text
 from thetalab.base.progress import printable
 
@@ -73,9 +73,8 @@ def reporting() -> Iterator[None]:
     """Show what thetalab logs, and end on a user's error with a message and no traceback."""
     gc.set_threshold(200_000)  # or a quarter of the time that libraries take to load goes on it
     atexit.register(gc.freeze)
-    logger = logging.getLogger("thetalab")
-    logger.handlers, logger.propagate = [_Messages()], False
-    logger.setLevel(logging.INFO)
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would give a pipe its ANSI code page
             encoding = stream.encoding if stream.isatty() else "utf-8"

@@ -1,6 +1,5 @@
 """thetalab predict"""
 
-import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from thetalab.base.arrays import Array, dense
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.ownership import output_file
 from thetalab.cli.console import A_MODEL, print_csv, print_table, say
 from thetalab.data import drift
@@ -36,9 +35,8 @@ It prints CSV with the columns source, label and probability, and, on standard e
 the scores for files that have labels."""
 
 Row = tuple[object, ...]
+Printed = tuple[Row, Iterator[Row]]
 Columns = list[tuple[str, Sequence[object]]]
-
-log = logging.getLogger(__name__)
 
 
 def predict_arguments(parser: ArgumentParser) -> None:
@@ -106,10 +104,8 @@ def _read(name: str, model: Model, arguments: Namespace) -> Query:
         raise InputError(f"--keep needs a table, and {name} is not one")
     changed, shifted = drift.compare(query.X, model.schema.columns)
     if changed and not arguments.force:
-        raise InputError(
-            f"{name}: {'; '.join(changed)}. Has a unit or a meaning changed? Mend the file, "
-            "or add --force to go on all the same"
-        )
+        how = "Mend the file, or add --force to go on all the same"
+        raise InputError(f"{name}: {'; '.join(changed)}. Has a unit or a meaning changed? {how}")
     for line in changed:
         log.warning("%s: %s", name, line)
     for line in shifted:
@@ -117,14 +113,11 @@ def _read(name: str, model: Model, arguments: Namespace) -> Query:
     return query
 
 
-def _table(
-    name: str, query: Query, model: Model, arguments: Namespace
-) -> tuple[Row, Iterator[Row]]:
+def _table(name: str, query: Query, model: Model, arguments: Namespace) -> Printed:
     """The header, and the rows."""
     said, confidences = _decide(query, model)
     _print_scores(name, query, model, said)
-    names = model.task.names
-    answers = [names[k] for k in said] if names else _numbers(said)
+    names, answers = model.task.names, model.task.spelt(said).tolist()
     ids = [c for c in model.schema.columns if c.role is Role.id and c.name in query.cells]
     asked = set(map(name_key, arguments.keep))
     unasked = (c for c in model.schema.columns if not asked & {name_key(c.name), str(c.position)})
@@ -149,27 +142,19 @@ def _table(
 def _more_columns(query: Query, model: Model, arguments: Namespace) -> Columns:
     task, is_plain = model.task, not arguments.submission
     columns: Columns = []
-    if (
-        isinstance(task, Classification)
-        and task.units == 2
-        and is_plain
-        and not arguments.all_probabilities
-    ):
+    is_wanted = is_plain and not arguments.all_probabilities
+    if isinstance(task, Classification) and task.units == 2 and is_wanted:
         p = model.probabilities(np.concatenate(list(model.blocks(query.X))))[:, task.positive]
         columns.append((f"probability_{task.names[task.positive]}", [f"{x:.6f}" for x in p]))
     if isinstance(task, Regression) and arguments.interval:
         ends = task.bounds(np.concatenate(list(model.blocks(query.X))), arguments.interval)
-        columns += zip(("low", "high"), map(_numbers, ends), strict=True)
+        columns += zip(("low", "high"), (task.spelt(end).tolist() for end in ends), strict=True)
     if is_plain and any(column.summary for column in model.schema.columns):
         columns.append(("unusual", drift.unusual(query.X, model.schema.columns)))
     if arguments.explain:
         each = reasons(model, dense(query.X, "--explain"), arguments.explain)
         columns += [(f"reason_{n}", texts) for n, texts in enumerate(each, start=1)]
     return columns
-
-
-def _numbers(values: Array) -> list[float]:
-    return [float(f"{y:.9g}") for y in values]
 
 
 def _decide(query: Query, model: Model) -> tuple[Array, list[float]]:
@@ -197,18 +182,13 @@ def _print_scores(name: str, query: Query, model: Model, said: Array) -> None:
     log.info("%s: %s %s%s", name, metric.name, score, counts)
     known = query.y >= 0 if model.task.labels else np.full(len(rows), True)
     if unknown := np.sum(~known):
-        log.warning(
-            "%s: %d rows have a label that the model does not know, and are left out below",
-            name,
-            unknown,
-        )
+        what = "have a label that the model does not know, and are left out below"
+        log.warning("%s: %d rows %s", name, unknown, what)
     if scores := scores_on(model, query.X, rows[known], query.y[known]):
         print_table(score_table({name: scores}, model.task.is_rare), file=sys.stderr)
 
 
-def _submission(
-    query: Query, model: Model, ids: list[Column], answers: Sequence[object]
-) -> Columns:
+def _submission(query: Query, model: Model, ids: list[Column], answers: list[object]) -> Columns:
     label = model.schema.label_column
     label = label if isinstance(label, str) else "label"
     if ids:

@@ -1,6 +1,5 @@
 """thetalab init, inspect and clean"""
 
-import logging
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from rich.filesize import decimal
 
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.paths import outputs
 from thetalab.cli.console import print_csv, say
 from thetalab.config.overrides import Composer, quoted
@@ -25,8 +24,6 @@ INSPECT = """examples:
   thetalab inspect titanic.csv data.label_column=Survived data.roles.Pclass=category
 
 It prints CSV with the columns column, role, missing and note."""
-
-log = logging.getLogger(__name__)
 
 
 def init_arguments(parser: ArgumentParser) -> None:

@@ -1,13 +1,12 @@
 """thetalab ui, report, export, register and draw"""
 
-import logging
 import re
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.files import write_text
 from thetalab.base.ownership import output_file
 from thetalab.cli.console import A_MODEL, A_RUN, FORCE, say
@@ -22,15 +21,13 @@ from thetalab.runs import cache
 from thetalab.runs.fitting import fit, rows_for
 from thetalab.runs.prepared import cached_data, load_prepared
 from thetalab.runs.stored import find_model, model_inputs, register_run, stored
-from thetalab.tracking.address import is_served, link, registered_page, view_page, when_served
+from thetalab.tracking.address import is_served, link, registered_page, shown_link, view_page
 from thetalab.tracking.outbox import opened
 from thetalab.tracking.ui import serving
 
 MAX_RUNS = 100  # in a report
 # A third of the recipe's epochs, so that the drawing page opens within seconds.
 QUICK = ("experiment=digits_best", "train.max_iter=40", "train.schedule_length=40")
-
-log = logging.getLogger(__name__)
 
 
 def ui_arguments(parser: ArgumentParser) -> None:
@@ -100,12 +97,11 @@ def register(arguments: Namespace) -> None:
     if not name.strip() or name != name.strip() or re.search(r"[/:@?#%\\]", name):
         raise InputError(rf"a model's name cannot be blank, or hold / : @ ? # % or \: {name!r}")
     if alias is not None and not re.fullmatch(r"(?!latest$|v\d+$)[\w-]+", alias, re.A | re.I):
-        raise InputError(
-            f"an alias is letters, digits, - and _, and neither latest nor like v1: not {alias!r}"
-        )
+        rule = "letters, digits, - and _, and neither latest nor like v1"
+        raise InputError(f"an alias is {rule}: not {alias!r}")
     version = register_run(arguments.run, name, alias)
     say(f"Registered as version {version} of {name}.", sys.stderr)
-    say(f"In MLflow: {link(registered_page(name, version))}{when_served()}", sys.stderr)
+    say(f"In MLflow: {shown_link(registered_page(name, version))}", sys.stderr)
     say(f"models:/{name}@{alias}" if alias else f"models:/{name}/{version}")
 
 
@@ -119,11 +115,9 @@ def draw_arguments(parser: ArgumentParser) -> None:
 def draw(arguments: Namespace) -> None:
     if not 0 <= (arguments.port or 0) <= 65535:
         raise InputError("--port must be from 1 to 65535")
-    board = Board(
-        find_model(arguments.model) if arguments.model else _digit_model(), arguments.save_to
-    )
+    model = find_model(arguments.model) if arguments.model else _digit_model()
     try:
-        server = Server(arguments.port or 0, board)
+        server = Server(arguments.port or 0, Board(model, arguments.save_to))
     except OSError as error:
         raise InputError(f"port {arguments.port}: {error.strerror}. Try another --port") from None
     with server, suppress(KeyboardInterrupt):

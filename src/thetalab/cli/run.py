@@ -1,6 +1,5 @@
 """thetalab run"""
 
-import logging
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -8,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from thetalab import stages
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.files import read_json
 from thetalab.base.ownership import output_file
 from thetalab.base.paths import outputs
@@ -37,8 +36,6 @@ EXAMPLES = """examples:
 Keys and their defaults are those of params.yaml. The groups are data= (digits, mnist,
 fashion) and experiment= (ex3, ex4, mnist, fashion, and for the best accuracy table,
 digits_best, mnist_best and fashion_best)."""
-
-log = logging.getLogger(__name__)
 
 
 def run_arguments(parser: ArgumentParser) -> None:
@@ -82,7 +79,7 @@ def _run(config: Config, out: Path | None, force: bool) -> dict[str, Answers]:
             answers = stages.all_but_track(config, folder)
             print_scores(folder)
             say(f"Results: {folder.path}")
-            stages.track(config, folder)
+            stages.log_run(config, folder)
     return answers
 
 
@@ -103,13 +100,11 @@ def _multirun(overrides: list[str], out: Path | None, force: bool) -> None:
             for n, trial in enumerate(trials):
                 log.info("\nRun %d of %d: %s", n + 1, len(trials), trial.name)
                 if answers := _run(trial.config, folder / str(n), force).get("validation"):
-                    outcomes.append(
-                        Outcome.of(trial, read_json(folder / f"{n}/metrics.json"), answers)
-                    )
+                    scores = read_json(folder / f"{n}/metrics.json")
+                    outcomes.append(Outcome.of(trial, scores, answers))
             if len(outcomes) < len(trials):
-                return say(
-                    "Without validation rows, runs are not ranked. `thetalab sweep` holds some out."
-                )
+                why = "Without validation rows, runs are not ranked"
+                return say(f"{why}. `thetalab sweep` holds some out.")
             write_summary(folder / "summary.csv", settings := compared(outcomes))
     say("")
     print_table(leaderboard(folder, trials[0].metric))

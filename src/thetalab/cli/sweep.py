@@ -65,7 +65,7 @@ def sweep(arguments: Namespace) -> int:
 
 
 def print_leaderboard(folder: RunFolder) -> None:
-    notes = SweepNotes.read(folder.path)
+    notes = SweepNotes.read(folder.path) or SweepNotes()
     print_table(table := leaderboard(folder, METRICS[notes.metric]), LEADERS)
     if len(table.rows) > LEADERS:
         say(f"… and {len(table.rows) - LEADERS} more, in summary.csv")
@@ -90,9 +90,8 @@ def _adopt(winner: Point) -> None:
     wanted, had = winner.config.as_written(), now.as_written()
     values = {key: value for key, value in wanted.items() if key not in had or had[key] != value}
     set_params(path, values | ({"sweep.axes": []} if now.sweep.axes else {}))
-    say(
-        f"Set {', '.join(values) or 'no other value'} in {path}. `dvc repro` now trains the winner."
-    )
+    keys = ", ".join(values) or "no other value"
+    say(f"Set {keys} in {path}. `dvc repro` now trains the winner.")
 
 
 def _say_how_to_adopt(winner: Point) -> None:

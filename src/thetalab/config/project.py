@@ -1,7 +1,6 @@
 """A project's files: making them from the packaged template, and editing params.yaml."""
 
 import io
-import logging
 import shutil
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.files import write_text
 from thetalab.base.paths import TEMPLATE
 from thetalab.config.schema import Flat
@@ -19,8 +18,6 @@ FILES = (
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
 )
 DATA = Path("data/.gitkeep")  # dvc.yaml depends on this folder, and git keeps no empty one
-
-log = logging.getLogger(__name__)
 
 
 def create_project(folder: Path, data: Path | None = None) -> None:

@@ -136,9 +136,7 @@ class Config:
         if sum(s for s in (self.data.validation, self.data.test) if not isinstance(s, str)) >= 1:
             raise InputError("data.validation and data.test together leave nothing to train on")
         if self.model.kind == "network" and not self.model.hidden:
-            raise InputError(
-                "model.hidden needs a size. For no hidden layer: model.kind=one_vs_all"
-            )
+            raise InputError("model.hidden needs a size. For none, set model.kind=one_vs_all")
         if self.train.early_stopping and not (self.data.validation or self.train.holdout):
             raise InputError("train.early_stopping needs data.validation or train.holdout above 0")
         if self.sweep.folds == 1:

@@ -1,6 +1,5 @@
 """A data set as it was stored, with what its reader had to say of it."""
 
-import logging
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -9,12 +8,12 @@ from typing import Any, Literal, ParamSpec
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix
+from thetalab.base.errors import log
 from thetalab.data.columns import Column
 
 TaskName = Literal["classification", "regression"]
 P = ParamSpec("P")
 
-log = logging.getLogger(__name__)
 _listeners = ContextVar[tuple[Callable[[str], None], ...]]("say", default=(log.info, log.warning))
 
 

@@ -1,10 +1,9 @@
 """`train.initial_weights`: a model file or a .mat, fitted to this run's classes and scaling."""
 
-import logging
 from pathlib import Path
 
 from thetalab.base.arrays import Array, Matrix
-from thetalab.base.errors import InputError, naming
+from thetalab.base.errors import InputError, log, naming
 from thetalab.base.files import digest
 from thetalab.data.formats.readers import read_variables
 from thetalab.data.images.files import COURSE_LAYOUT
@@ -14,8 +13,6 @@ from thetalab.model.mat import COURSE_ORDER, RISING, from_raw, thetas_and_texts,
 from thetalab.model.model import Model, load_model
 from thetalab.network.architecture import Network
 from thetalab.network.parameters import describe, shapes, unroll
-
-log = logging.getLogger(__name__)
 
 
 def starting_point(path: Path, network: Network, encoder: Encoder) -> Array:

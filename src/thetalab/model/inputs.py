@@ -1,6 +1,5 @@
 """Whatever a model is asked about, as rows of the raw features that it was trained on."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, row_chunks
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.data.columns import Role, features
 from thetalab.data.images.files import SUFFIXES, read_image, white_level
 from thetalab.data.load import read_dataset
@@ -19,8 +18,6 @@ from thetalab.model.encoder import Encoder
 from thetalab.network.examples import as_matrix
 
 SURE = 0.7  # higher would flag more wrong answers, and with them more right ones
-
-log = logging.getLogger(__name__)
 
 
 def raw_features(X: Any, schema: Schema) -> Matrix:

@@ -1,6 +1,5 @@
 """A .mat of Theta1, Theta2, …: the course's, a student's own, or an export."""
 
-import logging
 from collections.abc import Sequence
 from itertools import count, pairwise, takewhile
 from math import isqrt
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.data.formats.readers import read_variables
 from thetalab.data.schema import Schema
 from thetalab.features.step import Step
@@ -21,8 +20,6 @@ from thetalab.training.distortions import drawn_digits
 COURSE_ORDER, RISING = tuple("1234567890"), tuple("0123456789")
 # Weights read the right way name about 75% of the generated digits, and the wrong way about 10%.
 CONVINCING = 0.33
-
-log = logging.getLogger(__name__)
 
 
 def to_raw(thetas: Sequence[Array], steps: Sequence[Step], task: Task) -> list[Array]:

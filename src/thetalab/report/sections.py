@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from PIL import Image
 
 from thetalab import __version__
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, listed
 from thetalab.base.files import digest, read_json
 from thetalab.config.overrides import spell
 from thetalab.figures.scores import draw_cost_curves
@@ -94,10 +94,8 @@ class RunSection:
         last = list(self.scores)[-1]
         score = f"Its {last} {self.metric.name} is {self.metric.in_scores(self.scores[last])}."
         warnings = self.made.warnings if self.made else []
-        self.verdict = [
-            *(folder.verdict() or [score]),
-            *(f"{WARNING}{w.rstrip('.')}." for w in warnings),
-        ]
+        self.verdict = folder.verdict() or [score]
+        self.verdict += [f"{WARNING}{warning.rstrip('.')}." for warning in warnings]
         self.score_table = score_table(self.scores, self.model.task.is_rare)
         self.class_table = class_table(folder)
         self.data_facts, self.training_facts = self._data_facts(), self._training_facts(folder)
@@ -108,20 +106,18 @@ class RunSection:
     def held_out(self, split: str) -> str:
         """The same for runs that were scored on the same rows. Earlier releases kept only keys."""
         rows = self.made and self.made.held_out.get(split)
-        return digest(
-            self.made and (self.made.files, self.made.fold), rows or self.config.flat("data")
-        )
+        source = self.made and (self.made.files, self.made.fold)
+        return digest(source, rows or self.config.flat("data"))
 
     def _data_facts(self) -> list[tuple[str, str]]:
         schema, made, names = self.model.schema, self.made, self.model.task.names
-        more = f", and {len(names) - NAMED_CLASSES:,} more" if len(names) > NAMED_CLASSES else ""
         facts = {
             "Source": self.config.data.source,
             "Examples": made and ", ".join(f"{n:,} {split}" for split, n in made.rows.items()),
             "Split": made and made.split,
             "Features": schema.describe(),
             "Label": schema.label_column if isinstance(schema.label_column, str) else None,
-            "Classes": ", ".join(names[:NAMED_CLASSES]) + more,
+            "Classes": listed(names, NAMED_CLASSES),
             "Preparation": self.model.describe(),
             "Fold": made and made.fold,
             "Notes": made and "; ".join(made.notes),
@@ -151,7 +147,7 @@ class RunSection:
 
 class SweepSection:
     def __init__(self, sweep: Stored) -> None:
-        notes, self.winner = SweepNotes.read(sweep.folder.path), RunSection(sweep)
+        notes, self.winner = SweepNotes.read(sweep.folder.path) or SweepNotes(), RunSection(sweep)
         self.name, self.command = sweep.title or notes.name, notes.command
         self.verdict = notes.verdict or [f"Best: {self.winner.name}", *self.winner.verdict]
         self.pictures = _pictures(sweep.folder, CHARTS)
@@ -164,11 +160,8 @@ class Comparison:
 
     def __init__(self, runs: Sequence[RunSection]) -> None:
         self.runs, self._metric = list(runs), runs[0].metric
-        shared = (
-            s
-            for s in SPLITS
-            if all(r.metric == self._metric and r.score(s) is not None for r in runs)
-        )
+        are_alike = all(run.metric == self._metric for run in runs)
+        shared = (s for s in SPLITS if are_alike and all(r.score(s) is not None for r in runs))
         self._split = next(shared, "")
         self._is_fair = bool(self._split) and len({run.held_out(self._split) for run in runs}) == 1
         if self._is_fair:
@@ -180,10 +173,8 @@ class Comparison:
         (best, second, *_), split, metric = self.runs, self._split, self._metric
         first, then = (metric.in_scores(run.scores[split]) for run in (best, second))
         if tied := [run.name for run in self.runs[1:] if run.score(split) == best.score(split)]:
-            return [
-                f"Tied: {'; '.join([best.name, *tied])}",
-                f"Their {split} {metric.name} is {first}.",
-            ]
+            names = "; ".join([best.name, *tied])
+            return [f"Tied: {names}", f"Their {split} {metric.name} is {first}."]
         return [
             f"Best: {best.name}",
             f"Its {split} {metric.name} is {first}. Next is {second.name}, with {then}.",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from thetalab.base.files import read_rows
 from thetalab.runs.folder import RunFolder
+from thetalab.tasks.intervals import GAP
 from thetalab.tasks.metrics import Metric, Scores, in_order
 
 
@@ -42,13 +43,11 @@ def score_table(scores: Scores, is_rare: bool) -> Table:
     last = list(scores)[-1]
     if any(name.startswith("linear_") for name in scores[last]):
         columns[f"linear model, {last}"] = scores[last], "linear_"
-    rows = [
-        [
-            Cell(m.name),
-            *(Cell(m.in_scores(s, pre), s.get(pre + m.name)) for s, pre in columns.values()),
-        ]
-        for m in in_order(scores, is_rare)
-    ]
+
+    def cells(m: Metric) -> list[Cell]:
+        return [Cell(m.in_scores(s, pre), s.get(pre + m.name)) for s, pre in columns.values()]
+
+    rows = [[Cell(metric.name), *cells(metric)] for metric in in_order(scores, is_rare)]
     return Table(["metric", *columns], rows)
 
 
@@ -73,14 +72,11 @@ def leaderboard(folder: RunFolder, metric: Metric) -> Table:
 
     def score(row: dict[str, str], split: str) -> Cell:
         mean, spread = (number_in(row.get(f"{split}_{metric.name}_{of}")) for of in ("mean", "std"))
-        return Cell(
-            metric.show(mean) + (f" ± {metric.show(spread)}" if row["trials"] != "1" else ""), mean
-        )
+        more = f" ± {metric.show(spread)}" if row["trials"] != "1" else ""
+        return Cell(metric.show(mean) + more, mean)
 
     def cells(rank: int, row: dict[str, str]) -> list[Cell]:
-        gap = {
-            k: x for k in ("gap", "gap_low", "gap_high") if (x := number_in(row.get(k))) is not None
-        }
+        gap = {name: x for name in GAP if (x := number_in(row.get(name))) is not None}
         behind = {key.replace("gap", metric.name): value for key, value in gap.items()}
         word = "too close" if row["too_close_to_call"] == "True" else ""
         return [

@@ -1,6 +1,5 @@
 """outputs/cache: what is costly is kept under a digest, sealed, and checked before use."""
 
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +8,12 @@ from typing import Any
 
 from filelock import ReadWriteLock, Timeout
 
+from thetalab.base.errors import log
 from thetalab.base.files import digest, is_sealed, remove
 from thetalab.base.paths import outputs
 
 KINDS = {"data": "prepared data", "checkpoints": "checkpoints", "trials": "finished trials"}
 KEY_LENGTH = 24
-
-log = logging.getLogger(__name__)
 
 
 def key_for(*parts: Any) -> str:

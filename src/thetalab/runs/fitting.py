@@ -138,9 +138,8 @@ def fit(
     model = Model(encoder.schema, encoder.steps, task, network, networks, parameters_of(config))
     if dataset.is_table:
         model = replace(model, average=np.ravel(examples.X.mean(axis=0, dtype=float)))
-    model = _with_threshold(
-        model, threshold_for(config, encoder), examples, validation, layout.held_out
-    )
+    threshold = threshold_for(config, encoder)
+    model = _with_threshold(model, threshold, examples, validation, layout.held_out)
     summary = {name: getattr(result, name) for name in ("best_iteration", "best_iterations")}
     summary |= {"iterations": len(result.costs), "evaluations": result.evaluations}
     summary |= {"stop_reason": result.stop_reason, "seconds": round(progress.seconds, 3)}
@@ -165,13 +164,9 @@ def network_for(config: Config, encoder: Encoder) -> Network:
     if model.threshold is not None:
         if not isinstance(task, Classification) or task.units != 2:
             raise InputError(f"model.threshold is for two classes, not for {task.describe()}")
-        last, is_number = task.labels.index(max(task.labels)), isinstance(model.threshold, float)
-        if (
-            is_number
-            and model.threshold != 0.5
-            and not config.data.positive
-            and task.positive != last
-        ):
+        last = task.labels.index(max(task.labels))
+        is_uneven = isinstance(model.threshold, float) and model.threshold != 0.5
+        if is_uneven and not config.data.positive and task.positive != last:
             raise InputError(
                 f"model.threshold={model.threshold} may be the probability of "
                 f"'{task.names[task.positive]}', the rarer class, or of '{task.names[last]}', "
@@ -187,11 +182,7 @@ def threshold_for(config: Config, encoder: Encoder) -> float | str | None:
 
 
 def _with_threshold(
-    model: Model,
-    threshold: float | str | None,
-    examples: Examples,
-    validation: Examples | None,
-    held_out: Any,
+    model: Model, threshold: Any, examples: Examples, validation: Examples | None, held_out: Any
 ) -> Model:
     """It is tuned on the validation rows, and on what each member held out of its training."""
     if threshold is None or not isinstance(model.task, Classification):

@@ -13,18 +13,12 @@ from thetalab.base.processes import has_ended, owner
 
 SNAPSHOT_AT = (1, 3, 10, 30, 100, 300, 1000)
 DIAGNOSTICS = ("roc", "precision_recall", "calibration", "predicted_vs_actual", "importance")
-PICTURES = (
-    *(
-        f"figures/{name}.png"
-        for name in ("cost", "hidden_layer", "confusion", "mistakes", "sample")
-    ),
-    *(f"figures/diagnostics/{name}.png" for name in (*DIAGNOSTICS, "distortions")),
-)
+MAIN = ("cost", "hidden_layer", "confusion", "mistakes", "sample")
+PICTURES = tuple(f"figures/{name}.png" for name in MAIN)
+PICTURES += tuple(f"figures/diagnostics/{name}.png" for name in (*DIAGNOSTICS, "distortions"))
 LEARNING = {n: f"figures/learning/iteration_{n:04}.png" for n in SNAPSHOT_AT}
-CHARTS = tuple(
-    f"figures/{name}.png"
-    for name in ("heat_map", "accuracy", "cost_curves", "error", "hidden_layers")
-)
+SWEPT = ("heat_map", "accuracy", "cost_curves", "error", "hidden_layers")
+CHARTS = tuple(f"figures/{name}.png" for name in SWEPT)
 SHARED = {
     "run": (
         *("config.yaml", "origin.json", "gradcheck.json", "model.npz", "training.json"),
@@ -35,9 +29,8 @@ SHARED = {
     "sweep": ("trials.csv", "summary.csv", "sweep.json", *CHARTS),
 }
 """What goes to MLflow and into reports. None of it holds a table's rows."""
-FILES = SHARED | {
-    "run": (*SHARED["run"], "snapshots.npz", "live.html", "predictions.csv", "mistakes.csv")
-}
+PRIVATE = ("snapshots.npz", "live.html", "predictions.csv", "mistakes.csv")
+FILES = SHARED | {"run": (*SHARED["run"], *PRIVATE)}
 SINCE_MANIFESTS = ("importance.csv", "verdict.txt", "predictions.csv", "mistakes.csv")
 LOCK, PIPELINE = ".thetalab.lock", ".thetalab.dvc"
 
@@ -134,11 +127,8 @@ class RunFolder:
         manifest, inputs = self._manifest(), {path.resolve() for path in self._inputs}
         # Tables first: if Excel holds one open, the model is then still there.
         for name in sorted((*FILES["run"], *FILES["sweep"]), key=lambda name: ".csv" not in name):
-            if (
-                name != "live.html"
-                and manifest.lists(name)
-                and (self / name).resolve() not in inputs
-            ):
+            is_kept = name == "live.html" or (self / name).resolve() in inputs
+            if manifest.lists(name) and not is_kept:
                 remove(self / name)
 
     def _manifest(self) -> Manifest:

@@ -1,7 +1,6 @@
 """Data that has been read and divided. It is still raw: each fit encodes it afresh."""
 
 import json
-import logging
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from thetalab import __version__
 from thetalab.base import files
 from thetalab.base.arrays import Array, is_sparse
-from thetalab.base.errors import InputError, listed
+from thetalab.base.errors import InputError, listed, log
 from thetalab.config.schema import Config
 from thetalab.data.columns import Role
 from thetalab.data.dataset import Dataset, restored
@@ -29,8 +28,6 @@ UNCENTRED = (
     "the data is large and sparse, and stays sparse, so its columns are not centred as dense ones "
     "would be. This is data.scaling=maxabs; data.scaling=standard would make it dense"
 )
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from thetalab import __version__
 from thetalab.base.errors import InputError, naming
-from thetalab.base.files import check_version, digest, read_json, write_json
+from thetalab.base.files import digest, read_versioned
 from thetalab.base.paths import PACKAGE, locate
 from thetalab.config.schema import Config
 from thetalab.data import builtin
-
-T = TypeVar("T")
 
 FORMAT_VERSION = 1
 UNKNOWN = ["unknown"]
@@ -54,10 +53,26 @@ def digests(files: Iterable[Path]) -> list[str]:
     return found
 
 
-@dataclass(frozen=True, kw_only=True)
-class Provenance:
-    """origin.json. `code`, `files`, `weights` and the `model` made from them are digests."""
+class Notes:
+    """A dataclass that a results folder keeps as JSON. The first release wrote none."""
 
+    NAME: ClassVar[str]
+
+    def text(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION} | vars(self), indent=2) + "\n"
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        with suppress(TypeError):  # it is missing, or damaged
+            return cls(**read_versioned(folder / cls.NAME, FORMAT_VERSION))
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance(Notes):
+    """`code`, `files`, `weights` and the `model` made from them are digests."""
+
+    NAME = "origin.json"
     thetalab: str
     code: str
     files: list[str]
@@ -79,17 +94,8 @@ class Provenance:
             weights = digests(weights_files(config))
         except InputError:  # it has gone since it was read, or was never pulled
             weights = UNKNOWN
-        known = {
-            key: data[key] for key in ("files", "rows", "notes", "warnings", "split", "held_out")
-        }
+        known = {k: data[k] for k in ("files", "rows", "notes", "warnings", "split", "held_out")}
         return cls(thetalab=__version__, code=code_digest(), weights=weights, **known | more)
-
-    def text(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION} | vars(self), indent=2) + "\n"
-
-    @classmethod
-    def read(cls, folder: Path) -> Self | None:
-        return _read(cls, folder / "origin.json")
 
     def changes(self, before: Config, now: Config) -> list[str]:
         """What else differs, as a run is repeated. A file that an override replaced is no news."""
@@ -108,29 +114,9 @@ class Provenance:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SweepNotes:
-    """sweep.json. The first release wrote none."""
-
+class SweepNotes(Notes):
+    NAME = "sweep.json"
     name: str = "sweep"
     command: str = ""
     verdict: list[str] = field(default_factory=list)
     metric: str = ""
-
-    def write(self, folder: Path) -> None:
-        write_json(folder / "sweep.json", {"format_version": FORMAT_VERSION} | vars(self))
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        return _read(cls, folder / "sweep.json") or cls()
-
-
-def _read(kind: type[T], path: Path) -> T | None:
-    """None if the file is damaged or missing, as it is in the first release's results."""
-    try:
-        plain = read_json(path)
-        check_version(path, plain.pop("format_version"), FORMAT_VERSION)
-        return kind(**plain)
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return None

@@ -23,14 +23,8 @@ from thetalab.runs.provenance import Provenance
 from thetalab.tracking import views
 from thetalab.tracking.record import OWNER_TAG, Record
 
-SYMBOLS = {
-    "model.hidden": "h",
-    "train.lambda": "λ",
-    "train.max_iter": "it",
-    "train.learning_rate": "α",
-    "train.batch_size": "batch",
-    "data.seed": "split",
-}
+SYMBOLS = {"model.hidden": "h", "train.lambda": "λ", "train.max_iter": "it"}
+SYMBOLS |= {"train.learning_rate": "α", "train.batch_size": "batch", "data.seed": "split"}
 SELF_EXPLAINING = (
     *("data", "data.source", "experiment"),
     *("model.activation", "model.kind", "model.output", "train.dtype", "train.optimizer"),
@@ -128,15 +122,11 @@ def finished(record: Record, folder: RunFolder) -> Record:
     # The UI lists metrics in the order of their logging, so the held-out ones go first.
     metrics = dict(sorted(_numbers(scores).items(), key=lambda item: item[0].startswith("train_")))
     metrics |= {name: training[name] for name in ("iterations", "evaluations")}
+    metrics |= {"train_seconds": training["seconds"]} | _per_class(folder) | record.metrics
+    tags = record.tags | {"stop_reason": training["stop_reason"]} | views.IMAGES_TAG
+    record = so_far(record, folder.curves() | {"time": training["times"]})
     return replace(
-        so_far(record, folder.curves() | {"time": training["times"]}),
-        status="FINISHED",
-        metrics=metrics
-        | {"train_seconds": training["seconds"]}
-        | _per_class(folder)
-        | record.metrics,
-        tags=record.tags | {"stop_reason": training["stop_reason"]} | views.IMAGES_TAG,
-        seconds=training["seconds"],
+        record, status="FINISHED", metrics=metrics, tags=tags, seconds=training["seconds"]
     )
 
 

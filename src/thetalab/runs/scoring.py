@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from thetalab.base.arrays import Array
+from thetalab.base.errors import listed
 from thetalab.base.files import csv_text, write_text
-from thetalab.config.schema import Config, ModelConfig, TrainConfig, defaults
+from thetalab.config.schema import Config, ModelConfig, TrainConfig
 from thetalab.data.columns import features
 from thetalab.data.dataset import Dataset, as_text
 from thetalab.model.model import Model
@@ -18,7 +19,7 @@ from thetalab.network.examples import class_factors
 from thetalab.runs.fitting import Fitted, Rows, fit, rows_for, threshold_for
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.prepared import Prepared
-from thetalab.tasks.intervals import gap
+from thetalab.tasks.intervals import GAP, gap
 from thetalab.tasks.metrics import METRICS, Answers, Scores
 from thetalab.tasks.task import Classification, Regression
 
@@ -28,14 +29,15 @@ LINEAR_ROWS = 20_000  # that λ is chosen on: with more, it hardly matters
 LIKE_THE_NETWORK = ("model.threshold", "train.class_weight", "train.fraction", "train.seed")
 MISTAKES = 100
 EACH_PROBABILITY_UP_TO = 100  # classes
-LONG_TAIL = (
-    2.0  # the top twentieth is this many times further above the median than the bottom is below
-)
+LONG_TAIL = 2.0  # times further that the top twentieth is from the median than the bottom one
 WARNING = "Warning: "
+
+Parts = Mapping[str, Array]
+"""The rows of each split."""
 
 
 def score(
-    model: Model, config: Config, data: Prepared, parts: Mapping[str, Array], with_intervals: bool
+    model: Model, config: Config, data: Prepared, parts: Parts, with_intervals: bool
 ) -> tuple[Scores, dict[str, Answers]]:
     """Each split's metrics and answers. Only the training split's cost includes the penalty."""
     scores: Scores = {}
@@ -56,14 +58,12 @@ def score(
 
 
 def linear_scores(
-    config: Config, data: Prepared, network: dict[str, Answers], parts: Mapping[str, Array]
+    config: Config, data: Prepared, network: dict[str, Answers], parts: Parts
 ) -> Scores:
     """The course's logistic or ridge regression on the same rows, and how far behind it is."""
-    values = config.as_written()
-    values = defaults() | {
-        k: v for k, v in values.items() if k in LIKE_THE_NETWORK or k.startswith("data.")
-    }
-    values |= LINEAR | {"data.scaling": "auto", "data.bins": 0}
+    written = config.as_written()
+    alike = {k: v for k, v in written.items() if k in LIKE_THE_NETWORK or k.startswith("data.")}
+    values = alike | LINEAR | {"data.scaling": "auto", "data.bins": 0}
     tried = [Config.of(values | {"train.lambda": l2}) for l2 in LINEAR_LAMBDAS]
     rows = rows_for(tried[0], data)
     linear = tried[0] if len(rows.train) > LINEAR_ROWS else _best_of(tried, data, rows.train)
@@ -71,14 +71,11 @@ def linear_scores(
     (scores, answers), loss = score(model, linear, data, parts, True), METRICS[model.task.loss]
     found: Scores = {}
     for split, each in scores.items():
-        found[split] = {
-            f"linear_{k}": v for k, v in each.items() if "baseline" not in k and "cost" not in k
-        }
+        shown = (name for name in each if "baseline" not in name and "cost" not in name)
+        found[split] = {f"linear_{name}": each[name] for name in shown}
         behind = gap(loss, {(0, 0): answers[split]}, {(0, 0): network[split]})
         if split != "train" and all(map(math.isfinite, behind)):
-            found[split] |= zip(
-                ("linear_gap", "linear_gap_low", "linear_gap_high"), behind, strict=True
-            )
+            found[split] |= zip((f"linear_{name}" for name in GAP), behind, strict=True)
     return found
 
 
@@ -103,11 +100,7 @@ def write_per_class(folder: RunFolder, model: Model, answers: dict[str, Answers]
 
 
 def write_predictions(
-    folder: RunFolder,
-    model: Model,
-    dataset: Dataset,
-    parts: Mapping[str, Array],
-    answers: dict[str, Answers],
+    folder: RunFolder, model: Model, dataset: Dataset, parts: Parts, answers: dict[str, Answers]
 ) -> None:
     """predictions.csv has every held-out row, and mistakes.csv the worst, with their features."""
     held_out = [split for split in parts if split != "train"]
@@ -117,11 +110,8 @@ def write_predictions(
         return
     rows = np.concatenate([parts[split] for split in held_out])
     splits = np.repeat(held_out, [len(parts[split]) for split in held_out])
-    said, names = Answers.joined([answers[split] for split in held_out]), np.array(model.task.names)
-
-    def spelt(encoded: Array) -> Array:
-        return names[encoded] if len(names) else np.array([float(f"{y:.9g}") for y in encoded])
-
+    said, names = Answers.joined([answers[split] for split in held_out]), model.task.names
+    spelt = model.task.spelt
     columns = [("row", rows + 1 if dataset.numbers is None else dataset.numbers[rows])]
     columns += [("split", splits), ("label", spelt(said.actual)), ("answer", spelt(said.predicted))]
     columns += [(name, as_text(text[rows])) for name, text in (dataset.cells or {}).items()]
@@ -193,16 +183,12 @@ def _threshold(config: Config, model: Model, has_validation: bool) -> list[str]:
         return [f"{WARNING}no threshold could be tuned: the held-out rows are all of one class."]
     line = f"The answer is '{name}' from a probability of {task.threshold:.4g} up."
     if isinstance(aim, str):
-        where = (
-            "the validation split, which it flatters"
-            if has_validation
-            else "held-out training rows"
-        )
-        line += f" That threshold was tuned for {aim} on {where}."
+        flattered = "the validation split, which it flatters"
+        line += f" That threshold was tuned for {aim} on "
+        line += f"{flattered if has_validation else 'held-out training rows'}."
     if config.model.threshold is None:
-        line += (
-            " To catch more, set model.threshold=recall:0.8; to flag a tenth of the rows, top:0.1."
-        )
+        line += " To catch more, set model.threshold=recall:0.8;"
+        line += " to flag a tenth of the rows, top:0.1."
     return [line]
 
 
@@ -226,10 +212,8 @@ def _warnings(
     name = "accuracy" if task.labels else "rmse"
     is_constant = METRICS[name].sign * (each[name] - each[f"baseline_{name}"]) <= 0
     # A model can rank the rows well, and still lose to one answer in accuracy.
-    if (
-        is_constant
-        and each.get("auc_low", each.get("auc", 0.5 if len(set(said.actual)) > 1 else 1)) <= 0.5
-    ):
+    auc = each.get("auc_low", each.get("auc", 0.5 if np.ptp(said.actual) else 1))
+    if is_constant and auc <= 0.5:
         lines.append(
             f"on the {split} split the model is no better than the baseline of always giving the "
             f"{'commonest class' if task.labels else 'mean'}. Check the columns with `thetalab "
@@ -237,15 +221,12 @@ def _warnings(
             "else a lower one and more train.max_iter."
         )
     if task.labels and len(never := np.setdiff1d(said.actual, said.predicted)):
-        names = ", ".join(f"'{task.names[k]}'" for k in never[:8])
-        names += f" and {len(never) - 8} more" if len(never) > 8 else ""
+        names = listed([f"'{task.names[k]}'" for k in never])
         tries = [] if config.train.class_weight else ["train.class_weight=balanced"]
         if task.units == 2 and said.positive in never and config.model.threshold != "recall:0.8":
             tries = ["model.threshold=recall:0.8"]
-        remedy = f"Try {tries[0]}, or bring" if tries else "Bring"
-        lines.append(
-            f"on the {split} split, the model never predicts {names}. {remedy} more examples."
-        )
+        remedy = f"{f'Try {tries[0]}, or bring' if tries else 'Bring'} more examples"
+        lines.append(f"on the {split} split, the model never predicts {names}. {remedy}.")
     return lines
 
 
@@ -263,6 +244,6 @@ def _advice(config: Config, model: Model, train: Answers) -> list[str]:
             lines.append("The label has a long tail: data.label_scale=log may lower its mape.")
     if model.schema.columns and (config.model, config.train) == (ModelConfig(), TrainConfig()):
         lines.append(
-            "These are the course's settings, for its digits. For a table, try experiment=table."
+            "These settings are for the course's digits. For a table, try experiment=table."
         )
     return lines

@@ -1,7 +1,6 @@
 """An earlier run, sweep or model, be it a folder on this disk or in MLflow."""
 
 import ast
-import logging
 import os
 import re
 import shlex
@@ -12,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.files import digest, write_json, write_text
 from thetalab.config.overrides import Composer, spell
 from thetalab.config.schema import KEYS, Config, defaults, escaped, read_params
@@ -26,8 +25,6 @@ from thetalab.tracking.outbox import latest_file, opened
 from thetalab.tracking.record import LOGGED_TAG, PARENT_TAG
 
 FETCHED = {name.partition("/")[0] for names in SHARED.values() for name in names} | {"best"}
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,13 +56,10 @@ class Stored:
     def config(self) -> Config:
         # DVC brings back a model from its cache without the config.yaml that `track` writes.
         made = Provenance.read(self.run.path)
-        if not self.run.config.exists() or (
-            made and made.model not in (None, digest(self.model_file))
-        ):
-            raise InputError(
-                f"{self.handle} has no config.yaml that goes with its model. "
-                "Finish it with `dvc repro`, or with the command that began it"
-            )
+        is_anothers = made and made.model and made.model != digest(self.model_file)
+        if is_anothers or not self.run.config.exists():
+            how = "Finish it with `dvc repro`, or with the command that began it"
+            raise InputError(f"{self.handle} has no config.yaml that goes with its model. {how}")
         return Config.of(read_params(self.run.config))
 
 
@@ -102,10 +96,8 @@ def stored(text: str | None) -> Iterator[Stored]:
     if text is not None and not _is_run_id(text):
         folder = RunFolder(Path(text).expanduser())
         if not (folder.holds() or folder.model.is_file()):
-            raise InputError(
-                f"{text} is neither a results folder nor a run's id, "
-                "which is the 32 letters and digits in the run's link"
-            )
+            what = "which is the 32 letters and digits in the run's link"
+            raise InputError(f"{text} is neither a results folder nor a run's id, {what}")
         with folder.locked() if os.access(folder.path, os.W_OK) else nullcontext():
             yield Stored(folder, text)
         return
@@ -132,9 +124,8 @@ def _fetch(store: Any, run: Any, folder: RunFolder) -> None:
     store.download(run, folder.path, FETCHED)
     if (folder / "trials.csv").exists():
         return folder.declare("sweep")
-    if not (
-        params := {k: escaped(_value(text)) for k, text in run.data.params.items() if k in KEYS}
-    ):
+    params = {key: escaped(_value(text)) for key, text in run.data.params.items() if key in KEYS}
+    if not params:
         raise InputError(f"the run {run.info.run_id} is {run.info.status}, and has no settings")
     if not folder.config.exists():
         write_text(folder.config, Config.of(params).yaml())
@@ -189,9 +180,7 @@ def register_run(text: str, name: str, alias: str | None) -> str:
 
         run_id = run.handle if run.title else run_with_model(store, run.model_file)
         if run_id is None:
-            raise InputError(
-                f"no run in {shown()} has the model of {text}. "
-                f"`thetalab run --from {text}` makes one"
-            )
+            how = f"`thetalab run --from {text}` makes one"
+            raise InputError(f"no run in {shown()} has the model of {text}. {how}")
         model_id = log_model(store, run_id, run.model_file, params_of(run.config))
         return register(store, run_id, model_id, name, alias)

@@ -2,16 +2,15 @@
 
 import base64
 import io
-import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache as once
 from pathlib import Path
 
 import numpy as np
 
+from thetalab.base.errors import log, warn_once
 from thetalab.base.files import read_json, remove, sealing, write_arrays, write_json, write_text
 from thetalab.base.progress import bar
 from thetalab.config.schema import Config
@@ -25,13 +24,13 @@ from thetalab.runs.provenance import code_digest, digests, weights_files
 from thetalab.runs.records import so_far, started_alone
 from thetalab.tasks.task import Regression
 from thetalab.tracking.outbox import EVERY, LiveRun
+from thetalab.tracking.record import status_after
 
 UNRELATED = ("train.max_iter", "train.checkpoint_seconds", "train.refit", "data.source")
 
-log = logging.getLogger(__name__)
-_warn_once = once(log.warning)
 WORTH_WATCHING = 4.0  # seconds: a shorter training would be over before MLflow had loaded
 REDRAW = 2.0  # seconds between two drawings of the page, at least
+ENDINGS = {None: "Finished", "KILLED": "Interrupted", "FAILED": "Failed"}
 PAGE = """<!doctype html>
 <meta charset="utf-8"><title>thetalab: cost {cost:.4g}</title>
 <h2 style="font-family: sans-serif"><span id="state">{state}</span>
@@ -60,16 +59,11 @@ class Checkpoint:
     """
 
     def __init__(self, key: str, config: Config) -> None:
-        self._key, self._options = key, config.train
+        self._key, self._config, self._options = key, config, config.train
         self.folder = cache.entry("checkpoints", f"{key}-{config.train.max_iter}")
 
     def fit(
-        self,
-        config: Config,
-        data: Prepared,
-        rows: Rows,
-        state: State | None = None,
-        watch: Callable[[Progress, bool], None] = lambda progress, saved: None,
+        self, data: Prepared, rows: Rows, state: State | None, watch: Watch | None = None
     ) -> Fitted:
         """As `fit`. `watch` also learns whether a checkpoint was just written."""
         due = time.monotonic() + self._options.checkpoint_seconds
@@ -79,9 +73,10 @@ class Checkpoint:
             if saved := time.monotonic() >= due:
                 self.save(progress.state(), progress.curves())
                 due = time.monotonic() + self._options.checkpoint_seconds
-            watch(progress, saved)
+            if watch:
+                watch(progress, saved)
 
-        return fit(config, data, rows, self._furthest(state), save_if_due)
+        return fit(self._config, data, rows, self._furthest(state), save_if_due)
 
     def save(self, state: State, curves: dict[str, list[float]]) -> None:
         """A checkpoint is a convenience: training goes on without one."""
@@ -90,7 +85,7 @@ class Checkpoint:
                 write_arrays(temporary / "state.npz", dict(state))
                 write_json(temporary / "curves.json", curves)
         except OSError as error:
-            _warn_once(f"no checkpoint can be written in {self.folder.parent}: {error.strerror}")
+            warn_once(f"no checkpoint can be written in {self.folder.parent}: {error.strerror}")
 
     def curves(self) -> dict[str, list[float]] | None:
         """For another process, which watches the training."""
@@ -137,7 +132,7 @@ def train_model(
                 if watch:
                     watch(progress, saved)
 
-            fitted = checkpoint.fit(config, data, rows, watch=on_step)
+            fitted = checkpoint.fit(data, rows, None, on_step)
         checkpoint.save(fitted.state or {}, fitted.curves)  # so that no later failure costs it
         return fitted
 
@@ -196,16 +191,15 @@ def watching(config: Config, data: Prepared, folder: RunFolder) -> Iterator[Watc
             _show(folder, latest := progress, "Training", config.train.checkpoint_seconds)
             drawn = time.monotonic()
 
-    state, status = "Finished", None
+    status = None
     try:
         yield watch
     except BaseException as error:
-        is_stop = isinstance(error, KeyboardInterrupt)
-        state, status = ("Interrupted", "KILLED") if is_stop else ("Failed", "FAILED")
+        status = status_after(error)
         raise
     finally:
         if latest:
-            _show(folder, latest, state, 0)
+            _show(folder, latest, ENDINGS[status], 0)
         if live:
             live.end(status)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from thetalab import stages
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest, holding, read_json
+from thetalab.base.files import digest, holding, read_json, write_text
 from thetalab.base.paths import outputs
 from thetalab.base.progress import Show, bar
 from thetalab.config.schema import Config
@@ -29,6 +29,7 @@ from thetalab.sweep.space import Point, Space
 from thetalab.sweep.summary import draw_charts, verdict, write_summary, write_trials
 from thetalab.sweep.workers import LocalWorkers, RayWorkers, Workers
 from thetalab.tasks.metrics import Scores
+from thetalab.tracking.record import status_after
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,7 @@ def run_sweep(
                 sweep.train()
                 return sweep.conclude(folder, best)
             except BaseException as error:
-                sweep.records.abandon(
-                    "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
-                )
+                sweep.records.abandon(status_after(error))
                 raise
 
 
@@ -96,15 +95,14 @@ class _Sweep:
 
     def train(self) -> None:
         options = self._space.options
-        workers = (
-            RayWorkers(options.ray, options.jobs) if options.ray else LocalWorkers(options.jobs)
-        )
-        if not options.ray:
+        if options.ray:
+            workers: Workers = RayWorkers(options.ray, options.jobs)
+        else:
+            workers = LocalWorkers(options.jobs)
             workers.slots = jobs_that_fit(self.planned, workers.slots, bool(options.jobs))
         with closing(workers), bar("Trials") as show:
             if not self._space.is_search:
                 return self._run(self.planned, len(self.planned), workers, show)
-            from thetalab.sweep.search import search
 
             def scores(settings: list[list[Point]]) -> list[float | None]:
                 each = [self._planner.trials(points) for points in settings]
@@ -113,7 +111,7 @@ class _Sweep:
                 found = (ranked(self._outcomes[trial.key] for trial in trials) for trials in each)
                 return [r[0].metric.sign * r[0].mean() if r else None for r in found]
 
-            search(self._space, scores)
+            self._space.search(scores)
 
     def _run(self, trials: list[Trial], total: int, workers: Workers, show: Show) -> None:
         """The outcomes stay in the order in which they were planned."""
@@ -145,10 +143,10 @@ class _Sweep:
                 stages.deliver(settings[0].best.config, best, fitted)  # only now is test scored
                 scores = read_json(best.metrics)
             words = verdict(self._space, settings, scores, len(failures))
-            replace(self._notes, verdict=words).write(folder.path)
+            write_text(folder / SweepNotes.NAME, replace(self._notes, verdict=words).text())
         for checkpoint in checkpoints:
             checkpoint.discard()
-        self.records.finish(folder, settings, scores, len(failures))
+        self.records.finish(folder, settings, words, len(failures))
         return Result(folder, settings, failures, self._reused, self.records.links(settings))
 
 
@@ -157,6 +155,5 @@ def _winner(trial: Trial) -> tuple[Fitted, list[Any]]:
     is_a_run = all(map(np.array_equal, trial.rows, rows_for(trial.config, trial.data)))
     if not cache.is_sound(trial.folder.path):
         raise InputError(f"{trial.folder.path} was changed while the sweep ran: run it again")
-    return train_model(
-        trial.config, trial.data, scored=Fitted.load(trial.folder) if is_a_run else None
-    )
+    scored = Fitted.load(trial.folder) if is_a_run else None
+    return train_model(trial.config, trial.data, scored=scored)

@@ -2,6 +2,7 @@
 
 import socket
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -62,7 +63,8 @@ def _fit(job: Job, data: Prepared, scratch: Path) -> Fitted:
     if job.weights:
         (copy := scratch / Path(str(config.train.initial_weights)).name).write_bytes(job.weights)
         config = Config.of(config.as_written() | {"train.initial_weights": str(copy)})
-    fitted = (job.checkpoint.fit if job.checkpoint else fit)(config, data, job.rows, job.state)
+    train = job.checkpoint.fit if job.checkpoint else partial(fit, config)
+    fitted = train(data, job.rows, job.state)
     return replace(fitted, model=replace(fitted.model, parameters=parameters_of(job.config)))
 
 

@@ -1,14 +1,13 @@
 """Points as trials: their data prepared, their networks checked, and each given its key."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, starmap
 from pathlib import Path
 from typing import Any
 
-from thetalab.base.errors import InputError
-from thetalab.base.files import check_version, digest, holding, read_json, write_json
+from thetalab.base.errors import InputError, log
+from thetalab.base.files import digest, holding, read_versioned, write_json
 from thetalab.base.paths import outputs
 from thetalab.config.schema import Config
 from thetalab.network.architecture import Network
@@ -27,8 +26,6 @@ from thetalab.training.optimizers import warn_of_idle_keys
 
 FORMAT_VERSION = 1
 PROCESS = 150 << 20  # bytes, for Python and its libraries
-
-log = logging.getLogger(__name__)
 
 
 def trial_code() -> str:
@@ -114,18 +111,11 @@ class Planner:
         network = network_for(config, data.encoder(config))
         check_memory(network.layers, config.train, data.dataset.X)
         warn_of_idle_keys(config.train, "train.")
-        return [
-            Trial(
-                point,
-                fold if config.sweep.folds else None,
-                source,
-                data,
-                rows,
-                network,
-                path_key(config, data, rows),
-            )
-            for fold, rows in enumerate(self._rows_of(config, source, data), start=1)
-        ]
+        trials = []
+        for number, rows in enumerate(self._rows_of(config, source, data), start=1):
+            fold, path = number if config.sweep.folds else None, path_key(config, data, rows)
+            trials.append(Trial(point, fold, source, data, rows, network, path))
+        return trials
 
     def _rows_of(self, config: Config, source: Path, data: Prepared) -> list[Rows]:
         """Trials share these arrays, of which a large sweep could not hold a copy for each."""
@@ -139,14 +129,10 @@ class Planner:
 
 def jobs_that_fit(trials: Sequence[Trial], wanted: int, is_chosen: bool) -> int:
     """How many to train at once on this machine, if the largest come together."""
-    each = {
-        t.path: memory_needed(t.network.layers, t.config.train, t.data.dataset.X) for t in trials
-    }
-    largest = sorted(each.values(), reverse=True)[:wanted]
-    needs, limit = (
-        list(accumulate((PROCESS + size for size in largest), initial=PROCESS)),
-        memory_limit(),
-    )
+    each = {t.path: (t.network.layers, t.config.train, t.data.dataset.X) for t in trials}
+    largest = sorted(starmap(memory_needed, each.values()), reverse=True)[:wanted]
+    needs = list(accumulate((PROCESS + size for size in largest), initial=PROCESS))
+    limit = memory_limit()
     fit = max(1, sum(needed <= limit for needed in needs[1:]))
     if fit < len(largest) and is_chosen:
         raise InputError(
@@ -164,22 +150,10 @@ def sweep_key(planned: list[str]) -> str:
     """A sweep that holds all of an earlier one's trials is that sweep, resumed or widened."""
     folder, own = outputs() / "sweeps", digest(sorted(planned))[:12]
     with holding(folder / "lock", "starting a sweep"):
-        earlier = filter(None, map(_earlier, sorted(folder.glob("[!.]*.json"))))
-        within = [(len(trials), key) for key, trials in earlier if trials <= set(planned)]
-        key = max(within)[1] if within else own
-        write_json(
-            folder / f"{own}.json",
-            {"format_version": FORMAT_VERSION, "key": key, "trials": planned},
-        )
-    return key
-
-
-def _earlier(path: Path) -> tuple[str, set[str]] | None:
-    """An earlier sweep's key and trials. Losing one costs no more than a new parent run."""
-    try:
-        entry = read_json(path)
-        version, key, trials = entry["format_version"], str(entry["key"]), set(entry["trials"])
-    except (ValueError, LookupError, TypeError):
-        return None
-    check_version(path, version, FORMAT_VERSION)
-    return key, trials
+        # Losing an earlier one's file costs no more than a new parent run.
+        files = (read_versioned(path, FORMAT_VERSION) for path in folder.glob("[!.]*.json"))
+        earlier = [(set(f["trials"]), str(f["key"])) for f in files if {"key", "trials"} <= set(f)]
+        within = [(len(trials), key) for trials, key in earlier if trials <= set(planned)]
+        entry = {"key": max(within)[1] if within else own, "trials": planned}
+        write_json(folder / f"{own}.json", {"format_version": FORMAT_VERSION} | entry)
+    return str(entry["key"])

@@ -1,6 +1,5 @@
 """A sweep in MLflow: one parent run, and a child for each trial."""
 
-import logging
 import time
 import uuid
 from contextlib import suppress
@@ -8,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from thetalab.base.files import digest
+from thetalab.base.errors import log
+from thetalab.base.files import digest, read_json
 from thetalab.report.sections import report_of
 from thetalab.report.tables import number_in
 from thetalab.runs import records
@@ -19,11 +19,9 @@ from thetalab.sweep.plan import Trial
 from thetalab.sweep.ranking import SPLITS, Outcome, Setting
 from thetalab.tasks.metrics import Scores
 from thetalab.tracking import views
-from thetalab.tracking.address import link, run_page, view_page, when_served
+from thetalab.tracking.address import link, run_page, shown_link, view_page
 from thetalab.tracking.outbox import EVERY, Outbox
 from thetalab.tracking.record import BEST, EXPERIMENT, RUN, TOO_CLOSE, Artifacts, Record
-
-log = logging.getLogger(__name__)
 
 
 class SweepRecords:
@@ -32,10 +30,9 @@ class SweepRecords:
         self.copies: Path | None = None
         """A folder in which to keep each record too."""
         first = records.started(key, notes.name, trials[0].config, trials[0].data.about)
+        first = replace(first, numbered=True)
         tags = first.tags | {"command": notes.command}
-        self._parent = replace(
-            first, numbered=True, params={}, metrics={}, tags=tags, view=_view(trials)
-        )
+        self._parent = replace(first, params={}, metrics={}, tags=tags, view=_view(trials))
         self._outbox, self._is_open, self._looked = Outbox(), False, 0.0
         # Where names may look alike, trials go by their places in the plan too.
         beginnings = {records.short_name(trial.values)[: views.NAME_WIDTH] for trial in trials}
@@ -51,7 +48,7 @@ class SweepRecords:
             self._is_open = True
             self._send(self._parent_now("RUNNING"), {})
             if ids := self._outbox.find(self._parent.key):
-                log.info("Watch it in MLflow: %s%s", link(view_page(*ids)), when_served())
+                log.info("Watch it in MLflow: %s", shown_link(view_page(*ids)))
 
     def watch(self, underway: list[Trial]) -> None:
         """A long trial's curve is read from its checkpoint."""
@@ -67,11 +64,8 @@ class SweepRecords:
         trial, record = outcome.trial, self._started(outcome.trial)
         self._underway.pop(trial.key, None)
         if outcome.error:
-            tags = record.tags | {"error": outcome.error}
-            self._send(
-                replace(record, status="FAILED", revision=digest(outcome.error), tags=tags), {}
-            )
-            return
+            record = replace(record, status="FAILED", revision=digest(outcome.error))
+            return self._send(replace(record, tags=record.tags | {"error": outcome.error}), {})
         folder, metric = trial.folder, trial.metric
         score = metric.show(outcome.scores.get(f"validation_{metric.name}"))
         words = views.description([f"Its validation {metric.name} is {score}."], {})
@@ -90,18 +84,14 @@ class SweepRecords:
                     self._outbox.show(record)
 
     def finish(
-        self, folder: RunFolder, settings: list[Setting], scores: Scores, failures: int
+        self, folder: RunFolder, settings: list[Setting], verdict: list[str], failures: int
     ) -> None:
         artifacts: dict[str, Path | str | bytes] = dict(folder.shared("sweep"))
-        words = views.description(
-            SweepNotes.read(folder.path).verdict, _pages(EXPERIMENT, RUN, settings)
-        )
-        record = self._parent_now("FAILED")
-        record = replace(
-            record, metrics={"failed_trials": failures}, description=words, verdicts={}
-        )
+        words = views.description(verdict, _pages(EXPERIMENT, RUN, settings))
+        record = replace(self._parent_now("FAILED"), description=words, verdicts={})
+        record = replace(record, metrics={"failed_trials": failures})
         if settings:
-            record = self._won(record, settings, scores)
+            record = self._won(record, settings, read_json(folder.best.metrics))
             artifacts |= {f"best/{name}": path for name, path in folder.best.shared().items()}
             artifacts |= records.charted_images(folder.best) | {views.REPORT: report_of(folder)}
         self._send(record, artifacts)
@@ -174,10 +164,7 @@ def _swept_numbers(trial: Trial) -> dict[str, float]:
 def _view(trials: list[Trial]) -> dict[str, Any]:
     """An axis is shown as numbers if all its values are numbers."""
     keys, metric = list(_swept(trials[0])), trials[0].metric
-    numeric = set(keys).intersection(*map(_swept_numbers, trials))
-    return views.sweep_view(
-        [key for key in keys if key in numeric],
-        [key for key in keys if key not in numeric],
-        [f"{split}_{metric.name}" for split in ("validation", "train")],
-        lower_is_better=metric.sign < 0,
-    )
+    numbers = [key for key in keys if all(key in _swept_numbers(trial) for trial in trials)]
+    words = [key for key in keys if key not in numbers]
+    scores = [f"{split}_{metric.name}" for split in ("validation", "train")]
+    return views.sweep_view(numbers, words, scores, lower_is_better=metric.sign < 0)

@@ -1,7 +1,7 @@
 """What a sweep varies, read from Hydra's syntax."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
@@ -13,6 +13,7 @@ from thetalab.config.overrides import Composer, Override, parse, spell
 from thetalab.config.schema import KEYS, Config
 
 MAX_TRIALS = 5000
+RANDOM_AT_FIRST = 8  # settings of a search
 REPEATS = ("train.seed", "data.seed")
 """Trials that differ only in these repeat one setting."""
 
@@ -81,6 +82,25 @@ class Space:
         points = [first | {key: text} for key, texts in ends.items() for text in texts]
         return list(map(self._point, points or [first]))
 
+    def search(self, scores: Callable[[list[list[Point]]], list[float | None]]) -> None:
+        """`scores` runs settings, each with its repeats, and gives scores to maximise.
+
+        The sampler is seeded and asked in batches of a fixed size. So it proposes the same settings
+        on any number of workers, and a search resumes by replaying its finished trials.
+        """
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=RANDOM_AT_FIRST)
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        axes = {key: axis for key, axis in self.axes.items() if key not in self.repeats}
+        budget, batch = self.options.trials, self.options.batch
+        for done in range(0, budget, batch):
+            asked = [study.ask() for _ in range(min(batch, budget - done))]
+            settings = [{key: _suggest(one, key, axes[key]) for key in axes} for one in asked]
+            for one, score in zip(asked, scores(list(map(self.points, settings))), strict=True):
+                study.tell(one, score, optuna.trial.TrialState.FAIL if score is None else None)
+
     def allows(self, point: Point, line: str) -> bool:
         try:
             self._composer.config([*point.overrides, line])
@@ -93,14 +113,11 @@ class Space:
         config = self._composer.config(lines := (*self.fixed, *swept))
         flat = config.flat()
         values = {key: flat[key] if key in KEYS else text for key, text in texts.items()}
-        return Point(
-            {
-                key: value if isinstance(value, str) else spell(value)
-                for key, value in values.items()
-            },
-            tuple(line for line in lines if not _is_sweeps_own(parse(line).key)),
-            config,
-        )
+        shown = {
+            k: value if isinstance(value, str) else spell(value) for k, value in values.items()
+        }
+        overrides = tuple(line for line in lines if not _is_sweeps_own(parse(line).key))
+        return Point(shown, overrides, config)
 
     def _axis(self, override: Override) -> list[str] | Interval:
         assert override.sweep
@@ -118,6 +135,15 @@ class Space:
         if not texts:
             raise InputError(f"{override.text} gives no values")
         return texts
+
+
+def _suggest(trial: Any, key: str, axis: list[str] | Interval) -> str:
+    if isinstance(axis, list):
+        return str(trial.suggest_categorical(key, axis))
+    if axis.whole:
+        return str(trial.suggest_int(key, int(axis.low), int(axis.high), log=axis.log))
+    value = float(f"{trial.suggest_float(key, axis.low, axis.high, log=axis.log):.4g}")
+    return spell(min(max(value, axis.low), axis.high))
 
 
 def is_whole(key: str) -> bool:

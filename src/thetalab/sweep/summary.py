@@ -1,6 +1,5 @@
 """A sweep's result: its tables, its charts, and its verdict in words."""
 
-import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,10 +16,12 @@ from thetalab.runs.folder import CHARTS, RunFolder
 from thetalab.sweep.plan import Trial
 from thetalab.sweep.ranking import SPLITS, Outcome, Setting
 from thetalab.sweep.space import Space, is_whole
+from thetalab.tasks.intervals import GAP
 from thetalab.tasks.metrics import COST, Scores, metrics_of
 
 NAMED = 3  # of the settings that are too close to call
 ERROR_AXES = ("train.lambda", "train.fraction")
+ERRORS = ("unpenalised_cost", COST.name)  # as exercise 5 draws them, so that the splits compare
 MAX_CURVES, MAX_PANELS = 60, 6
 
 
@@ -40,7 +41,7 @@ def write_summary(path: Path, settings: Sequence[Setting]) -> None:
         cells: dict[str, Any] = setting.values | {"trials": len(setting.outcomes)}
         for name, score in _scores(settings[0].outcomes).items():
             cells |= {f"{name}_mean": setting.mean(*score), f"{name}_std": setting.spread(*score)}
-        cells |= zip(("gap", "gap_low", "gap_high"), setting.gap, strict=True)
+        cells |= zip(GAP, setting.gap, strict=True)
         return cells | {"margin": setting.margin(), "too_close_to_call": setting.is_close}
 
     _write_rows(path, list(map(row, settings)))
@@ -55,10 +56,7 @@ def _scores(outcomes: Sequence[Outcome]) -> dict[str, tuple[str, str]]:
 
 def _write_rows(path: Path, rows: list[dict[str, Any]]) -> None:
     """A score that has no meaning there is left empty."""
-    cells = (
-        [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in row.values()]
-        for row in rows
-    )
+    cells = ([None if cell != cell else cell for cell in row.values()] for row in rows)  # NaN
     write_text(path, csv_text([rows[0], *cells]))
 
 
@@ -69,18 +67,15 @@ def verdict(space: Space, settings: Sequence[Setting], scores: Scores, failures:
     winner, close = settings[0], [setting.name for setting in settings if setting.is_close]
     metric, others = winner.metric, len(settings) - 1
     score, margin = metric.show(winner.mean()), metric.show(winner.margin())
-    lines = [
-        f"Best: {winner.name}",
-        f"Its validation {metric.name} is {score}, give or take {margin}.",
-    ]
+    lines = [f"Best: {winner.name}"]
+    lines.append(f"Its validation {metric.name} is {score}, give or take {margin}.")
     if "test" in scores:
         lines.append(f"Its test {metric.name} is {metric.in_scores(scores['test'])}.")
     if close:
         names = "; ".join(close[:NAMED]) + ("; …" if len(close) > NAMED else "")
         folds = "more folds" if winner.best.fold else "sweep.folds=5"
-        which = (
-            f"{len(close)} of the other {others} settings" if others > 1 else "the other setting"
-        )
+        which = f"{len(close)} of the other {others} settings"
+        which = which if others > 1 else "the other setting"
         lines.append(f"Too close to call: {which} ({names}).")
         lines.append(f"More validation data, or {folds}, would narrow the gaps' intervals.")
     elif others:
@@ -119,15 +114,13 @@ def _further(key: str, settings: Sequence[Setting]) -> list[float]:
     order = sorted(best, key=lambda x: settings.index(best[x]))
     is_trend = len(order) > 2 and order in (sorted(order), sorted(order, reverse=True))
     # All others as the winner has them, the far end must be clearly worse.
-    alike = (
-        s for s in settings if s.values == settings[0].values | {key: best[order[-1]].values[key]}
-    )
-    if not is_trend or min(order[:2]) <= 0 or next(alike, best[order[-1]]).is_close:
+    far = settings[0].values | {key: best[order[-1]].values[key]}
+    worst = next((setting for setting in settings if setting.values == far), best[order[-1]])
+    if not is_trend or min(order[:2]) <= 0 or worst.is_close:
         return []
-    values = (float(f"{order[0] * (order[0] / order[1]) ** n:.2g}") for n in (1, 2))
-    return [
-        x for x in dict.fromkeys(map(round, values) if is_whole(key) else values) if x != order[0]
-    ]
+    values = [float(f"{order[0] * (order[0] / order[1]) ** n:.2g}") for n in (1, 2)]
+    distinct = dict.fromkeys(map(round, values) if is_whole(key) else values)
+    return [x for x in distinct if x != order[0]]
 
 
 def draw_charts(folder: RunFolder, settings: Sequence[Setting]) -> None:
@@ -138,7 +131,7 @@ def draw_charts(folder: RunFolder, settings: Sequence[Setting]) -> None:
     if keys:
         charts.draw_scores(accuracy, [_along(key, settings) for key in keys], settings[0].metric)
         _draw_layers(layers, "train.lambda" if "train.lambda" in keys else keys[0], settings)
-    if alongs := [_errors_along(key, settings) for key in ERROR_AXES if key in keys]:
+    if alongs := [_along(key, settings, ERRORS) for key in ERROR_AXES if key in keys]:
         charts.draw_scores(errors, alongs, replace(COST, name="error", spec=".3g"))
     if len(keys) > 1:
         usual = [key for key in ("model.hidden", "train.lambda") if key in keys]
@@ -152,25 +145,16 @@ def _best_for_each(key: str, settings: Sequence[Setting]) -> list[Setting]:
     return [best[value] for value in charts.in_order(list(best))]
 
 
-def _along(key: str, settings: Sequence[Setting]) -> charts.Along:
-    chosen = _best_for_each(key, settings)
-    scores = {split: [(s.mean(split), s.spread(split)) for s in chosen] for split in SPLITS}
-    along = charts.Along(key, [setting.values[key] for setting in chosen], scores)
-    trials = [setting.best for setting in chosen]
-    if key != "train.fraction" or trials[0].fold:
-        return along
-    sizes = [len(trial.rows.train) for trial in trials]
-    return replace(along, label="training examples", values=list(map(str, sizes)))
-
-
-def _errors_along(key: str, settings: Sequence[Setting]) -> charts.Along:
-    """As the course's exercise 5 draws them: without the penalty, so that the splits compare."""
-    costs = {"train": "unpenalised_cost", "validation": COST.name}
-    scores = {
-        split: [(s.mean(split, cost), s.spread(split, cost)) for s in _best_for_each(key, settings)]
-        for split, cost in costs.items()
-    }
-    return replace(_along(key, settings), scores=scores)
+def _along(
+    key: str, settings: Sequence[Setting], metrics: Sequence[str] = ("", "")
+) -> charts.Along:
+    """`metrics` are those of the two splits, if not the one that ranks."""
+    chosen, pairs = _best_for_each(key, settings), zip(SPLITS, metrics, strict=True)
+    scores = {pair[0]: [(s.mean(*pair), s.spread(*pair)) for s in chosen] for pair in pairs}
+    if key == "train.fraction" and not chosen[0].best.fold:
+        sizes = [str(len(setting.best.rows.train)) for setting in chosen]
+        return charts.Along("training examples", sizes, scores)
+    return charts.Along(key, [setting.values[key] for setting in chosen], scores)
 
 
 def _draw_curves(path: Path, settings: Sequence[Setting]) -> None:

@@ -118,9 +118,8 @@ class RayWorkers:
         try:
             finished: Finished | str = ray.get(result)
         except ray.exceptions.RayError as error:
-            return (
-                f"its worker died or failed ({type(error).__name__}: {str(error).strip()[-300:]})"
-            )
+            cause = f"{type(error).__name__}: {str(error).strip()[-300:]}"
+            return f"its worker died or failed ({cause})"
         return finished
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.tasks.metrics import Answers, Metric
 
+GAP = ("gap", "gap_low", "gap_high")
 BUNDLES = 20  # of units, for a metric that is no mean: more would be steadier, and slower
 
 Repeats = Mapping[tuple[int, object], Answers]

@@ -130,6 +130,9 @@ class Classification(Stored):
             raise InputError(f"{key} names the class '{name}', but the classes are {classes}")
         return int(unit)
 
+    def spelt(self, encoded: Array) -> Array:
+        return np.take(np.array(self.names, object), encoded)
+
     def targets(self, encoded: Array) -> Array:
         return np.asarray(encoded[:, None] == np.arange(self.units))
 
@@ -216,6 +219,10 @@ class Regression(Stored):
         return y.astype(float)
 
     recognise = decode = encode
+
+    def spelt(self, encoded: Array) -> Array:
+        """Without the digits that are only rounding."""
+        return np.array([float(f"{y:.9g}") for y in encoded])
 
     def class_weights(self, given: Mapping[str, float] | str | None) -> list[float] | None:
         if given is not None:

@@ -84,9 +84,7 @@ def without_password(message: str) -> str:
     secrets = "/".join([*_SECRET.findall(uri), *_USER.findall(_SECRET.sub("", uri))])
     pieces = set(re.split(r"[\W_]+", f"{secrets}/{unquote(secrets)}")) - {""}
     for piece in sorted(pieces, key=len, reverse=True):
-        message = re.sub(
-            re.escape(piece) if len(piece) > 2 else rf"\b{piece}\b", "***", message, flags=re.I
-        )
+        message = re.sub(f"(?i){piece}" if len(piece) > 2 else rf"(?i)\b{piece}\b", "***", message)
     return message
 
 
@@ -126,6 +124,6 @@ def link(page: str) -> str:
     return f"http://127.0.0.1:{port if port.isdecimal() else DEFAULT_PORT}/{page}"
 
 
-def when_served() -> str:
-    """What to say after a link."""
-    return "" if is_served() else " (once `thetalab ui` runs)"
+def shown_link(page: str) -> str:
+    """For a message."""
+    return link(page) + ("" if is_served() else " (once `thetalab ui` runs)")

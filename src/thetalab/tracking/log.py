@@ -4,7 +4,9 @@ A name or a description that a user has changed in the UI stays so.
 """
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count, repeat
 from pathlib import Path
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
@@ -26,7 +28,7 @@ def log_record(store: Store, record: Record, artifacts: Path | None) -> None:
         store.client.delete_run(watched.info.run_id)
     if run and record.parent_key and record.status in UNFINISHED and run.info.status == "FINISHED":
         return  # a trial that is trained again, after its cache was cleaned
-    run = run or watched or _create(store, record)
+    run = run or watched or _new_run(store, record)
     client, run_id, had = store.client, run.info.run_id, run.data
     is_logged = (had.tags.get(LOGGED_TAG), run.info.status) == (record.revision, record.status)
     _rename(store, run, _name(record, had.tags), had.tags.get(VERDICT_TAG))
@@ -36,7 +38,7 @@ def log_record(store: Store, record: Record, artifacts: Path | None) -> None:
     try:
         client.log_batch(  # even a logged trial may have news: a wider sweep has more axes
             run_id,
-            _scores(run, record) + _new_points(run, record),
+            list(_new_metrics(run, record)),
             [Param(k, v[:MAX_TEXT]) for k, v in record.params.items() if k not in had.params],
             [RunTag(k, v[:MAX_TEXT]) for k, v in tags.items() if had.tags.get(k) != v],
         )
@@ -77,7 +79,7 @@ def _log_the_rest(store: Store, run: Run, record: Record, artifacts: Path | None
         client.update_run(run_id, record.status)
 
 
-def _create(store: Store, record: Record) -> Run:
+def _new_run(store: Store, record: Record) -> Run:
     start = min([_end(record) - record.seconds, *record.times[:1]])
     tags = {NUMBER_TAG: str(store.next_number())} if record.numbered else {}
     tags |= {KEY_TAG: record.key, OUR_NAME_TAG: _name(record, tags)}
@@ -120,26 +122,17 @@ def _judge_children(store: Store, parent: str, verdicts: dict[str, str]) -> None
             store.client.delete_tag(run_id, VERDICT_TAG)
 
 
-def _new_points(run: Run, record: Record) -> list[Metric]:
+def _new_metrics(run: Run, record: Record) -> Iterator[Metric]:
     """A resumed training takes the same steps again, so the points that are there stay."""
+    for name, value in record.metrics.items():
+        if value is not None and math.isfinite(value) and run.data.metrics.get(name) != value:
+            yield Metric(name, value, _milliseconds(record.time), 0)
     logged = {metric.key: metric.step for metric in run.data.to_proto().metrics}
-    return [
-        Metric(name, value, _milliseconds(time), iteration)
-        for name, curve in record.curves.items()
-        for iteration, (value, time) in enumerate(
-            zip(curve, record.times or [record.time] * len(curve), strict=True), start=1
-        )
-        if iteration > logged.get(name, 0) and math.isfinite(value)
-    ]
-
-
-def _scores(run: Run, record: Record) -> list[Metric]:
-    """Those that are new or have changed."""
-    return [
-        Metric(name, value, _milliseconds(record.time), 0)
-        for name, value in record.metrics.items()
-        if value is not None and math.isfinite(value) and run.data.metrics.get(name) != value
-    ]
+    for name, curve in record.curves.items():
+        points = zip(count(1), curve, record.times or repeat(record.time))
+        for iteration, value, moment in points:
+            if iteration > logged.get(name, 0) and math.isfinite(value):
+                yield Metric(name, value, _milliseconds(moment), iteration)
 
 
 def _end(record: Record) -> float:

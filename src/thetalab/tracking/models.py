@@ -26,10 +26,7 @@ from thetalab.tracking.store import Store
 
 DIGEST_TAG, FILE = "thetalab.model_digest", "data/model.npz"
 MAX_PARAM = 5000
-REQUIREMENTS = (
-    *("babel", "filelock", "mlflow", "numpy", "pandas", "pillow"),
-    *("psutil", "pyarrow", "pydantic", "scipy", "threadpoolctl"),
-)
+NEEDS = "babel filelock mlflow numpy pandas pillow psutil pyarrow pydantic scipy threadpoolctl"
 
 
 def log_model(store: Store, run_id: str, path: Path, params: dict[str, str]) -> str:
@@ -43,9 +40,8 @@ def log_model(store: Store, run_id: str, path: Path, params: dict[str, str]) -> 
     if logged and logged.status == "READY":
         return str(logged.model_id)
     params = {key: value[:MAX_PARAM] for key, value in params.items()}
-    logged = logged or client.create_logged_model(
-        store.experiment_id, "model", run_id, tags, params
-    )
+    if not logged:
+        logged = client.create_logged_model(store.experiment_id, "model", run_id, tags, params)
     with TemporaryDirectory() as temporary:
         about = MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id)
         _write(Path(temporary), path, about)
@@ -68,25 +64,16 @@ def _write(folder: Path, path: Path, about: MlflowModel) -> None:
     """The code is one archive, which Python imports from, since each file costs a request."""
     (folder / FILE).parent.mkdir()
     (folder / FILE).write_bytes(path.read_bytes())
-    with ZipFile(
-        folder / "code.zip", "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-    ) as code:
+    with ZipFile(folder / "code.zip", "w", ZIP_DEFLATED, strict_timestamps=False) as code:
         for source in sorted(PACKAGE.rglob("*.py")):
-            code.write(source, source.relative_to(PACKAGE.parent))
-    pins, python = [f"{name}=={version(name)}" for name in REQUIREMENTS], platform.python_version()
+            code.write(source, source.relative_to(PACKAGE.parent), compresslevel=1)
+    pins, python = [f"{name}=={version(name)}" for name in NEEDS.split()], platform.python_version()
     (folder / "requirements.txt").write_text("\n".join(pins))
     environments = {"python_env": "python_env.yaml", "conda_env": "conda.yaml"}
-    needs = {
-        "python": python,
-        "build_dependencies": ["pip"],
-        "dependencies": ["-r requirements.txt"],
-    }
-    write_json(folder / environments["python_env"], needs)  # JSON is YAML too
-    conda = {
-        "channels": ["conda-forge"],
-        "dependencies": [f"python={python}", "pip", {"pip": pins}],
-    }
-    write_json(folder / environments["conda_env"], conda)
+    needs = {"build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
+    write_json(folder / "python_env.yaml", {"python": python, **needs})  # JSON is YAML too
+    packages = [f"python={python}", "pip", {"pip": pins}]
+    write_json(folder / "conda.yaml", {"channels": ["conda-forge"], "dependencies": packages})
     about.signature = _signature(load_model(path))
     mlflow.pyfunc.add_to_model(about, "thetalab.tracking.served", FILE, "code.zip", **environments)
     about.save(folder / "MLmodel")

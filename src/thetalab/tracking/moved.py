@@ -4,10 +4,11 @@ It has no public interface for this, so this is the one place that writes its ta
 changed, earlier runs' pictures are not found, and nothing else is lost.
 """
 
-import logging
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+
+from thetalab.base.errors import log
 
 LOCATIONS = (
     ("experiments", "artifact_location"),
@@ -16,8 +17,6 @@ LOCATIONS = (
     ("model_versions", "source"),
     ("model_versions", "storage_location"),
 )
-
-log = logging.getLogger(__name__)
 
 
 def repoint(database: Path, old: str, new: str) -> None:

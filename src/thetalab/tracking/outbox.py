@@ -1,6 +1,5 @@
 """Every record goes to disk first and to MLflow second, so no crash or outage loses one."""
 
-import logging
 import shutil
 import threading
 import uuid
@@ -10,11 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thetalab.base.errors import InputError, causes
+from thetalab.base.errors import InputError, causes, log
 from thetalab.base.files import digest, holding, read_json, replacing, write_json, write_text
 from thetalab.base.paths import outputs
 from thetalab.tracking import address
-from thetalab.tracking.address import link, run_page, when_served
 from thetalab.tracking.record import Artifacts, DamagedError, Record
 
 if TYPE_CHECKING:
@@ -27,8 +25,6 @@ Ids = tuple[str, str]
 
 EVERY = 1.0  # seconds between looks at the record
 FAREWELL = 2.0  # seconds to wait, after Ctrl-C, for the run to show as KILLED
-
-log = logging.getLogger(__name__)
 
 
 def latest_file() -> Path:
@@ -181,9 +177,8 @@ class LiveRun(threading.Thread):
             return
         outbox.show(shown)
         if ids := outbox.find(shown.key):
-            log.info(
-                "Watch it in MLflow: %s%s", link(run_page(*ids, "model-metrics")), when_served()
-            )
+            page = address.run_page(*ids, "model-metrics")
+            log.info("Watch it in MLflow: %s", address.shown_link(page))
         while not self._ended.wait(EVERY):
             if self.record is not shown:
                 outbox.show(shown := self.record)

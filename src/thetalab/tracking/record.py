@@ -80,3 +80,7 @@ class Record:
             raise
         except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
             raise DamagedError(str(error)) from None
+
+
+def status_after(error: BaseException) -> str:
+    return "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"

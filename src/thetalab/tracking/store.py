@@ -17,15 +17,8 @@ from mlflow.entities import Run, ViewType
 
 from thetalab.base.files import TEMPORARY, holding, replacing
 from thetalab.base.processes import has_ended
-from thetalab.tracking.address import (
-    ALL_RUNS,
-    ARTIFACTS,
-    database,
-    experiment_name,
-    file_uri,
-    require_unlocked,
-    tracking_uri,
-)
+from thetalab.tracking import address
+from thetalab.tracking.address import ALL_RUNS, ARTIFACTS
 from thetalab.tracking.moved import repoint
 from thetalab.tracking.record import KEY_TAG, OWNER_TAG, RUN
 from thetalab.tracking.views import runs_view
@@ -37,14 +30,13 @@ class Store:
     """Opening it also closes the runs whose processes were killed outright."""
 
     def __init__(self) -> None:
-        if path := database():
+        if path := address.database():
             with holding(Path(f"{path}.lock"), f"opening {path}"):
                 if not path.exists() or not path.stat().st_size:
                     _create(path)
-                self._open(artifacts := file_uri(path.parent / ARTIFACTS))
-                places = {
-                    str(e.artifact_location) for e in self.client.search_experiments(ViewType.ALL)
-                }
+                self._open(artifacts := address.file_uri(path.parent / ARTIFACTS))
+                experiments = self.client.search_experiments(ViewType.ALL)
+                places = {str(each.artifact_location) for each in experiments}
                 for old in places - {artifacts} if (path.parent / ARTIFACTS).is_dir() else ():
                     if old.startswith("file:") and old.endswith(f"/{ARTIFACTS}"):
                         repoint(path, old, artifacts)
@@ -56,7 +48,7 @@ class Store:
 
     def _open(self, artifacts: str | None) -> None:
         # models:/ addresses go by MLflow's global settings, which also write into the environment.
-        uri, before = tracking_uri(), dict(os.environ)
+        uri, before = address.tracking_uri(), dict(os.environ)
         mlflow.set_tracking_uri(uri)
         mlflow.set_registry_uri(uri)
         for name in os.environ.keys() - before.keys():
@@ -65,7 +57,7 @@ class Store:
         self.client = mlflow.MlflowClient(uri, uri)
 
         # A deleted experiment keeps its name and takes no runs, so the next name is used.
-        names = (experiment_name() + (f"-{n}" if n > 1 else "") for n in count(1))
+        names = (address.experiment_name() + (f"-{n}" if n > 1 else "") for n in count(1))
         while experiment := self.client.get_experiment_by_name(name := next(names)):
             if experiment.lifecycle_stage == "active":
                 self.experiment_id = str(experiment.experiment_id)
@@ -78,7 +70,7 @@ class Store:
 
     def check(self) -> None:
         """Raises if the store is out of reach."""
-        require_unlocked()
+        address.require_unlocked()
         self.client.get_experiment(self.experiment_id)
 
     def find(self, key: str | None) -> Run | None:

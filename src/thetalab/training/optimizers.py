@@ -1,15 +1,14 @@
 """The table of optimisers: how each starts on a network, and which options only it reads."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import fields
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, warn_once
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Objective
@@ -25,8 +24,6 @@ from thetalab.training.options import InputLayout, TrainOptions
 
 SAMPLE_PARTS = (8, 3)  # L-BFGS starts on an eighth of the examples, and then on a third
 SIGMOID_PACE = 3  # a sigmoid's slope is at most a quarter of the other activations'
-
-_warn_once = cache(logging.getLogger(__name__).warning)
 
 
 def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
@@ -138,16 +135,16 @@ def warn_of_idle_keys(options: TrainOptions, prefix: str = "") -> None:
     for key, value in vars(options).items():
         readers = [name for name, method in OPTIMIZERS.items() if key in method.keys]
         if readers and options.optimizer not in readers and value != getattr(TrainOptions, key):
-            _warn_once(
+            warn_once(
                 f"{prefix}{key} has no effect with {prefix}optimizer={options.optimizer}: "
                 f"it is for {' and '.join(readers)}"
             )
     if options.holdout and not options.early_stopping:
-        _warn_once(f"{prefix}holdout has no effect without {prefix}early_stopping")
+        warn_once(f"{prefix}holdout has no effect without {prefix}early_stopping")
     if (length := options.schedule_length) and options.schedule != "cosine":
-        _warn_once(f"{prefix}schedule_length has no effect without {prefix}schedule=cosine")
+        warn_once(f"{prefix}schedule_length has no effect without {prefix}schedule=cosine")
     elif length and length != options.max_iter:
-        _warn_once(
+        warn_once(
             f"{prefix}schedule_length is {length} and {prefix}max_iter is {options.max_iter}: "
             "training stops at the smaller, and is at its best when the schedule has ended"
         )
