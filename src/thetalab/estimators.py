@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from typing import Any, Self, cast
 
@@ -10,11 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.model_selection import train_test_split
-from sklearn.utils.validation import (
-    check_is_fitted,
-    check_random_state,
-    validate_data,
-)
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from thetalab.base.arrays import Array, Matrix, dense, is_sparse
 from thetalab.base.errors import InputError
@@ -23,8 +19,8 @@ from thetalab.network.activations import sigmoid
 from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, as_weights, class_factors
 from thetalab.network.parameters import roll, unroll
-from thetalab.tasks.targets import Numbers, Targets, as_y, both_classes
-from thetalab.tasks.task import Regression, shares
+from thetalab.tasks.targets import Classes, Numbers, both_classes
+from thetalab.tasks.task import shares
 from thetalab.training.optimizers import warn_of_idle_keys
 from thetalab.training.options import TrainOptions, train_options
 from thetalab.training.train import Callback, Training, TrainResult
@@ -60,20 +56,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     callback: Callback | None = None
 
     _others = cast(Sequence[list[Array]], ())  # an ensemble's further networks
-
-    def _new_targets(self, y: Array, weights: Array | None) -> Any:
-        """What encodes y as Y, and decodes the outputs."""
-        raise NotImplementedError
-
-    def _as_y(self, y: Any) -> Array:
-        raise NotImplementedError
-
-    def _class_weight(self, targets: Any) -> Any:
-        return None
-
-    def _architecture(self) -> tuple[tuple[int, ...], str]:
-        """The hidden layers' sizes and their activation."""
-        return (), "sigmoid"
+    _kind = cast(Any, Numbers)  # what encodes y as Y, and decodes the outputs
 
     def fit(
         self,
@@ -87,38 +70,34 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Train. `X_val` and `y_val` give the validation curve, and serve early stopping."""
         warm = self.warm_start and self.__sklearn_is_fitted__()
-        X, y = self._validated(X, y, reset=not warm)
-        weights = None if sample_weight is None else as_weights(sample_weight, len(y))
-        targets = self._targets if warm else self._new_targets(y, weights)
-        settings = self._settings(X)
-        warn_of_idle_keys(settings)
-        examples, validation = self._examples(X, targets.encode(y), weights), None
+        y, targets, examples = self._examples(X, y, sample_weight, self._targets if warm else None)
+        warn_of_idle_keys(settings := self._settings(examples.X))
+        whole, validation = examples.X, None
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val go together")
         if X_val is not None:
-            X_val, y_val = self._validated(X_val, y_val, reset=False)
-            validation = self._examples(X_val, targets.encode(y_val), sample_weight_val)
+            *_, validation = self._examples(X_val, y_val, sample_weight_val, targets)
         elif settings.early_stopping and not settings.holdout:
             examples, validation = self._hold_out(examples, y, settings.seed)
         training = self._training(targets, examples, validation, settings, warm)
-        self._share(X, warm=False)
+        self._share(whole, warm=False)
         return self._keep(training, training.run(settings.max_iter, self.callback), warm)
 
-    def _one_pass(
-        self, X: Matrix, y: Array, targets: Any, sample_weight: ArrayLike | None, warm: bool
-    ) -> Self:
-        settings = self._settings(X)
-        if settings.early_stopping or self._class_weight(targets) == "balanced":
+    def _one_pass(self, X: Any, y: Any, sample_weight: Any, targets: Any) -> Self:
+        warm = self.__sklearn_is_fitted__()
+        _, targets, examples = self._examples(
+            X, y, sample_weight, self._targets if warm else targets
+        )
+        settings = self._settings(examples.X)
+        if settings.early_stopping or getattr(self, "class_weight", None) == "balanced":
             raise InputError(
-                'early_stopping and class_weight="balanced" need all the data at once: use fit'
+                'early_stopping and class_weight="balanced" need all the data: use fit'
             )
         if settings.schedule == "cosine" or any(getattr(settings, key) for key in WHOLE_RUN):
             raise InputError(f"a cosine schedule, {', '.join(WHOLE_RUN)} need a whole run: use fit")
-        examples = self._examples(X, targets.encode(y), sample_weight)
         # A line search would fit each batch and undo the last, so Adam stands in for it.
-        if settings.optimizer != "sgd":
-            settings = replace(settings, optimizer="adam")
-        settings = replace(settings, l2=settings.l2 * self._share(X, warm))
+        optimizer = "sgd" if settings.optimizer == "sgd" else "adam"
+        settings = settings.but(optimizer=optimizer, l2=settings.l2 * self._share(examples.X, warm))
         training = self._training(targets, examples, None, settings, warm)
         if warm:
             training.restore(training.state() | self._momentum)
@@ -151,12 +130,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         ]
         return mean_logits(each, self._network.output)
 
-    def _validated(self, X: Any, y: Any, reset: bool) -> tuple[Matrix, Array]:
-        X, y = validate_data(self, X, y, reset=reset, multi_output=True, **ACCEPTED)
-        return X, self._as_y(dense(y, "y"))
-
-    def _examples(self, X: Matrix, Y: Array, weights: ArrayLike | None) -> Examples:
-        return Examples.of(X, Y, weights, output=self.output)
+    def _examples(self, X: Any, y: Any, weights: Any, targets: Any) -> tuple[Array, Any, Examples]:
+        """With the checked y and its targets. Without `targets`, these rows decide them."""
+        is_first = targets is None or not hasattr(self, "n_features_in_")
+        X, y = validate_data(self, X, y, reset=is_first, multi_output=True, **ACCEPTED)
+        y = self._kind.as_y(dense(y, "y"))
+        weights = None if weights is None else as_weights(weights, len(y))
+        targets = targets or self._kind(y, weights, self.output)
+        return y, targets, Examples.of(X, targets.encode(y), weights, output=self.output)
 
     def _settings(self, X: Matrix) -> TrainOptions:
         names = {field.name for field in fields(TrainOptions)}
@@ -176,34 +157,25 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return m / self._seen[0]
 
     def _hold_out(self, examples: Examples, y: Array, seed: int) -> list[Examples]:
-        parts = train_test_split(
-            np.arange(len(y)),
-            test_size=self.validation_fraction,
-            random_state=seed % 2**32,
-            stratify=y if y.ndim == 1 and is_classifier(self) else None,
-        )
+        strata = y if y.ndim == 1 and is_classifier(self) else None
+        how = {"test_size": self.validation_fraction, "random_state": seed % 2**32}
+        parts = train_test_split(np.arange(len(y)), stratify=strata, **how)
         return [examples.take(rows) for rows in parts]
 
     def _training(
-        self,
-        targets: Any,
-        examples: Examples,
-        validation: Examples | None,
-        settings: TrainOptions,
-        warm: bool,
+        self, targets: Any, examples: Examples, validation: Any, settings: TrainOptions, warm: bool
     ) -> Training:
-        hidden, activation = self._architecture()
-        network = Network((self.n_features_in_, *hidden, targets.units), activation, self.output)
+        hidden = np.ravel(getattr(self, "hidden", ())).tolist()
+        layers = (self.n_features_in_, *hidden, targets.units)
+        network = Network(layers, getattr(self, "activation", "sigmoid"), self.output)
         if warm and network != self._network:
             raise InputError("the network's shape or activations have changed since the last fit")
-        factors = class_factors(examples, self._class_weight(targets))
-        training = Training(
-            network,
-            examples.reweighted(factors),
-            validation and validation.reweighted(factors),
-            settings,
-            np.squeeze([unroll(thetas) for thetas in self.networks_]) if warm else None,
-        )
+        if is_classifier(self):
+            factors = class_factors(examples, targets.class_weight(self.class_weight))
+            examples = examples.reweighted(factors)
+            validation = validation and validation.reweighted(factors)
+        initial = np.squeeze([unroll(thetas) for thetas in self.networks_]) if warm else None
+        training = Training(network, examples, validation, settings, initial)
         self._targets: Any = targets
         self._network: Network = network
         return training
@@ -240,33 +212,29 @@ class HiddenLayers(Estimator):
         check_is_fitted(self)
         return [self._values(X, layer) for layer in range(1, len(self.thetas_))]
 
-    def _architecture(self) -> tuple[tuple[int, ...], str]:
-        return tuple(np.ravel(self.hidden).tolist()), self.activation
-
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     output: str = "sigmoid"
     class_weight: Any = None
     label_smoothing: float = TrainOptions.label_smoothing
+    _kind = Classes
 
     def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
+        self, X: ArrayLike, y: ArrayLike, classes: Any = None, sample_weight: Any = None
     ) -> Self:
         """One iteration on these rows. The first call needs `classes`."""
-        warm = self.__sklearn_is_fitted__()
-        X, y = self._validated(X, y, reset=not warm)
-        if not warm and classes is None and y.ndim == 1:
+        warm, is_multilabel = self.__sklearn_is_fitted__(), np.shape(y)[1:] > (1,)
+        if not warm and classes is None and not is_multilabel:
             raise InputError("classes must be passed on the first call to partial_fit")
         if warm and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"classes={classes} is not the same as on last call: {self.classes_}")
-        first = y if y.ndim == 2 else np.asarray(classes)
-        targets = self._targets if warm else self._new_targets(first, None)
-        return self._one_pass(X, y, targets, sample_weight, warm)
+        targets = None if warm or is_multilabel else Classes(np.ravel(classes), None, self.output)
+        return self._one_pass(X, y, sample_weight, targets)
+
+    @property
+    def classes_(self) -> Array:
+        return np.asarray(self._targets.classes)
 
     def decision_function(self, X: ArrayLike) -> Array:
         """The output logits. For two classes, one number: above 0 means the second."""
@@ -284,28 +252,12 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         with np.errstate(divide="ignore"):
-            logs: Array = np.log(self.predict_proba(X))
-        return logs
+            return np.asarray(np.log(self.predict_proba(X)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = self.output == "sigmoid"
         return tags
-
-    def _new_targets(self, y: Array, weights: Array | None) -> Targets:
-        if self.output == "linear":
-            raise InputError("output must be sigmoid or softmax. For numbers: NeuralNetRegressor")
-        return Targets.of(y, self.output)
-
-    def _keep(self, training: Training, result: TrainResult, warm: bool) -> Self:
-        self.classes_: Array = self._targets.classes
-        return super()._keep(training, result, warm)
-
-    def _as_y(self, y: Any) -> Array:
-        return as_y(y)
-
-    def _class_weight(self, targets: Targets) -> Any:
-        return targets.class_weight(self.class_weight)
 
 
 @dataclass(repr=False, eq=False)
@@ -336,23 +288,11 @@ class NeuralNetRegressor(RegressorMixin, HiddenLayers):  # type: ignore[misc]
     linear_path: bool = TrainOptions.linear_path
     output = "linear"
 
-    def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> Self:
         """One iteration on these rows. The first call's rows set y's scaling."""
-        warm = self.__sklearn_is_fitted__()
-        X, y = self._validated(X, y, reset=not warm)
-        weights = None if sample_weight is None else as_weights(sample_weight, len(y))
-        targets = self._targets if warm else self._new_targets(y, weights)
-        return self._one_pass(X, y, targets, weights, warm)
+        return self._one_pass(X, y, sample_weight, None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-    def _new_targets(self, y: Array, weights: Array | None) -> Numbers:
-        return Numbers(Regression.of(y, weights), y.shape[1:])
-
-    def _as_y(self, y: Any) -> Array:
-        return np.asarray(y, float)

@@ -3,17 +3,8 @@
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.checker import cost_mistakes, gradient_mistakes
-from thetalab.checker.judges import (
-    NO_MATCH,
-    RIGHT,
-    UNEXPLAINED,
-    Attempt,
-    Fault,
-    Finding,
-    numbers,
-    ratio,
-)
+from thetalab.checker import cost_mistakes, gradient_mistakes, judges
+from thetalab.checker.judges import NO_MATCH, RIGHT, UNEXPLAINED, Attempt, Fault, Finding, numbers
 from thetalab.checker.reference import Case, Made, Quantity, explain, made_up, with_ones, worked
 
 FOLLOWS = Finding("waiting", details="It has only the fault above.")
@@ -31,7 +22,7 @@ def cost(attempt: Attempt, added: bool = False) -> Finding:
     figures = f"It is {seen[case]:.6f} on a small test, and should be {expected[0]:.6f}."
     made = explain(quantity, seen, cost_mistakes.PENALTY if added else cost_mistakes.COST, earlier)
     if made is None:
-        raise Fault(NO_MATCH, figures + ratio(list(seen.values()), expected))
+        raise Fault(NO_MATCH, figures + judges.ratio(list(seen.values()), expected))
     attempt.made[None] = earlier + made
     return Finding("wrong", _said(made, case), figures, len(made)) if made else FOLLOWS
 
@@ -73,7 +64,7 @@ def _diagnose(
             attempt.made[quantity.layer] = shared + made
             return len(made), _said(made, next(iter(seen)))
     expected = [worked(quantity, case) for case in seen]
-    return UNEXPLAINED, (NO_MATCH + ratio(list(seen.values()), expected),)
+    return UNEXPLAINED, (NO_MATCH + judges.ratio(list(seen.values()), expected),)
 
 
 def _observe(attempt: Attempt, output: int, added: bool) -> dict[Case, Array]:

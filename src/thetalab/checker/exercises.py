@@ -44,6 +44,7 @@ COST_STEPS: dict[str, Callable[[Attempt], Finding]] = {
     "regularised gradient": partial(costs.gradient, added=True),
 }
 SIGMOID = Exercise("z", {"values": partial(judges.elementwise, g(Z), judges.SIGMOIDS)})
+SLOPE = Exercise("z", {"values": partial(judges.elementwise, slope(Z), judges.SLOPES)})
 # No two sizes of a case are equal, so a transposed matrix or a wrong divisor cannot pass.
 EXERCISES = {
     "lrCostFunction": Exercise(
@@ -72,9 +73,7 @@ EXERCISES = {
         (Case(200, 3, 7, 5, 0), Case(150, 6, 9, 4, 0)),
         ("first_label",),
     ),
-    "sigmoidGradient": Exercise(
-        "z", {"values": partial(judges.elementwise, slope(Z), judges.SLOPES)}
-    ),
+    "sigmoidGradient": SLOPE,
     "randInitializeWeights": Exercise("L_in, L_out", {"weights": judges.initial_weights}),
     "nnCostFunction": Exercise(
         "nn_params, input_layer_size, hidden_layer_size, num_labels, X, y, lambda",
@@ -91,9 +90,7 @@ EXERCISES = {
         outputs=2,
         needs=(),
     ),
-    "polyFeatures": Exercise(
-        "X, p", {"powers": regression.poly_features}, (), ("column_y",), 1, ()
-    ),
+    "polyFeatures": Exercise("X, p", {"powers": regression.powers}, (), ("column_y",), needs=()),
     "learningCurve": _curves("X, y, Xval, yval, lambda", regression.learning_curve, 2),
     "validationCurve": _curves("X, y, Xval, yval", regression.validation_curve, 3),
 }
@@ -118,9 +115,8 @@ def check_file(path: Path, seconds: float) -> Iterator[Section]:
         for note in student.notes:
             yield Section(f"Note: this line failed, and the check went on without it.\n{note}", {})
 
-        for name in sorted(
-            {need for each in own for need in EXERCISES[each].needs} & set(EXERCISES)
-        ):
+        needed = {need for each in own for need in EXERCISES[each].needs}
+        for name in sorted(needed & set(EXERCISES)):
             if not _spelling(name, student.reachable) and name.encode() in path.read_bytes():
                 yield Section(f"Note: {name} is yours to write. Ours stands in for it here.", {})
 
@@ -167,9 +163,7 @@ def examine(student: Student, name: str, exercise: Exercise) -> Attempt:
         return sorted(made, key=_badness)
 
     free = [k for k in exercise.free if student.has_flat_vectors or not k.startswith("column")]
-    choices = (
-        dict(zip(free, way, strict=True)) for way in product(*map(CHOICES.__getitem__, free))
-    )
+    choices = (dict(zip(free, way, strict=True)) for way in product(*(CHOICES[k] for k in free)))
     tried = attempts([Conventions(exercise.cases, **choice) for choice in choices], exercise)
     if not _is_lost(usual := tried[0]) or _is_hopeless(usual) or not exercise.cases:
         return usual

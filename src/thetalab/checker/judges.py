@@ -7,19 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from thetalab.base.arrays import Array
+from thetalab.checker import reference
 from thetalab.checker.cost_mistakes import OFF_BY_ONE, PREDICTION
-from thetalab.checker.reference import (
-    Case,
-    Made,
-    Quantity,
-    agree,
-    explain,
-    g,
-    made_up,
-    slope,
-    with_ones,
-    worked,
-)
+from thetalab.checker.reference import Case, Made, Quantity, agree, g, made_up, slope, with_ones
 from thetalab.checker.student import Crash
 
 Verdict = Literal["right", "wrong", "not written yet", "waiting", "cannot be run"]
@@ -159,12 +149,13 @@ def predictions(attempt: Attempt) -> Finding:
         thetas, X, _ = made_up(*case[:4])
         answer = attempt.call(*thetas, using.X(X))[0]
         seen[case] = numbers(answer, "prediction") - using.first_label
-    made = explain(quantity, seen, PREDICTION)
+    made = reference.explain(quantity, seen, PREDICTION)
     if made is not None:
         return Finding("wrong", (made[0].says,), doubt=1) if made else RIGHT
     if not numbers(answer, "prediction", (case.m,), "Give one label for each example.").any():
         raise Fault("They are all zeros.", verdict="not written yet")
-    raise Fault(NO_MATCH, f"{np.sum(seen[case] != worked(quantity, case))} of {case.m} are wrong.")
+    right = reference.worked(quantity, case)
+    raise Fault(NO_MATCH, f"{np.sum(seen[case] != right)} of {case.m} are wrong.")
 
 
 def one_vs_all(attempt: Attempt) -> Finding:

@@ -39,18 +39,16 @@ def mark_all(path: Path, seconds: float) -> list[Mark]:
                 folder = _unpacked(place, Path(scratch))
                 if not (files := _solutions(folder)):
                     raise InputError("it has none of the course's functions")
-                work += [
-                    (student, file, folder if folder.is_dir() else file.parent) for file in files
-                ]
+                home = folder if folder.is_dir() else folder.parent
+                work += [(student, file, home) for file in files]
             except InputError as error:
                 marks.append(Mark(student, place.name, "", "cannot run", (str(error),)))
         if not work:
             raise InputError(f"{path} has none of the course's functions: {', '.join(EXERCISES)}")
         pool = ThreadPoolExecutor(cpu_count())
         try:
-            for done, found in enumerate(
-                pool.map(partial(_marks, seconds), *zip(*work, strict=True)), 1
-            ):
+            results = pool.map(partial(_marks, seconds), *zip(*work, strict=True))
+            for done, found in enumerate(results, start=1):
                 marks += found
                 show(done, len(work), found[0].student)
         finally:
@@ -64,16 +62,11 @@ def _students(path: Path, scratch: Path) -> Iterator[tuple[str, Path]]:
     entries = [p for p in sorted(folder.glob("[!.]*")) if not p.name.startswith("__")]
     loose = [p for p in entries if p.is_file() and _functions(p)]
     packed = [p for p in entries if p.is_dir() or p.suffix.lower() == ".zip"]
-    others = [
-        p for p in packed if not _EXERCISE.fullmatch(p.stem) and (p.is_file() or _solutions(p))
-    ]
-    counts = Counter(name for file in loose for name in _functions(file))
-    is_one = (len(loose) > 1 and max(counts.values()) == 1) or any(
-        p.stem in EXERCISES for p in loose
-    )
-    if is_one or (
-        not others and max(counts.values(), default=0) <= 1 and sum(map(Path.is_file, packed)) < 2
-    ):
+    others = [p for p in packed if not _EXERCISE.fullmatch(p.stem)]
+    has_others = any(p.is_file() or _solutions(p) for p in others)
+    repeats = max(Counter(name for file in loose for name in _functions(file)).values(), default=0)
+    are_parts = (len(loose) > 1 and repeats == 1) or any(p.stem in EXERCISES for p in loose)
+    if are_parts or not (has_others or repeats > 1 or sum(map(Path.is_file, packed)) > 1):
         yield path.resolve().name if path.is_dir() else path.stem, folder
     else:
         yield from ((p.name if p.is_dir() else p.stem, p) for p in sorted([*packed, *loose]))
@@ -88,9 +81,8 @@ def _unpacked(path: Path, scratch: Path) -> Path:
     folder = Path(mkdtemp(dir=scratch))
     try:
         with zipfile.ZipFile(path) as archive:
-            kept = [
-                m for m in archive.infolist() if m.filename.lower().endswith((*SUFFIXES, ".zip"))
-            ]
+            wanted = (*SUFFIXES, ".zip")
+            kept = [each for each in archive.infolist() if each.filename.lower().endswith(wanted)]
             if sum(member.file_size for member in kept) > MAX_UNPACKED:
                 raise ValueError(f"it unpacks to more than {MAX_UNPACKED >> 20} MiB")
             archive.extractall(folder, kept)
@@ -101,12 +93,9 @@ def _unpacked(path: Path, scratch: Path) -> Path:
 
 
 def _solutions(path: Path) -> list[Path]:
-    inner = (
-        p
-        for p in path.rglob("*")
-        if not any(part.startswith((".", "__")) for part in p.relative_to(path).parts)
-    )
-    return [p for p in (sorted(inner) if path.is_dir() else [path]) if _functions(p)]
+    inner = (p.relative_to(path) for p in sorted(path.rglob("*")))
+    shown = [path / p for p in inner if not any(part.startswith((".", "__")) for part in p.parts)]
+    return list(filter(_functions, shown if path.is_dir() else [path]))
 
 
 def _functions(path: Path) -> list[str]:
@@ -128,10 +117,8 @@ def _marks(seconds: float, student: str, file: Path, folder: Path) -> list[Mark]
     marks = []
     for section in (section for section in sections if section.function):
         verdicts = {finding.verdict for finding in section.findings.values()}
-        verdict = "right" if verdicts == {"right"} else "wrong"
-        verdict = (
-            "cannot run" if "cannot be run" in verdicts and "wrong" not in verdicts else verdict
-        )
+        cannot_run = "cannot be run" in verdicts and "wrong" not in verdicts
+        verdict = "right" if verdicts == {"right"} else "cannot run" if cannot_run else "wrong"
         mistakes = () if verdict == "right" else (*causes, *_mistakes(section))
         marks.append(Mark(student, name, section.function, verdict, mistakes))
     return marks

@@ -112,9 +112,7 @@ def call(request: Path, scope: dict[str, Any]) -> dict[str, Any]:
         return {"error": f"it takes {inspect.signature(function)}", "kind": "arguments"}
     result = function(*arguments)
     several = isinstance(result, tuple) or (outputs > 1 and isinstance(result, list))
-    changed = [
-        i for i, value in enumerate(given) if (value.ravel() != np.ravel(arguments[i])).any()
-    ]
+    changed = [i for i, was in enumerate(given) if (was.ravel() != np.ravel(arguments[i])).any()]
     return {"values": [*map(plain, result if several and result else [result])], "changed": changed}
 
 
@@ -162,9 +160,8 @@ def supply() -> None:
 
 
 def serve(path: Path, mailbox: Path) -> None:
-    threading.Thread(
-        target=watch, args=(mailbox, os.getppid(), threading.get_ident()), daemon=True
-    ).start()
+    watched = mailbox, os.getppid(), threading.get_ident()
+    threading.Thread(target=watch, args=watched, daemon=True).start()
     sys.argv, sys.path[:0] = [str(path)], [str(path.parent)]
     supply()
     sys.modules["student"] = module = type(sys)("student")  # dataclasses look their module up

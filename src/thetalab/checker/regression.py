@@ -103,17 +103,17 @@ def cost_step(step: str, attempt: Attempt) -> Finding:
     return _judge(at(L2) - at(0.0) if is_added else at(0.0), *STEPS[step])
 
 
-def poly_features(attempt: Attempt) -> Finding:
-    x, powers = X[:, 1:2], np.arange(1, DEGREE + 1)
+def powers(attempt: Attempt) -> Finding:
+    x, p = X[:, 1:2], np.arange(1, DEGREE + 1)
     given = attempt.call(_column(X[:, 1], attempt.using.column_y), DEGREE)[0]
     seen = numbers(given, "X_poly", (M, DEGREE), "It needs a column for each power, from 1 to p.")
     known = {
-        "Its powers run from 0 to p - 1. They should run from 1 to p.": x ** (powers - 1),
-        "Every column has the power p.": x**DEGREE + 0 * powers,
-        "It multiplies by the power, where it should raise to it.": x * powers,
-        "Its powers are in falling order.": x ** powers[::-1],
+        "Its powers run from 0 to p - 1. They should run from 1 to p.": x ** (p - 1),
+        "Every column has the power p.": x**DEGREE + 0 * p,
+        "It multiplies by the power, where it should raise to it.": x * p,
+        "Its powers are in falling order.": x ** p[::-1],
     }
-    return _judge(seen, x**powers, known)
+    return _judge(seen, x**p, known)
 
 
 def _errors(rows: int, l2: float, mistake: str = "") -> list[float]:

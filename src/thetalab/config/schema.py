@@ -18,19 +18,10 @@ from pydantic.dataclasses import dataclass
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from thetalab.base import options
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import check_version
-from thetalab.base.options import (
-    SEVERAL,
-    STRICT_KEYS,
-    TEXT_KEYS,
-    Count,
-    NonNegative,
-    Positive,
-    Whole,
-    checked,
-    unknown_key,
-)
+from thetalab.base.options import SEVERAL, STRICT_KEYS, TEXT_KEYS, Count, NonNegative, Positive
 from thetalab.data.options import DataOptions
 from thetalab.model.encoder import EncoderOptions
 from thetalab.network.activations import ACTIVATIONS
@@ -78,7 +69,7 @@ class SweepConfig:
 
     axes: Annotated[tuple[str, ...], SEVERAL] = ()
     metric: str | None = None
-    folds: Annotated[Whole, Field(ge=0)] = 0
+    folds: Annotated[options.Whole, Field(ge=0)] = 0
     trials: Count = 24
     batch: Count = 4
     jobs: Count | None = None
@@ -128,7 +119,7 @@ class Config:
         own = {key: value for key, value in values.items() if is_users_own(key)}
         everything = defaults() | values
         ours = {key: _as_meant(key, everything) for key in KEYS}
-        config = checked(Config, nest(ours) | {"own": own}, list(KEYS))
+        config = options.checked(Config, nest(ours) | {"own": own}, list(KEYS))
         config._check_together()
         return config
 
@@ -177,7 +168,7 @@ def is_users_own(key: str) -> bool:
     section = key.partition(".")[0].lower()
     like_ours = difflib.get_close_matches(section, [*SECTIONS, "experiment", "hydra"], cutoff=TYPO)
     if like_ours or any(known.endswith(f".{key}") for known in KEYS):
-        raise InputError(unknown_key(key, [*KEYS, "experiment"]))
+        raise InputError(options.unknown_key(key, [*KEYS, "experiment"]))
     return True
 
 

@@ -93,11 +93,8 @@ class Calendar(Step):
         return np.hstack([X, np.sin(angles), np.cos(angles)])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
-        waves = [
-            features[j].derived(f"{wave} of {CYCLES[days]}")
-            for wave in ("sine", "cosine")
-            for j, days in zip(self.columns, self.periods, strict=True)
-        ]
+        cycles = product(("sine", "cosine"), zip(self.columns, self.periods, strict=True))
+        waves = [features[j].derived(f"{wave} of {CYCLES[days]}") for wave, (j, days) in cycles]
         return [replace(f, kind="number") if f.kind == "date" else f for f in features] + waves
 
     def describe(self) -> str:
@@ -217,7 +214,7 @@ class TargetMeans(Step):
         Y = Y[:, -1 if Y.shape[1] == 2 else 0 : MAX_MEANS].astype(float)
         Y, means = (Y - Y.mean(axis=0)) / np.maximum(Y.std(axis=0), 1e-12), []
         for j in np.unique(self.columns):
-            places, size = self._places(j, X[rows, j]), (self.columns == j).sum() + 1
+            places, size = self._rows(j, X[rows, j]), (self.columns == j).sum() + 1
             counts = np.bincount(places, minlength=size)[1:, None]
             sums = np.column_stack([np.bincount(places, y, size)[1:] for y in Y.T])
             # Beyond what chance gives, the means' squares show how much the values really differ.
@@ -226,7 +223,7 @@ class TargetMeans(Step):
             means.append(sums / (counts + (1 - real) / real))
         return replace(self, means=np.vstack(means))
 
-    def _places(self, j: int, values: Array) -> Array:
+    def _rows(self, j: int, values: Array) -> Array:
         """Each value's row in `_table(j)`."""
         return _places(values, self.codes[self.columns == j])
 
@@ -234,7 +231,7 @@ class TargetMeans(Step):
         return np.pad(self.means[self.columns == j], ((1, 0), (0, 0)))
 
     def apply(self, X: Array) -> Array:
-        means = (self._table(j)[self._places(j, X[:, j])] for j in np.unique(self.columns))
+        means = (self._table(j)[self._rows(j, X[:, j])] for j in np.unique(self.columns))
         return np.hstack([X, *means])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
@@ -250,8 +247,7 @@ class TargetMeans(Step):
             codes = np.arange(-1, self.codes.max() + 1)
             values = g.op("Add", g.columns(X, j), 1)
             values = g.op("Cast", g.op("Where", g.op("IsNaN", values), 0, values), to=INT64)
-            table = self._table(j)[self._places(j, np.append(codes, -1))]
-            parts.append(
-                g.op("Gather", table, g.op("Min", values, g.constant(len(codes), np.int64)))
-            )
+            table = self._table(j)[self._rows(j, np.append(codes, -1))]
+            last = g.constant(len(codes), np.int64)
+            parts.append(g.op("Gather", table, g.op("Min", values, last)))
         return g.op("Concat", *parts, axis=1)

@@ -117,9 +117,8 @@ class Robust(Step):
         squashed = g.op("Div", z, g.op("Sqrt", g.op("Add", squares, 1.0)))
         if not self.numbers.size:
             return squashed
-        within = g.op(
-            "Min", g.op("Max", g.columns(centred, self.numbers), self.lowest), self.highest
-        )
+        tails = g.columns(centred, self.numbers)
+        within = g.op("Min", g.op("Max", tails, self.lowest), self.highest)
         return g.op("Concat", squashed, g.op("Div", within, self.deviation), axis=1)
 
 
@@ -202,9 +201,7 @@ class Deskew(ImageLayout, Step):
     @classmethod
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
         if options.deskew and not (rows.schema.image and rows.schema.image.channels == 1):
-            raise InputError(
-                "data.deskew needs images, in grey. Give their size as data.image_shape"
-            )
+            raise InputError("data.deskew needs images, in grey. data.image_shape gives their size")
         return cls(**vars(rows.schema.image)) if options.deskew else None
 
     def apply(self, X: Array) -> Array:
@@ -233,9 +230,7 @@ class Deskew(ImageLayout, Step):
         # Where each output pixel comes from, on GridSample's scale of -1 to 1.
         rows, columns = basis[1], basis[2]
         from_y = g.op("Mul", g.op("Add", y, rows), 2 / height)
-        from_x = g.op(
-            "Mul", g.op("Add", g.op("Add", x, columns), g.op("Mul", slant, rows)), 2 / width
-        )
+        from_x = g.op("Mul", g.op("Sum", x, columns, g.op("Mul", slant, rows)), 2 / width)
         shape, across_first = (height, width), [from_x, from_y]
         if self.order == "F":
             shape, across_first = (width, height), [from_y, from_x]

@@ -1,13 +1,13 @@
 """The table of steps, in the order in which they are fitted and applied."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from thetalab.base.arrays import Array, Matrix, dense, is_sparse, row_chunks
+from thetalab.base.threads import in_threads
 from thetalab.data.columns import features
 from thetalab.data.schema import Schema
 from thetalab.features.columns import Calendar, Fill, OneHot, TargetMeans
@@ -16,7 +16,6 @@ from thetalab.features.step import Feature, Kind, Numbered, Rows, Step, StepOpti
 
 STEPS: tuple[type[Step], ...] = (TargetMeans, Deskew, Fill, Calendar, Scale, OneHot, Robust, Bins)
 CHUNK = 1 << 18  # cells: those that fit in the processor's cache are quickest
-THREADS = 4  # each holds a chunk, and more would only wait for memory
 
 
 def dense_if_needed(X: Matrix, options: StepOptions) -> Matrix:
@@ -80,9 +79,7 @@ def apply_steps(
 
     if sparse:
         return through(slice(None))
-    inputs = np.empty(
-        (X.shape[0] if rows is None else len(rows), through(slice(1)).shape[1]), dtype
-    )
-    with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(lambda at: np.copyto(inputs[at], through(at)), row_chunks(inputs, CHUNK)))
+    m, width = X.shape[0] if rows is None else len(rows), through(slice(1)).shape[1]
+    chunks = row_chunks(inputs := np.empty((m, width), dtype), CHUNK)
+    list(in_threads(lambda chunk: np.copyto(inputs[chunk], through(chunk)), chunks))
     return inputs

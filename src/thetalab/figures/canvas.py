@@ -25,11 +25,7 @@ _STYLE: Any = {
 
 @contextmanager
 def chart(
-    path: Path | None,
-    width: float,
-    height: float,
-    panels: tuple[int, int] = (1, 1),
-    **settings: Any,
+    path: Path | None, width: float, height: float, panels: Any = (1, 1), **settings: Any
 ) -> Iterator[Any]:
     """Axes with these settings, of a size in inches. With a path, they are saved at the end."""
     import matplotlib.style

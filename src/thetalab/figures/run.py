@@ -71,13 +71,12 @@ def _draw_mistakes(
     """The worst images or, for other data, how far off the answers are."""
     worst, names = answers.worst()[:MISTAKES], [short(name, 7) for name in model.task.names]
     if model.image and len(worst):
+        each = zip(worst, answers.actual[worst], answers.predicted[worst], strict=True)
         captions = [
             f"{names[actual]} → {names[said]} ({answers.probabilities[i, said]:.0%})"
             if names
             else f"{actual:,.6g} → {said:,.6g}"
-            for i, actual, said in zip(
-                worst, answers.actual[worst], answers.predicted[worst], strict=True
-            )
+            for i, actual, said in each
         ]
         title = f"The worst mistakes {about}: true → predicted"
         draw_images(path, model.images(dataset.X[rows[worst]]), title, 6, captions)

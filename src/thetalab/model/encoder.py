@@ -1,6 +1,6 @@
 """All of a model but its networks: how raw rows become inputs, and labels become targets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -51,13 +51,13 @@ class Encoder:
         schema = Schema.of(dataset, X)
         if X.dtype == float and (found := first_where(dataset.X, lambda x: np.abs(x) > HUGE)):
             feature = features_after((), schema)[found[1]]
-            raise too_large(dataset.X, found[0], feature, partial(place, dataset))
+            raise too_large(dataset.X, found[0], feature, dataset.lines)
         steps = fit_steps(X, schema, options, first)
         return Encoder(_to_be_stored(schema, steps, X), steps, task)
 
     def examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike) -> Examples:
         """Those rows as the network is scored on them."""
-        X = self.inputs(dataset.X, dtype, rows, partial(place, dataset))
+        X = self.inputs(dataset.X, dtype, rows, dataset.lines)
         weights = None if dataset.weights is None else dataset.weights[rows]
         return Examples(X, _targets(self.task, dataset, rows), weights)
 
@@ -67,24 +67,18 @@ class Encoder:
         if self.steps and isinstance(first := self.steps[0], TargetMeans):
             part = np.random.default_rng(0).permutation(len(rows)) % CROSS_FITS
             for own in (part == k for k in range(CROSS_FITS)):
-                others = first.refitted(dataset.X, rows[~own], examples.Y[~own])
-                examples.X[own] = apply_steps(
-                    [others, *self.steps[1:]], dataset.X, dtype, rows[own]
-                )
+                steps = first.refitted(dataset.X, rows[~own], examples.Y[~own]), *self.steps[1:]
+                examples.X[own] = apply_steps(steps, dataset.X, dtype, rows[own])
         return examples
 
     def inputs(
-        self,
-        X: Matrix,
-        dtype: DTypeLike,
-        rows: Array | None = None,
-        place: Callable[[int], str] = lambda i: f"example {i + 1}",
+        self, X: Matrix, dtype: DTypeLike, rows: Array | None = None, lines: Array | None = None
     ) -> Matrix:
-        """The network's inputs for raw features X, or some of its rows. `place` names a row."""
+        """The network's inputs for raw features X, or some of its rows. `lines` are a table's."""
         inputs = apply_steps(self.steps, X, dtype, rows)
         if found := first_where(inputs, lambda values: ~np.isfinite(values)):
             i, feature = found[0] if rows is None else rows[found[0]], self.features[found[1]]
-            raise too_large(X, i, feature, place)
+            raise too_large(X, i, feature, lines)
         return inputs
 
     def describe(self) -> str:
@@ -104,9 +98,8 @@ class Encoder:
     def images(self, X: Matrix) -> Array:
         """Rows of raw pixels as the network sees them, from 0 to 1: deskewed, if it deskews."""
         assert self.schema.image
-        X = apply_steps(
-            [step for step in self.steps if step.keeps_units], dense(X, "a picture"), float
-        )
+        moving = [step for step in self.steps if step.keeps_units]
+        X = apply_steps(moving, dense(X, "a picture"), float)
         return self.schema.image.to_images((X / self.schema.white).clip(0, 1))
 
     def layout(self, dtype: DTypeLike) -> InputLayout:
@@ -118,12 +111,8 @@ class Encoder:
         ramps = sum(len(step.features) for step in self.steps if isinstance(step, Bins))
         tails = sum(len(step.numbers) for step in self.steps if isinstance(step, Robust))
         end = len(self.features) - ramps
-        return InputLayout(
-            image=image,
-            digits=partial(self._encode_digits, dtype) if digits else None,
-            tails=range(end - tails, end),
-            ramps=ramps,
-        )
+        encode = partial(self._encode_digits, dtype) if digits else None
+        return InputLayout(image, encode, tails=range(end - tails, end), ramps=ramps)
 
     def _encode_digits(self, dtype: DTypeLike, images: Array, digits: Array) -> tuple[Array, Array]:
         assert self.schema.image
@@ -157,19 +146,14 @@ def _to_be_stored(schema: Schema, steps: Sequence[Step], X: Matrix) -> Schema:
     for j, column in enumerate(() if is_sparse(X) else features(schema.columns)):
         names = (name if (j, k) in used else "" for k, name in enumerate(column.categories))
         known = replace(column, categories=tuple(names))
-        columns[column.position] = replace(
-            known, summary=summary(known, X[:: 1 + X.shape[0] // SAMPLE, j])
-        )
+        values = X[:: 1 + X.shape[0] // SAMPLE, j]
+        columns[column.position] = replace(known, summary=summary(known, values))
     return replace(schema, columns=tuple(columns.values()))
 
 
-def place(dataset: Dataset, row: int) -> str:
-    """Where the user finds a row of the data set."""
-    return f"example {row + 1}" if dataset.lines is None else f"row {dataset.lines[row]}"
-
-
-def too_large(X: Matrix, i: int, feature: Feature, place: Callable[[int], str]) -> InputError:
+def too_large(X: Matrix, i: int, feature: Feature, lines: Array | None) -> InputError:
+    place = f"example {i + 1}" if lines is None else f"row {lines[i]}"
     return InputError(
-        f"{place(i)} has {X[i, feature.source]:g} for {feature.name}, which is too large to "
+        f"{place} has {X[i, feature.source]:g} for {feature.name}, which is too large to "
         "compute with. If it stands for a missing value, leave the cell empty"
     )

@@ -42,10 +42,8 @@ def _write_mat(model: Model, path: Path) -> list[str]:
 
     names, activation = model.task.names, model.network.activation
     if isinstance(model.task, Classification) and model.task.threshold not in (None, 0.5):
-        raise InputError(
-            "Theta matrices cannot express the model's threshold. Export to .onnx, or train it "
-            "with model.threshold=0.5"
-        )
+        how = "Export to .onnx, or train it with model.threshold=0.5"
+        raise InputError(f"Theta matrices cannot express the model's threshold. {how}")
     if isinstance(model.task, Regression) and model.task.log:
         raise InputError("Theta matrices cannot express data.label_scale=log. Export to .onnx")
     try:

@@ -94,7 +94,5 @@ def _check_fit(thetas: list[Array], activation: str, network: Network) -> None:
 def _reordered(thetas: list[Array], names: tuple[str, ...], encoder: Encoder) -> list[Array]:
     if set(names) != set(encoder.task.names):
         raise InputError(f"its classes, {', '.join(names[:20])}, are not this data's")
-    return [
-        *thetas[:-1],
-        thetas[-1][[names.index(name) for name in encoder.task.names] or slice(None)],
-    ]
+    order = [names.index(name) for name in encoder.task.names] or slice(None)
+    return [*thetas[:-1], thetas[-1][order]]

@@ -109,10 +109,8 @@ def read_query(path: Path, model: Encoder, options: ReadOptions, transpose: bool
     elif transpose and ours:
         X = ours.to_rows(ImageLayout(ours.height, ours.width, "F", ours.channels).to_images(X))
     if ours and not schema.white / 8 < X.max() < 8 * schema.white:
-        log.warning(
-            "%s has pixels up to %g, but the model was trained on pixels up to %g",
-            *(path, X.max(), schema.white),
-        )
+        trained = f"the model was trained on pixels up to {schema.white:g}"
+        log.warning("%s has pixels up to %g, but %s", path, X.max(), trained)
     sources = [f"{path}:{row}" for row in range(1, X.shape[0] + 1)]
     for note in dataset.notes:
         log.info("Note: %s: %s", path, note)
@@ -137,9 +135,8 @@ def _folder(folder: Path, model: Encoder) -> Query:
     names = np.array([path.parent.name for path in paths])
     classes = model.task.recognise(names) if model.task.labels else np.array([-1])
     X = np.vstack([picture_row(read_image(path), model.schema, path) for path in paths])
-    return Query(
-        list(map(str, paths)), X, classes if classes.min() >= 0 else None, are_pictures=True
-    )
+    y = classes if classes.min() >= 0 else None
+    return Query(list(map(str, paths)), X, y, are_pictures=True)
 
 
 def doubt(model: Encoder, row: Array, probabilities: Array) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import count, pairwise, takewhile
 from math import isqrt
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -46,9 +47,7 @@ def from_raw(thetas: Sequence[Array], steps: Sequence[Step], task: Task) -> list
     return folded
 
 
-def thetas_and_texts(
-    variables: dict[str, Matrix],
-) -> tuple[list[Array], dict[str, tuple[str, ...]]]:
+def thetas_and_texts(variables: dict[str, Matrix]) -> tuple[list[Array], dict[str, Any]]:
     """Theta1, Theta2, …, or else one-vs-all's all_theta; and what an export says of them."""
     found = {name.lower(): value for name, value in variables.items()}
     names = list(takewhile(found.__contains__, (f"theta{i}" for i in count(1))))
@@ -97,12 +96,8 @@ def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
         log.info("Note: %s does not name its classes, so they are numbered from 1", path)
         names = tuple(str(k + 1) for k in range(K))
     whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names)
-    return (
-        schema,
-        Classification(tuple(map(int, names)) if whole else names, names),
-        network,
-        thetas,
-    )
+    labels = tuple(map(int, names)) if whole else names
+    return schema, Classification(labels, names), network, thetas
 
 
 def _best_reading(

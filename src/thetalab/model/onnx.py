@@ -40,9 +40,8 @@ def write_onnx(model: Model, path: Path) -> list[str]:
     graph = helper.make_graph(nodes, "thetalab", _values(inputs), _values(outputs), constants)
     opset, ir_version = WITH_TEXT if (object, 1) in inputs.values() else PLAIN
     opsets = [helper.make_opsetid("", opset)]
-    proto = helper.make_model(
-        graph, opset_imports=opsets, ir_version=ir_version, producer_name="thetalab"
-    )
+    proto = helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)
+    proto.producer_name = "thetalab"
     about = {"labels": model.task.labels, "feature_names": model.schema.feature_names}
     texts = {key: json.dumps(item) for key, item in about.items()}
     helper.set_model_props(proto, texts | {"format_version": str(FORMAT_VERSION)})
@@ -61,12 +60,8 @@ def _how_to_give(column: Column) -> str:
 
 
 def _values(ports: Ports) -> list[onnx.ValueInfoProto]:
-    return [
-        helper.make_tensor_value_info(
-            name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), ["m", *shape]
-        )
-        for name, (dtype, *shape) in ports.items()
-    ]
+    code, value = helper.np_dtype_to_tensor_dtype, helper.make_tensor_value_info
+    return [value(name, code(np.dtype(kind)), ["m", *row]) for name, (kind, *row) in ports.items()]
 
 
 def _logits(g: Graph, a: str, activation: str, thetas: tuple[Array, ...]) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -118,13 +119,11 @@ def reasons(model: Model, X: Array, count: int) -> list[list[str]]:
     names = [feature.name for feature in features_after((), model.schema)]
     spelt = [c.spell(X[:, j]) for j, c in enumerate(features(model.schema.columns))] or X.T
     spec = "+.3f" if model.task.labels else "+,.4g" if np.abs(each).max() < 1000 else "+,.0f"
-    return [
-        [
-            f"{names[j]} = {spelt[j][i] if spelt[j][i] != '' else 'missing'} ({each[i, j]:{spec}})"
-            for i, j in enumerate(columns)
-        ]
-        for columns in np.argsort(-np.abs(each)).T[:count]
-    ]
+
+    def reason(i: int, j: int) -> str:
+        return f"{names[j]} = {str(spelt[j][i]) or 'missing'} ({each[i, j]:{spec}})"
+
+    return [list(starmap(reason, enumerate(rank))) for rank in np.argsort(-abs(each)).T[:count]]
 
 
 def _gradient(model: Model, inputs: Array, about: Array) -> Array:

@@ -64,9 +64,8 @@ class LBFGS(LineSearchOptimizer):
             alpha[i] = float(self.s[i] @ q / self.sy[i])
             q -= alpha[i] * self.y[i]
         last = newest_first[0]
-        q = self._solve(q) * float(
-            BOOST * self.sy[last] / (self.y[last] @ self._solve(self.y[last]))
-        )
+        scale = BOOST * self.sy[last] / (self.y[last] @ self._solve(self.y[last]))
+        q = self._solve(q) * float(scale)
         for i in reversed(newest_first):
             q += (alpha[i] - float(self.y[i] @ q / self.sy[i])) * self.s[i]
         return q, 1.0

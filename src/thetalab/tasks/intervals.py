@@ -25,17 +25,12 @@ def interval(metric: Metric, answers: Answers) -> tuple[float, float]:
     variance, t = _variance(left_out), _t(0.975, len(left_out) - 1)
     if metric.task == "classification" and metric.sign >= 0:
         # A share has Wilson's interval, for as many independent examples as would vary so much.
-        fewest = (
-            len(left_out)
-            if metric.terms
-            else np.unique(answers.actual, return_counts=True)[1].min()
-        )
+        rarest = np.unique(answers.actual, return_counts=True)[1].min()
+        fewest = len(left_out) if metric.terms else rarest
         n = value * (1 - value) / variance if variance > 1e-20 and 0 < value < 1 else fewest
         t = t if len(left_out) > 1 else 1.96
-        middle, half = (
-            value + t * t / (2 * n),
-            t * math.sqrt(value * (1 - value) / n + (t / n) ** 2 / 4),
-        )
+        middle = value + t * t / (2 * n)
+        half = t * math.sqrt(value * (1 - value) / n + (t / n) ** 2 / 4)
         low, high = np.array([middle - half, middle + half]) / (1 + t * t / n)
         return float(np.clip(low, 0, value)), float(np.clip(high, value, 1))
     # A loss, such as 1 - R², is above 0 and has a long tail: its logarithm is nearer to normal.
@@ -52,7 +47,6 @@ def gap(
 
     The best of many equal `rivals` owes its lead to luck, so the interval widens with their number.
     """
-    pairs = [key for key in ours if key in best]
     every = [*ours.values(), *best.values()]
     values = np.array([metric.of(answers) for answers in every]) * metric.sign
     usable, is_best = ~np.isnan(values), np.arange(len(every)) >= len(ours)
@@ -61,9 +55,7 @@ def gap(
     shares = np.where(is_best, 1 / (usable & is_best).sum(), -1 / (usable & ~is_best).sum())[usable]
     left_out = shares @ _left_out(metric, [a for a, ok in zip(every, usable, strict=True) if ok])
     by_key = dict(zip(best, values[len(ours) :], strict=True))
-    gaps = {
-        key: by_key[key] - value for key, value in zip(ours, values, strict=False) if key in pairs
-    }
+    gaps = {k: by_key[k] - value for k, value in zip(ours, values, strict=False) if k in best}
     (seeds, seed_count), (folds, _) = (_between(gaps, axis) for axis in (0, 1))
     # Folds differ mostly by their rows, which count once. Seeds add a chance of their own.
     rows, freedom = max(_variance(left_out), folds), len(left_out) - 1.0

@@ -149,11 +149,8 @@ def _average_precision(a: Answers) -> Any:
 
 
 def _r2(a: Answers) -> Any:
-    return (
-        1 - np.mean((a.actual - a.predicted) ** 2) / a.actual.var()
-        if np.ptp(a.actual)
-        else math.nan
-    )
+    spread = a.actual.var() if np.ptp(a.actual) else math.nan
+    return 1 - np.mean((a.actual - a.predicted) ** 2) / spread
 
 
 def _relative_errors(a: Answers) -> Array:
@@ -162,26 +159,24 @@ def _relative_errors(a: Answers) -> Array:
 
 _C, _R, _TINY = "classification", "regression", np.finfo(float).eps
 COST = Metric("cost", None, -1, ".6f", lambda a: a.costs)
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("accuracy", _C, 1, ".2%", lambda a: a.actual == a.predicted),
-        Metric("baseline_accuracy", _C, 0, ".2%", lambda a: a.actual == a.baseline),
-        Metric("balanced_accuracy", _C, 1, ".2%", whole=_balanced_accuracy),
-        Metric("auc", _C, 1, ".4f", whole=_auc),
-        Metric("average_precision", _C, 1, ".4f", whole=_average_precision),
-        Metric("recall", _C, 1, ".2%", whole=partial(_of_positive, 1)),
-        Metric("precision", _C, 1, ".2%", whole=partial(_of_positive, 0)),
-        Metric("f1", _C, 1, ".4f", whole=_f1),
-        Metric("log_loss", _C, -1, ".4f", lambda a: -np.log(a.of_truth().clip(_TINY))),
-        Metric("rmse", _R, -1, ",.6g", lambda a: (a.actual - a.predicted) ** 2, power=0.5),
-        Metric("baseline_rmse", _R, 0, ",.6g", lambda a: (a.actual - a.baseline) ** 2, power=0.5),
-        Metric("mae", _R, -1, ",.6g", lambda a: np.abs(a.actual - a.predicted)),
-        Metric("mape", _R, -1, ".2%", _relative_errors),
-        Metric("r2", _R, 1, ".4f", whole=_r2),
-        COST,
-    )
-}
+_TABLE = (
+    Metric("accuracy", _C, 1, ".2%", lambda a: a.actual == a.predicted),
+    Metric("baseline_accuracy", _C, 0, ".2%", lambda a: a.actual == a.baseline),
+    Metric("balanced_accuracy", _C, 1, ".2%", whole=_balanced_accuracy),
+    Metric("auc", _C, 1, ".4f", whole=_auc),
+    Metric("average_precision", _C, 1, ".4f", whole=_average_precision),
+    Metric("recall", _C, 1, ".2%", whole=partial(_of_positive, 1)),
+    Metric("precision", _C, 1, ".2%", whole=partial(_of_positive, 0)),
+    Metric("f1", _C, 1, ".4f", whole=_f1),
+    Metric("log_loss", _C, -1, ".4f", lambda a: -np.log(a.of_truth().clip(_TINY))),
+    Metric("rmse", _R, -1, ",.6g", lambda a: (a.actual - a.predicted) ** 2, power=0.5),
+    Metric("baseline_rmse", _R, 0, ",.6g", lambda a: (a.actual - a.baseline) ** 2, power=0.5),
+    Metric("mae", _R, -1, ",.6g", lambda a: np.abs(a.actual - a.predicted)),
+    Metric("mape", _R, -1, ".2%", _relative_errors),
+    Metric("r2", _R, 1, ".4f", whole=_r2),
+    COST,
+)
+METRICS = {metric.name: metric for metric in _TABLE}
 OF_TWO = ("average_precision", "recall", "precision")
 
 
@@ -197,9 +192,8 @@ def in_order(scores: Scores, is_rare: bool) -> list[Metric]:
 
 def ranking_metric(name: str, task: str, classes: int) -> Metric:
     """The metric that `sweep.metric` names."""
-    allowed = [
-        m.name for m in metrics_of(task) if m.sign and (classes == 2 or m.name not in OF_TWO)
-    ]
+    unfit = () if classes == 2 else OF_TWO
+    allowed = [m.name for m in metrics_of(task) if m.sign and m.name not in unfit]
     if name not in allowed:
         raise InputError(f"here, sweep.metric must be one of {', '.join(allowed)}, not {name!r}")
     return METRICS[name]

@@ -1,29 +1,15 @@
 """scikit-learn's y as a network's targets Y, and the outputs as such a y again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import (
-    column_or_1d,
-)
+from sklearn.utils.validation import column_or_1d
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.tasks.task import Classification, Regression
-
-
-def as_y(y: Any) -> Array:
-    """A vector of labels, or for several labels at once a matrix of 0 and 1."""
-    y = column_or_1d(y, warn=True) if y.ndim == 1 or y.shape[1] == 1 else y
-    check_classification_targets(y)
-    if y.ndim == 2 and (
-        type_of_target(y) != "multilabel-indicator" or not np.isin(y, (0, 1)).all()
-    ):
-        raise InputError("a y with several columns must hold only 0 and 1")
-    return np.asarray(y)
 
 
 def both_classes(z: Array) -> Array:
@@ -31,41 +17,41 @@ def both_classes(z: Array) -> Array:
     return np.hstack([-z, z]) if z.shape[1] == 1 else z
 
 
-@dataclass(frozen=True, eq=False)
-class Targets:
-    classes: Array
-    multilabel: bool
-    units: int
+class Classes:
+    def __init__(self, y: Array, weights: Array | None, output: str) -> None:
+        if output == "linear":
+            raise InputError("output must be sigmoid or softmax. For numbers: NeuralNetRegressor")
+        self.multilabel = y.ndim == 2
+        self.classes = np.arange(y.shape[1]) if self.multilabel else np.unique(y)
+        if len(self.classes) < 2:
+            raise InputError(f"y has only one class, {y[0]}: a classifier needs two or more")
+        is_one_output = len(self.classes) == 2 and output == "sigmoid" and not self.multilabel
+        self.units = 1 if is_one_output else len(self.classes)
+        self._task = Classification(tuple(self.classes.tolist()), names=())
 
-    @classmethod
-    def of(cls, y: Array, output: str) -> "Targets":
-        if y.ndim == 2:
-            return cls(np.arange(y.shape[1]), True, y.shape[1])
-        classes = np.unique(y)
-        if len(classes) < 2:
-            raise InputError(f"y has only one class, {classes[0]}: a classifier needs two or more")
-        return cls(classes, False, 1 if len(classes) == 2 and output == "sigmoid" else len(classes))
+    @staticmethod
+    def as_y(y: Any) -> Array:
+        """A vector of labels, or for several labels at once a matrix of 0 and 1."""
+        y = column_or_1d(y, warn=True) if y.ndim == 1 or y.shape[1] == 1 else y
+        check_classification_targets(y)
+        is_indicator = type_of_target(y) == "multilabel-indicator" and np.isin(y, (0, 1)).all()
+        if y.ndim == 2 and not is_indicator:
+            raise InputError("a y with several columns must hold only 0 and 1")
+        return np.asarray(y)
 
     def encode(self, y: Array) -> Array:
         if y.shape[1:] != ((self.units,) if self.multilabel else ()):
             raise InputError(f"y has the shape {y.shape}, unlike the y of the first fit")
         if self.multilabel:
             return y.astype(bool)
-        units = self._task().encode(y)
-        if units.min() < 0:
-            raise InputError(
-                f"y has the label {y[units < 0][0]}, but the classes are {self.classes}"
-            )
-        return self._task().targets(units)[:, -self.units :]
+        if len(unknown := y[(units := self._task.encode(y)) < 0]):
+            raise InputError(f"y has the label {unknown[0]}, but the classes are {self.classes}")
+        return self._task.targets(units)[:, -self.units :]
 
     def decode(self, z: Array) -> Array:
         if self.multilabel:
             return (z > 0).astype(int)
-        labels: Array = self.classes[self._task().decide(both_classes(z), "sigmoid")]
-        return labels
-
-    def _task(self) -> Classification:
-        return Classification(tuple(self.classes.tolist()), names=())
+        return np.asarray(self.classes[both_classes(z).argmax(axis=1)])
 
     def class_weight(self, given: Mapping[Any, float] | str | None) -> list[float] | str | None:
         if given is not None and self.multilabel:
@@ -79,21 +65,20 @@ class Targets:
         return [given.get(label, 1.0) for label in classes]
 
 
-@dataclass(frozen=True, eq=False)
 class Numbers:
-    """scikit-learn's y as the standardised matrix Y. `shape` is that of one row of y."""
+    """Y is y standardised."""
 
-    task: Regression
-    shape: tuple[int, ...]
+    def __init__(self, y: Array, weights: Array | None, output: str) -> None:
+        self._task, self._shape, self.units = Regression.of(y, weights), y.shape[1:], y[0].size
 
-    @property
-    def units(self) -> int:
-        return self.task.units
+    @staticmethod
+    def as_y(y: Any) -> Array:
+        return np.asarray(y, float)
 
     def encode(self, y: Array) -> Array:
         if y[0].size != self.units:
             raise InputError(f"y has the shape {y.shape}, unlike the y of the first fit")
-        return self.task.targets(y)
+        return self._task.targets(y)
 
     def decode(self, z: Array) -> Array:
-        return self.task.decide(z).reshape(len(z), *self.shape)
+        return self._task.decide(z).reshape(len(z), *self._shape)

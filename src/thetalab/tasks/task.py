@@ -64,9 +64,7 @@ class Classification(Stored):
         distinct, counts = np.unique(np.asarray(dataset.y), return_counts=True)
         labels, rarest = distinct.tolist(), counts.min() / counts.sum()
         if not 2 <= len(labels) <= MAX_CLASSES:
-            raise InputError(
-                f"training needs 2 to {MAX_CLASSES:,} classes, and its labels name {len(labels):,}"
-            )
+            raise InputError(f"training needs 2 to {MAX_CLASSES:,} classes, not {len(labels):,}")
         if options.label_scale == "log":
             raise InputError("data.label_scale=log is for a quantity, and these labels are classes")
         if options.positive is not None and len(labels) > 2:
@@ -262,9 +260,8 @@ class Regression(Stored):
     def to_onnx(self, g: Graph, z: str, output: str) -> dict[str, tuple[Any, ...]]:
         g.dtype = np.float64  # a large offset would swallow float32's digits
         y = g.op("Add", g.op("Mul", g.numbers(z), self.scale), self.offset)
-        return {
-            g.op("Exp" if self.log else "Identity", g.reshape(y, -1), name="label"): (np.float64,)
-        }
+        label = g.op("Exp" if self.log else "Identity", g.reshape(y, -1), name="label")
+        return {label: (np.float64,)}
 
 
 Task = Classification | Regression

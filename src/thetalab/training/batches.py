@@ -64,9 +64,8 @@ class Batches:
         self.decaying = weight_slices(layers)
 
         aided = any(getattr(options, key) for key in (*RANDOM, *FOLDED))
-        looked_at = options.cost_rows or max(
-            AIDED_COST_ROWS if aided else COST_ROWS, self.batch_size
-        )
+        enough = AIDED_COST_ROWS if aided else COST_ROWS
+        looked_at = options.cost_rows or max(enough, self.batch_size)
         sample = np.sort(rng.permutation(self._rows)[:looked_at])
         self.cost = (f if looked_at >= f.m else f.sample(sample)).cost
 
@@ -109,9 +108,7 @@ class Batches:
         if not (penalty := self._options.gates):
             return cost, gradient
         # Θ⁽¹⁾ is W ⊙ gates, so each of the two gets ∂J/∂Θ⁽¹⁾ times the other.
-        W, slopes = (
-            roll(flat[: self._size], self.layers)[0][:, 1:] for flat in (position, gradient)
-        )
+        W, slopes = (roll(v[: self._size], self.layers)[0][:, 1:] for v in (position, gradient))
         gates = GATE_PACE * position[self._size :]
         to_gates = np.einsum("ij,ij->j", slopes, W) + penalty * np.sign(gates)
         slopes *= gates

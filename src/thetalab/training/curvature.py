@@ -79,9 +79,8 @@ class Curvature:
         # With next to no penalty, nothing else would hold long steps back from saturating units.
         self._ridge = max(f.l2, 0.1 if len(layers) > 2 else 0) / f.total_weight
         self._layers, self._units, self._is_linear = layers, f.units, f.output == "linear"
-        self._inputs = _input_spectrum(
-            X, _root_shares(weights), FULL_RANK_ALONE if len(layers) == 2 else FULL_RANK_UP_TO
-        )
+        full = FULL_RANK_ALONE if len(layers) == 2 else FULL_RANK_UP_TO
+        self._inputs = _input_spectrum(X, _root_shares(weights), full)
         self._X, self._roots = X[:REFRESH_ROWS], _root_shares(weights[:REFRESH_ROWS])
         # Signs that look random but depend only on the example, whatever the rows' order.
         rng = np.random.default_rng(0)
@@ -138,8 +137,7 @@ class Curvature:
 
 def _root_shares(weights: Array) -> Array:
     """Row factors that turn a sum of squares into a weighted mean."""
-    roots: Array = np.sqrt(weights / (weights.sum() or 1))[:, None]
-    return roots
+    return np.asarray(np.sqrt(weights / (weights.sum() or 1))[:, None])
 
 
 def _input_spectrum(a: Matrix, roots: Array, full: int = FULL_RANK_UP_TO) -> _Spectrum:
@@ -152,8 +150,7 @@ def _input_spectrum(a: Matrix, roots: Array, full: int = FULL_RANK_UP_TO) -> _Sp
 
 
 def _tempered(values: Array | float) -> Array:
-    tempered: Array = values * np.minimum(values, UNSCALED_FROM) ** (POWER - 1)
-    return tempered
+    return np.asarray(values * np.minimum(values, UNSCALED_FROM) ** (POWER - 1))
 
 
 def _layer_solver(
@@ -162,9 +159,8 @@ def _layer_solver(
     """V ↦ (errors ⊗ inputs + floor)⁻¹ V, for matrices V shaped like the layer's Θ."""
     U = inputs.vectors
     gains = 1 / (np.outer(errors, _tempered(inputs.values + input_damping)) + floor)
-    rest = (
-        1 / (errors[:, None] * _tempered(inputs.rest + input_damping) + floor) if inputs.rest else 0
-    )
+    elsewhere = errors[:, None] * _tempered(inputs.rest + input_damping) + floor
+    rest = 1 / elsewhere if inputs.rest else 0
     gains, rest = (gains - rest).astype(U.dtype), np.asarray(rest, U.dtype)
 
     def solve(V: Array) -> Array:

@@ -23,15 +23,10 @@ class Member(Resumable):
     """One network's optimiser, and its best weights so far."""
 
     def __init__(
-        self,
-        f: Objective,
-        validation: Objective | None,
-        options: TrainOptions,
-        initial: Array | None,
-        layout: InputLayout,
+        self, optimizer: Optimizer, f: Objective, held_out: Objective | None, options: TrainOptions
     ) -> None:
-        self._f, self._validation, self._options = f, validation, options
-        self._optimizer = OPTIMIZERS[options.optimizer].start(f, initial, options, layout)
+        self._f, self._validation, self._options = f, held_out, options
+        self._optimizer = optimizer
         if not math.isfinite(self._optimizer.cost):
             raise InputError(
                 "the cost is not finite at the start: the initial weights or the features are "
@@ -90,7 +85,7 @@ def start_members(
     shares = (layout.held_out or held_out_rows(examples, options)) if holding else []
     taught = smoothed(_with_handwriting(examples, options, layout), options, network.output)
     f = network.objective(taught, options.l2, options.dtype)
-    starts = _starts(initial, options)
+    start, starts = OPTIMIZERS[options.optimizer].start, _starts(initial, options)
 
     def member(i: int) -> Member:
         own, held_out = f, validation
@@ -100,10 +95,8 @@ def start_members(
             own, held_out = f.on(Examples(f.X, f.Y, weights), f.l2), examples.take(shares[i])
         # The first seed is the single network's. The others are not the next seed's ensemble's.
         seed = int(np.random.default_rng([options.seed, i, 3]).integers(2**63))
-        own_options = options.but(seed=seed) if i else options
-        return Member(
-            own, f.on(held_out, 0.0) if held_out else None, own_options, starts[i], layout
-        )
+        optimizer = start(own, starts[i], options.but(seed=seed) if i else options, layout)
+        return Member(optimizer, own, f.on(held_out, 0.0) if held_out else None, options)
 
     return list(in_threads(member, range(options.members)))
 

@@ -8,17 +8,9 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import GradientCheckError
+from thetalab.network import gradcheck
 from thetalab.network.architecture import Network
-from thetalab.network.gradcheck import (
-    QUICK_L2,
-    GradientCheck,
-    check_along_directions,
-    course_check,
-    layer_parts,
-    quick_check,
-    random_examples,
-    random_point,
-)
+from thetalab.network.gradcheck import QUICK_L2, GradientCheck
 from thetalab.network.parameters import count
 from thetalab.training.batches import Batches
 from thetalab.training.ensemble import smoothed
@@ -63,8 +55,8 @@ def require_pass(report: dict[str, Any]) -> None:
 
 @cache  # a sweep's trials share a few networks
 def _checks(network: Network, **terms: Any) -> dict[str, GradientCheck]:
-    checks = {f"course_lambda_{l2}": course_check(l2) for l2 in (0, 3)}
-    checks["configured"] = quick_check(network)
+    checks = {f"course_lambda_{l2}": gradcheck.course_check(l2) for l2 in (0, 3)}
+    checks["configured"] = gradcheck.quick_check(network)
     if terms:
         options = TrainOptions(optimizer="adam", dtype="float64", **terms)
         checks["batch"] = batch_check(network, options)
@@ -75,9 +67,12 @@ def batch_check(network: Network, options: TrainOptions) -> GradientCheck:
     """As `quick_check`, for one batch with its random draws held fixed."""
     options = options.but(dtype="float64")
     rng = np.random.default_rng(0)
-    examples = smoothed(random_examples(network.layers, rng), options, network.output)
+    examples = smoothed(gradcheck.random_examples(network.layers, rng), options, network.output)
     batches = Batches(network.objective(examples, QUICK_L2, "float64"), options, InputLayout())
-    x, parts = random_point(batches.layers, rng), dict(layer_parts(batches.layers))
+    x, parts = (
+        gradcheck.random_point(batches.layers, rng),
+        dict(gradcheck.layer_parts(batches.layers)),
+    )
     if options.gates:
         n = batches.layers[0]
         x = np.append(x, rng.uniform(0.5, 1.5, n) * rng.choice([-1, 1], n))
@@ -86,4 +81,4 @@ def batch_check(network: Network, options: TrainOptions) -> GradientCheck:
     def f(x: Array) -> tuple[float, Array]:
         return batches.on_batch(x, np.arange(batches.m), np.random.default_rng(1))
 
-    return check_along_directions(f, x, parts, rng)
+    return gradcheck.check_along_directions(f, x, parts, rng)

@@ -13,7 +13,7 @@ from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Objective
 from thetalab.network.parameters import roll, tied
-from thetalab.optimize.base import Optimizer
+from thetalab.optimize.base import Function, Optimizer
 from thetalab.optimize.conjugate_gradient import ConjugateGradient, Separate
 from thetalab.optimize.descent import Adam, Descent, GradientDescent, Pace
 from thetalab.optimize.lbfgs import LBFGS, SamplesFirst, SubspaceFirst
@@ -23,25 +23,24 @@ from thetalab.training.logits import conjugate_gradient
 from thetalab.training.options import InputLayout, TrainOptions
 
 SAMPLE_PARTS = (8, 3)  # L-BFGS starts on an eighth of the examples, and then on a third
+RATES = {GradientDescent: 0.1, Adam: 0.003}
 SIGMOID_PACE = 3  # a sigmoid's slope is at most a quarter of the other activations'
 
 
 def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
-    if _is_symmetric(f, x, options):
-        return ConjugateGradient(partial(_tied, f), _start(f, x, options))
-    x = _start(f, x, options)
+    x, symmetric = _start(f, x, options)
     theta, *deeper = roll(x, f.layers)
     if deeper or f.output == "softmax":
-        return conjugate_gradient(f, x)
+        return ConjugateGradient(symmetric, x) if symmetric else conjugate_gradient(f, x)
     # The course's one-vs-all: K logistic regressions whose costs sum to J, each with its searches.
     each = (f.on(Examples(f.X, y[:, None], f.weights), f.l2) for y in f.Y.T)
-    return Separate([conjugate_gradient(g, row.copy()) for g, row in zip(each, theta, strict=True)])
+    return Separate(list(map(conjugate_gradient, each, theta.copy())))
 
 
 def _lbfgs(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
-    if _is_symmetric(f, x, options):  # the curvature's sketches would tell the units apart
-        return LBFGS(partial(_tied, f), _start(f, x, options), lambda *at: np.copy)
-    x = _start(f, x, options)
+    x, symmetric = _start(f, x, options)
+    if symmetric:  # the curvature's sketches would tell the units apart
+        return LBFGS(symmetric, x, lambda *at: np.copy)
     curvature = Curvature(f)
     if subspace := curvature.subspace(f):
         g, outer = subspace.objective, LBFGS(f, x, curvature)
@@ -52,13 +51,17 @@ def _lbfgs(f: Objective, x: Array | None, options: TrainOptions, layout: InputLa
     return SamplesFirst(f, x, curvature, _samples(f, options))
 
 
-def _is_symmetric(f: Objective, x: Array | None, options: TrainOptions) -> bool:
-    return x is None and options.epsilon == 0 and len(f.layers) > 2
+def _start(f: Objective, x: Array | None, options: TrainOptions) -> tuple[Array, Function | None]:
+    """The first weights and, if those are to be all 0, an f that keeps the hidden units alike."""
 
+    def symmetric(x: Array) -> tuple[float, Array]:
+        cost, gradient = f(x)
+        return cost, tied(gradient, f.layers)
 
-def _tied(f: Objective, x: Array) -> tuple[float, Array]:
-    cost, gradient = f(x)
-    return cost, tied(gradient, f.layers)
+    if x is not None:
+        return x.astype(f.dtype, copy=False), None
+    x = Network(f.layers, f.activation, f.output).initial_parameters(options.epsilon, options.seed)
+    return x.astype(f.dtype), symmetric if options.epsilon == 0 and len(f.layers) > 2 else None
 
 
 def _samples(f: Objective, options: TrainOptions) -> list[Objective]:
@@ -71,25 +74,13 @@ def _samples(f: Objective, options: TrainOptions) -> list[Objective]:
 
 
 def _descent(
-    kind: type[Descent],
-    usual_rate: float,
-    f: Objective,
-    x: Array | None,
-    options: TrainOptions,
-    layout: InputLayout,
+    kind: type[Descent], f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout
 ) -> Optimizer:
     pace = {field.name: getattr(options, field.name) for field in fields(Pace)}
-    usual_rate *= SIGMOID_PACE if f.activation == "sigmoid" else 1
+    usual_rate = RATES[kind] * (SIGMOID_PACE if f.activation == "sigmoid" else 1)
     pace["learning_rate"] = options.learning_rate or usual_rate
     batches = Batches(f, options, layout)
     return kind(batches, batches.start(x), Pace(**pace))
-
-
-def _start(f: Objective, x: Array | None, options: TrainOptions) -> Array:
-    if x is None:
-        network = Network(f.layers, f.activation, f.output)
-        x = network.initial_parameters(options.epsilon, options.seed)
-    return x.astype(f.dtype, copy=False)
 
 
 class Method(NamedTuple):
@@ -104,8 +95,8 @@ _DESCENT = (*_RATE, "batch_size", "cost_rows", "momentum")
 OPTIMIZERS = {
     "cg": Method(_cg, 13),
     "lbfgs": Method(_lbfgs, 36),
-    "sgd": Method(partial(_descent, GradientDescent, 0.1), 7, (*_DESCENT, "nesterov")),
-    "adam": Method(partial(_descent, Adam, 0.003), 9, (*_DESCENT, "beta2")),
+    "sgd": Method(partial(_descent, GradientDescent), 7, (*_DESCENT, "nesterov")),
+    "adam": Method(partial(_descent, Adam), 9, (*_DESCENT, "beta2")),
 }
 _NO_LINE_SEARCH = {
     RANDOM: "it changes the cost at random, and a line search must compare values of one cost",
@@ -135,10 +126,8 @@ def warn_of_idle_keys(options: TrainOptions, prefix: str = "") -> None:
     for key, value in vars(options).items():
         readers = [name for name, method in OPTIMIZERS.items() if key in method.keys]
         if readers and options.optimizer not in readers and value != getattr(TrainOptions, key):
-            warn_once(
-                f"{prefix}{key} has no effect with {prefix}optimizer={options.optimizer}: "
-                f"it is for {' and '.join(readers)}"
-            )
+            chosen, others = f"{prefix}optimizer={options.optimizer}", " and ".join(readers)
+            warn_once(f"{prefix}{key} has no effect with {chosen}: it is for {others}")
     if options.holdout and not options.early_stopping:
         warn_once(f"{prefix}holdout has no effect without {prefix}early_stopping")
     if (length := options.schedule_length) and options.schedule != "cosine":

@@ -12,17 +12,9 @@ import numpy as np
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
+from thetalab.base import options as base
 from thetalab.base.arrays import Array, ImageLayout
-from thetalab.base.options import (
-    STRICT_KEYS,
-    Count,
-    Fraction,
-    NonNegative,
-    Number,
-    Positive,
-    Whole,
-    checked,
-)
+from thetalab.base.options import STRICT_KEYS, Count, Fraction, NonNegative, Number, Positive, Whole
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
@@ -120,7 +112,7 @@ class TrainOptions(Distorting, Aids, Steps, Overfitting, Stopping, Start, Course
 def train_options(**options: Any) -> TrainOptions:
     if not isinstance(options.get("dtype", ""), str):
         options["dtype"] = np.dtype(options["dtype"]).name
-    return checked(TrainOptions, options, [field.name for field in fields(TrainOptions)])
+    return base.checked(TrainOptions, options, [field.name for field in fields(TrainOptions)])
 
 
 @dataclasses.dataclass(frozen=True)

@@ -20,6 +20,7 @@ from thetalab.training.options import InputLayout, TrainOptions, train_options
 
 # Parameters. Smaller members spend their time in Python, where threads only take turns.
 THREADED_FROM = 100_000
+PLAIN = InputLayout()
 
 
 @dataclass(frozen=True)
@@ -88,14 +89,10 @@ def train(
     examples = Examples.of(X, Y, sample_weight, output=output)
     held_out = None if validation is None else Examples.of(*validation, output=output)
     factors = class_factors(examples, class_weight)
-    training = Training(
-        Network(tuple(layers), activation, output),
-        examples.reweighted(factors),
-        held_out and held_out.reweighted(factors),
-        settings,
-        initial,
-        InputLayout(ImageLayout(*image_shape) if image_shape else None),
-    )
+    examples, held_out = examples.reweighted(factors), held_out and held_out.reweighted(factors)
+    network = Network(tuple(layers), activation, output)
+    layout = InputLayout(ImageLayout(*image_shape) if image_shape else None)
+    training = Training(network, examples, held_out, settings, initial, layout)
     return training.run(settings.max_iter, callback)
 
 
@@ -109,14 +106,12 @@ class Training(Resumable):
         validation: Examples | None,
         options: TrainOptions,
         initial: ArrayLike | None = None,
-        layout: InputLayout | None = None,
+        layout: InputLayout = PLAIN,
     ) -> None:
         check_together(options)
         check_memory(network.layers, options, examples.X)
         with borrow_blas_threads():
-            self._members = start_members(
-                network, examples, validation, options, initial, layout or InputLayout()
-            )
+            self._members = start_members(network, examples, validation, options, initial, layout)
         self._watched = bool(validation or (options.holdout and options.early_stopping))
         self.costs: list[float] = []
         self.validation_costs: list[float] = []
