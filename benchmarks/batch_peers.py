@@ -48,7 +48,7 @@ def jax_trainer(X: np.ndarray, Y: np.ndarray, recipe: Recipe) -> Trainer:
     import jax.numpy as jnp
     import optax
 
-    from thetalab.training.aids import Directions
+    from thetalab.training.batches import Directions
 
     solver = optax.adam(recipe.rate)
     if recipe.cosine:

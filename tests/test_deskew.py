@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from thetalab.data.images.files import moments
+from thetalab.data.images import moments
 from thetalab.features.scaling import Deskew
 
 

@@ -69,7 +69,7 @@ def run_stage(name: str) -> None:
         if status := subprocess.call(command, env=os.environ | {"PYTHONPATH": path}):
             sys.exit(status)
     else:
-        import_module("thetalab.cli.stage").stage(name)
+        import_module("thetalab.cli.main").stage(name)
 
 
 def __getattr__(name: str) -> Any:

@@ -16,8 +16,8 @@ from thetalab.base.arrays import Array, Matrix, dense, is_sparse
 from thetalab.base.errors import InputError
 from thetalab.model.model import mean_logits
 from thetalab.network.activations import sigmoid
-from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, as_weights, class_factors
+from thetalab.network.objective import Network
 from thetalab.network.parameters import roll, unroll
 from thetalab.tasks.targets import Classes, Numbers, both_classes
 from thetalab.tasks.task import shares

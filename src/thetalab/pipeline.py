@@ -12,12 +12,11 @@ from ruamel.yaml.error import YAMLError
 
 from thetalab.base.errors import InputError, log
 from thetalab.base.files import digest, read_json, remove, write_json, write_text
-from thetalab.base.ownership import Manifest
-from thetalab.base.processes import owner
+from thetalab.base.ownership import Manifest, owner
 from thetalab.config.schema import SECTIONS, Config, Flat, read_params
 from thetalab.runs.folder import FILES, PIPELINE, SINCE_MANIFESTS, RunFolder
 from thetalab.runs.provenance import code_digest, data_files, digests, input_files, weights_files
-from thetalab.training.gradcheck import gradient_terms
+from thetalab.training.checks import gradient_terms
 
 STAGES = ("inputs", "tune", "prepare", "gradcheck", "train", "evaluate", "track")
 NOTED = {"tune": "tune", "prepare": "data", "gradcheck": "gradcheck", "train": "weights"}

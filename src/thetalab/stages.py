@@ -25,8 +25,7 @@ from thetalab.tracking import views
 from thetalab.tracking.address import run_page, shown_link
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import EXPERIMENT, RUN, Record
-from thetalab.training.gradcheck import check_training, require_pass
-from thetalab.training.memory import check_memory
+from thetalab.training.checks import check_memory, check_training, require_pass
 from thetalab.training.optimizers import warn_of_idle_keys
 
 

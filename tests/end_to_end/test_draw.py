@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import expect, sync_playwright
 from support import fitted, running, thetalab, write_table
 
-from thetalab.draw.server import Board
+from thetalab.draw import Board
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = [

@@ -31,10 +31,9 @@ from support import (
 )
 
 import thetalab as tl
-from thetalab.tracking.address import database, file_uri, sqlite_uri
+from thetalab.tracking.address import answers, database, file_uri, sqlite_uri
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import Record
-from thetalab.tracking.ui import answers
 
 DIES_BEFORE_RENAMING = """
 import os, sys

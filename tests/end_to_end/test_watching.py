@@ -49,7 +49,7 @@ def test_under_dvc_one_run_grows_is_killed_goes_on_and_finishes(tmp_path):
     Path("pipeline/train.py").write_text("""
 import os, time
 import thetalab
-from thetalab.training.ensemble import Member
+from thetalab.training.train import Member
 advance = Member.advance
 Member.advance = lambda self: (os.path.exists("hurry") or time.sleep(0.2), advance(self))
 thetalab.run_stage("train")

@@ -4,9 +4,9 @@ import pytest
 import thetalab as tl
 from thetalab.network import objective
 from thetalab.network.activations import ACTIVATIONS
-from thetalab.network.architecture import Network
 from thetalab.network.backprop import cost_and_gradient
 from thetalab.network.gradcheck import course_check, quick_check
+from thetalab.network.objective import Network
 
 DEEP = Network((400, 25, 25, 10), "sigmoid", "sigmoid")
 

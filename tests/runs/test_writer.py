@@ -23,7 +23,7 @@ with reporting(), RunFolder(Path("out")).locked():
 BETWEEN_STAGES = """
 import time
 from pathlib import Path
-from thetalab.base.processes import owner
+from thetalab.base.ownership import owner
 Path("results/.thetalab.dvc").write_text(owner())
 print(flush=True)
 time.sleep(600)"""

@@ -7,9 +7,8 @@ from support import write_table
 import thetalab as tl
 from thetalab.sweep import plan
 from thetalab.sweep.plan import Planner
-from thetalab.sweep.ranking import Outcome, compared
+from thetalab.sweep.ranking import Outcome, compared, verdict
 from thetalab.sweep.space import Space
-from thetalab.sweep.summary import verdict
 from thetalab.tasks.metrics import Answers
 
 

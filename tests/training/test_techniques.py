@@ -7,14 +7,13 @@ from threadpoolctl import threadpool_limits
 import thetalab as tl
 from thetalab.base.arrays import ImageLayout
 from thetalab.network import backprop
-from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
+from thetalab.network.objective import Network
 from thetalab.training import train as loop
-from thetalab.training.aids import PENALTIES
-from thetalab.training.batches import Batches
-from thetalab.training.ensemble import held_out_rows
-from thetalab.training.gradcheck import batch_check
+from thetalab.training.batches import PENALTIES, Batches
+from thetalab.training.checks import batch_check
 from thetalab.training.options import InputLayout, TrainOptions
+from thetalab.training.train import held_out_rows
 
 X, y, Y = blobs()
 LAYERS = (4, 8, 6, 3)

@@ -5,8 +5,8 @@ from sklearn.linear_model import LogisticRegression
 from support import blobs
 
 import thetalab as tl
-from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
+from thetalab.network.objective import Network
 from thetalab.optimize import lbfgs
 from thetalab.optimize.conjugate_gradient import ConjugateGradient
 from thetalab.training.logits import CarryingLogits, conjugate_gradient

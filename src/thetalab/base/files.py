@@ -1,4 +1,4 @@
-"""Writing files so that a crash loses nothing, naming contents by their digest, and locks."""
+"""Where files are; writing them so that a crash loses nothing; their digests; and locks."""
 
 import csv
 import hashlib
@@ -18,11 +18,38 @@ from filelock import FileLock, Timeout
 
 from thetalab.base.errors import InputError, log
 
+PACKAGE = Path(__file__).resolve().parents[1]
+TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
+"""The packaged copy of params.yaml, conf/ and the pipeline; in a checkout, the checkout."""
 TEMPORARY = f".{'[0-9a-f]' * 12}."
 """As a glob, how the temporary name of a file begins. The file's own name follows."""
 SEAL = ".sha256"
 _NEGATIVE = re.compile(r"-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _IN_USE = (5, 32, 33)  # Windows's errors for a file that another program has open
+
+
+def is_project(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in ("params.yaml", "conf/config.yaml"))
+
+
+def root() -> Path:
+    """The project that holds the working folder, or else the working folder.
+
+    A queued DVC experiment runs in a copy, and DVC_ROOT names the real project.
+    """
+    here = Path.cwd()
+    real = [Path(os.environ["DVC_ROOT"])] if "DVC_ROOT" in os.environ else []
+    return next(filter(is_project, [*real, here, *here.parents]), here).resolve()
+
+
+def outputs() -> Path:
+    return root() / "outputs"
+
+
+def locate(name: str) -> Path:
+    """A file that a parameter names: from the working folder, or else from the project's root."""
+    path = Path(name).expanduser()
+    return root() / path if not path.exists() and (root() / path).exists() else path
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from thetalab.base.errors import InputError
-from thetalab.checker import costs, judges, regression
+from thetalab.checker import judges, regression
 from thetalab.checker.judges import UNEXPLAINED, Attempt, Conventions, Fault, Finding, Z
 from thetalab.checker.reference import Case, g, slope
 from thetalab.checker.student import Crash, Student, student_for
@@ -38,10 +38,10 @@ def _curves(arguments: str, judge: Callable[[int, Attempt], Finding], outputs: i
 
 
 COST_STEPS: dict[str, Callable[[Attempt], Finding]] = {
-    "cost": costs.cost,
-    "penalty": partial(costs.cost, added=True),
-    "gradient": costs.gradient,
-    "regularised gradient": partial(costs.gradient, added=True),
+    "cost": judges.cost,
+    "penalty": partial(judges.cost, added=True),
+    "gradient": judges.gradient,
+    "regularised gradient": partial(judges.gradient, added=True),
 }
 SIGMOID = Exercise("z", {"values": partial(judges.elementwise, g(Z), judges.SIGMOIDS)})
 SLOPE = Exercise("z", {"values": partial(judges.elementwise, slope(Z), judges.SLOPES)})

@@ -8,7 +8,7 @@ import numpy as np
 from rich.filesize import decimal
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.paths import outputs
+from thetalab.base.files import outputs
 from thetalab.cli.console import print_csv, say
 from thetalab.config.overrides import Composer, quoted
 from thetalab.config.project import add_data, create_project, set_params

@@ -12,7 +12,7 @@ from thetalab.base.ownership import output_file
 from thetalab.cli.console import A_MODEL, A_RUN, FORCE, say
 from thetalab.config.overrides import Composer
 from thetalab.config.schema import defaults
-from thetalab.draw.server import Board, Server
+from thetalab.draw import Board, Server
 from thetalab.model import export as exports
 from thetalab.model.model import Model
 from thetalab.report.sections import report as page_of
@@ -21,9 +21,15 @@ from thetalab.runs import cache
 from thetalab.runs.fitting import fit, rows_for
 from thetalab.runs.prepared import cached_data, load_prepared
 from thetalab.runs.stored import find_model, model_inputs, register_run, stored
-from thetalab.tracking.address import is_served, link, registered_page, shown_link, view_page
+from thetalab.tracking.address import (
+    is_served,
+    link,
+    registered_page,
+    serving,
+    shown_link,
+    view_page,
+)
 from thetalab.tracking.outbox import opened
-from thetalab.tracking.ui import serving
 
 MAX_RUNS = 100  # in a report
 # A third of the recipe's epochs, so that the drawing page opens within seconds.

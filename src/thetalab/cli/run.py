@@ -1,5 +1,7 @@
-"""thetalab run"""
+"""thetalab run and sweep"""
 
+import shlex
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -8,23 +10,28 @@ from pathlib import Path
 
 from thetalab import stages
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import read_json
+from thetalab.base.files import is_project, outputs, read_json, root
 from thetalab.base.ownership import output_file
-from thetalab.base.paths import outputs
 from thetalab.cli.console import A_RUN, FORCE, print_table, say
-from thetalab.config.overrides import Composer
-from thetalab.config.schema import SECTIONS, Config
+from thetalab.config.overrides import Composer, for_dvc
+from thetalab.config.project import set_params
+from thetalab.config.schema import SECTIONS, Config, read_params
 from thetalab.model.model import load_model
-from thetalab.report.tables import leaderboard, score_table
+from thetalab.report.tables import Cell, Table, leaderboard, score_table
 from thetalab.runs import cache
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.prepared import cached_data
-from thetalab.runs.provenance import input_files
+from thetalab.runs.provenance import SweepNotes, input_files
 from thetalab.runs.scoring import WARNING
 from thetalab.runs.stored import repeated
-from thetalab.tasks.metrics import Answers
+from thetalab.sweep.driver import run_sweep
+from thetalab.sweep.plan import Planner
+from thetalab.sweep.ranking import Outcome, compared, verdict, write_summary
+from thetalab.sweep.space import Point, Space
+from thetalab.tasks.metrics import METRICS, Answers
+from thetalab.tracking.address import is_served
 
-EXAMPLES = """examples:
+RUN = """examples:
   thetalab run
   thetalab run model.hidden=100 train.lambda=0.3 train.optimizer=lbfgs
   thetalab run experiment=ex4
@@ -36,10 +43,20 @@ EXAMPLES = """examples:
 Keys and their defaults are those of params.yaml. The groups are data= (digits, mnist,
 fashion) and experiment= (ex3, ex4, mnist, fashion, and for the best accuracy table,
 digits_best, mnist_best and fashion_best)."""
+LEADERS = 12
+SWEEP = """examples:
+  thetalab sweep model.hidden=25,50,100 train.lambda=0.1,0.3,1,3 train.max_iter=50,100,200
+  thetalab sweep 'model.hidden=[50],[50,25]' 'train.seed=range(3)'
+  thetalab sweep 'train.lambda=tag(log,interval(0.01,10))' sweep.trials=20
+  thetalab sweep sweep=lambda sweep.folds=5
+
+Named sweeps: grid (the default), table (the default for that recipe), lambda,
+learning_curve, search. sweep.jobs=N sets the number of workers, and sweep.ray=ADDRESS
+uses a Ray cluster. The same command resumes."""
 
 
 def run_arguments(parser: ArgumentParser) -> None:
-    parser.epilog, add = EXAMPLES, parser.add_argument
+    parser.epilog, add = RUN, parser.add_argument
     add("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
     add("--out", type=Path, metavar="DIR", help="default: a new folder in outputs/")
     add("--force", action="store_true", help=FORCE)
@@ -84,11 +101,6 @@ def _run(config: Config, out: Path | None, force: bool) -> dict[str, Answers]:
 
 
 def _multirun(overrides: list[str], out: Path | None, force: bool) -> None:
-    from thetalab.sweep.plan import Planner
-    from thetalab.sweep.ranking import Outcome, compared
-    from thetalab.sweep.space import Space
-    from thetalab.sweep.summary import verdict, write_summary
-
     space = Space(overrides, named=False)
     if space.is_search or space.options.folds:
         raise InputError("--multirun has no intervals and no folds: use `thetalab sweep`")
@@ -118,3 +130,73 @@ def _new_folder() -> Path:
             (folder := outputs() / (name if n == 1 else f"{name}_{n}")).mkdir()
             break
     return folder
+
+
+def sweep_arguments(parser: ArgumentParser) -> None:
+    parser.epilog, add = SWEEP, parser.add_argument
+    add("overrides", nargs="*", metavar="KEY=A,B,C", help="Hydra's sweep syntax")
+    add("--out", type=Path, metavar="DIR", help="default: a folder in outputs/")
+    add("--force", action="store_true", help=FORCE)
+    add("--adopt", action="store_true", help="write the winner's settings into params.yaml")
+    add("--dry-run", action="store_true", help="list the trials, and run none")
+
+
+def sweep(arguments: Namespace) -> int:
+    if arguments.dry_run:
+        _list(Space(arguments.overrides))
+        return 0
+    if arguments.adopt and not is_project(root()):
+        raise InputError("--adopt needs a project's params.yaml: make one with `thetalab init`")
+    result = run_sweep(arguments.overrides, arguments.out, arguments.force)
+    if result.reused:
+        say(f"Reused {result.reused} trials that had already finished.", sys.stderr)
+    if result.settings:
+        print_leaderboard(result.folder)
+        (_adopt if arguments.adopt else _say_how_to_adopt)(result.settings[0].best.point)
+    say(f"\nResults: {result.folder.path}")
+    if result.links:
+        say("In MLflow:" if is_served() else "In MLflow, once `thetalab ui` runs:")
+    for title, link in result.links.items():
+        say(f"  {title}: {link}")
+    if result.failures:
+        say(f"\nFailed trials: {len(result.failures)}", sys.stderr)
+    for failure in result.failures:
+        say(f"  {failure.trial.name}: {failure.error}", sys.stderr)
+    return 1 if result.failures else 0
+
+
+def print_leaderboard(folder: RunFolder) -> None:
+    notes = SweepNotes.read(folder.path) or SweepNotes()
+    print_table(table := leaderboard(folder, METRICS[notes.metric]), LEADERS)
+    if len(table.rows) > LEADERS:
+        say(f"… and {len(table.rows) - LEADERS} more, in summary.csv")
+    say("\n" + "\n".join(notes.verdict))
+
+
+def _list(space: Space) -> None:
+    points = space.extremes() if space.is_search else space.points()
+    folds = f", each on {space.options.folds} folds" if space.options.folds else ""
+    rows = [list(map(Cell, (str(n), *point.values.values()))) for n, point in enumerate(points, 1)]
+    print_table(Table(["", *space.axes], rows))
+    if space.is_search:
+        say(f"The search will choose {space.options.trials} settings between those ends{folds}.")
+    else:
+        say(f"{len(points)} trials{folds}.")
+
+
+def _adopt(winner: Point) -> None:
+    """The axes go, or `dvc repro` would sweep them again."""
+    path = root() / "params.yaml"
+    now = Config.of(read_params(path))
+    wanted, had = winner.config.as_written(), now.as_written()
+    values = {key: value for key, value in wanted.items() if key not in had or had[key] != value}
+    set_params(path, values | ({"sweep.axes": []} if now.sweep.axes else {}))
+    keys = ", ".join(values) or "no other value"
+    say(f"Set {keys} in {path}. `dvc repro` now trains the winner.")
+
+
+def _say_how_to_adopt(winner: Point) -> None:
+    say("To make it the pipeline's setting, run this sweep again with --adopt.")
+    if all(lines := list(map(for_dvc, winner.overrides))):  # Hydra's grammar lacks some names
+        flags = [word for line in lines for word in ("-S", str(line))]
+        say(f"Or try it as an experiment:\n  {shlex.join(['dvc', 'exp', 'run', *flags])}")

@@ -15,8 +15,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
-from thetalab.base import paths
 from thetalab.base.errors import InputError
+from thetalab.base.files import TEMPLATE, is_project, root
 from thetalab.base.options import unknown_key
 from thetalab.config.schema import KEYS, Config, Flat, flatten, is_users_own, nest, read_params
 
@@ -126,7 +126,7 @@ class Composer:
 
     def __init__(self, base: Flat | None = None) -> None:
         """`base` stands in for params.yaml and conf/config.yaml, as when a run is repeated."""
-        self._home = paths.root() if paths.is_project(paths.root()) else paths.TEMPLATE
+        self._home = root() if is_project(root()) else TEMPLATE
         self._primary = "config" if base is None else "params"
         self._base = read_params(self._home / "params.yaml") if base is None else base
         self._composed: dict[tuple[str, ...], Flat] = {}
@@ -156,7 +156,7 @@ class Composer:
 
     def files(self, group: str) -> list[str]:
         """The files of a config group; none if there is no such group."""
-        homes = () if "." in group else (self._home, paths.TEMPLATE)
+        homes = () if "." in group else (self._home, TEMPLATE)
         return sorted({p.stem for home in homes for p in (home / "conf" / group).glob("*.yaml")})
 
     def choices(self, sweep: types.Override) -> Iterator[str]:
@@ -179,7 +179,7 @@ class Composer:
         if not groups and self._primary == "params":
             return self._base
         if groups not in self._composed:
-            packaged = quoted(f"file://{paths.TEMPLATE / 'conf'}")
+            packaged = quoted(f"file://{TEMPLATE / 'conf'}")
             try:
                 ConfigStore.instance().store("params", nest(self._base))
                 with initialize_config_dir(str(self._home / "conf"), version_base="1.3"):

@@ -9,8 +9,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import write_text
-from thetalab.base.paths import TEMPLATE
+from thetalab.base.files import TEMPLATE, write_text
 from thetalab.config.schema import Flat
 
 FILES = (

@@ -10,7 +10,7 @@ from thetalab.base.arrays import Array, dense, is_sparse, stacked
 from thetalab.base.errors import InputError
 from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset, as_text, note, warn
-from thetalab.data.images.files import SUFFIXES, read_image
+from thetalab.data.images import SUFFIXES, read_image
 from thetalab.data.schema import Schema, picture_row
 
 EXTRA_SHARE, MAX_WEIGHT = 0.1, 20  # or a few drawings would be lost among thousands of images

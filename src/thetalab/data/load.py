@@ -10,14 +10,14 @@ import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, dense, is_sparse
 from thetalab.base.errors import InputError, naming
+from thetalab.base.files import locate
 from thetalab.base.options import checked, unknown_key
-from thetalab.base.paths import locate
 from thetalab.data import builtin
 from thetalab.data.columns import PIXEL_NAME, Role, features
 from thetalab.data.dataset import Dataset, remarked
 from thetalab.data.formats.readers import format_of, read_variables
 from thetalab.data.formats.variables import from_variables
-from thetalab.data.images.files import UNIT_RANGE
+from thetalab.data.images import UNIT_RANGE
 from thetalab.data.joining import with_part, with_pictures
 from thetalab.data.labels import as_labels, for_task
 from thetalab.data.leaks import warn_of_leaks

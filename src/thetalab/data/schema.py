@@ -9,7 +9,7 @@ from thetalab.base.arrays import Array, ImageLayout, Matrix
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Column
 from thetalab.data.dataset import Dataset, restored
-from thetalab.data.images.files import look_like_mnist, resize, to_pixels, white_level
+from thetalab.data.images import look_like_mnist, resize, to_pixels, white_level
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def prepared_image(picture: Array, schema: Schema, name: object) -> Array:
     if schema.image is None:
         raise InputError(f"{name} is a picture, but the model was not trained on images")
     if schema.like_mnist:
-        from thetalab.data.images.digits import normalise_digit  # SciPy is slow to load
+        from thetalab.data.handwriting import normalise_digit  # SciPy is slow to load
 
         image = normalise_digit(picture)
     else:

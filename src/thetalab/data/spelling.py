@@ -1,4 +1,4 @@
-"""How people and spreadsheets spell gaps, numbers and dates.
+"""How people and spreadsheets spell gaps, truths, numbers and dates.
 
 The patterns serve both Python's `re`, for single cells, and Arrow's RE2, for whole columns.
 """
@@ -15,6 +15,17 @@ GAPS |= {"null", "none", "-", "--", "–", "—", r"\n", "1.#ind", "-1.#ind", "1
 # Among words, these could be a category.
 NUMBER_GAPS = GAPS | {".", "..", "missing", "unknown", "0000-00-00"}
 NUMBER_GAPS |= {"#div/0!", "#value!", "#num!", "#ref!"}
+# A column is boolean if all its words come from one row: "n", "t" and "f" together are not.
+BOOLEANS = (
+    ({"true", "yes", "1", "1.0"}, {"false", "no", "0", "0.0"}),
+    ({"true", "yes", "y"}, {"false", "no", "n"}),
+    ({"true", "t"}, {"false", "f"}),
+    ({"on"}, {"off"}),
+    ({"wahr", "ja"}, {"falsch", "nein"}),
+    ({"vrai", "oui"}, {"faux", "non"}),
+    ({"verdadero", "sí", "si"}, {"falso", "no"}),
+)
+TRUE, FALSE = (set().union(*side) for side in zip(*BOOLEANS, strict=True))
 
 SPACE = "[ \u00a0\u202f]"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL"

@@ -1,1 +1,153 @@
-"""Steps, which turn raw features into the network's inputs."""
+"""Steps turn raw features into inputs. Each is fitted, applied, stored, and written as ONNX."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from annotated_types import Ge
+from numpy.typing import DTypeLike
+
+from thetalab.base.arrays import Array, Matrix
+from thetalab.base.errors import InputError
+from thetalab.data.schema import Schema
+
+Kind = Literal["number", "date", "category", "flag"]
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    """One column of the matrix between two steps, and the raw feature that is its `source`.
+
+    A date is in days, and a category is a place among its `levels`. A flag is made by a step, is
+    already of the right size, and is not scaled.
+    """
+
+    name: str
+    kind: Kind
+    source: int
+    levels: tuple[str, ...] = ()
+
+    def derived(self, what: str) -> "Feature":
+        return Feature(f"{self.name}: {what}", "flag", self.source)
+
+
+@dataclass(frozen=True)
+class Numbered(Sequence[Feature]):
+    """Features with no names, each made when it is asked for: sparse data may have millions."""
+
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, j: Any) -> Any:
+        return Feature(f"feature {self.numbers[j]}", "number", self.numbers[j] - self.numbers[0])
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The training rows as a step finds them. `matrix()` costs time: call it only if need be."""
+
+    schema: Schema
+    features: Sequence[Feature]
+    matrix: Callable[[], Matrix]
+
+    def positions(self, *kinds: Kind) -> Array:
+        if isinstance(self.features, Numbered):
+            return np.arange(len(self.features) if "number" in kinds else 0)
+        return np.flatnonzero([feature.kind in kinds for feature in self.features])
+
+
+class Graph:
+    """An ONNX graph as plain data. `op` adds a node and gives its output's name."""
+
+    def __init__(self) -> None:
+        self.nodes: list[tuple[str, list[str], str, dict[str, Any]]] = []
+        self.constants: dict[str, Array] = {}
+        self.dtype: DTypeLike = np.float32
+        """That of the numbers from here on."""
+
+    def constant(self, values: Any, dtype: DTypeLike | None = None) -> str:
+        name = f"/constant_{len(self.constants)}"
+        self.constants[name] = np.asarray(values, dtype or self.dtype)
+        return name
+
+    def op(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
+        name = name or f"/{operator.lower()}_{len(self.nodes)}"
+        self.nodes.append((operator, names, name, attributes))
+        return name
+
+    def numbers(self, x: str) -> str:
+        return self.op("CastLike", x, 0)
+
+    def columns(self, x: str, positions: Any) -> str:
+        return self.op("Gather", x, self.constant(positions, np.int64), axis=1)
+
+    def reshape(self, x: str, *shape: int) -> str:
+        return self.op("Reshape", x, self.constant(shape, np.int64))
+
+
+class Stored:
+    """A frozen dataclass that is stored as JSON and arrays. Its fields' names are a file format."""
+
+    kind: ClassVar[str]
+
+    def store(self, prefix: str, arrays: dict[str, Array]) -> dict[str, Any]:
+        """Its plain fields. Those that are arrays go into `arrays`."""
+        own = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays |= {prefix + key: value for key, value in own.items()}
+        return {"kind": self.kind} | {k: v for k, v in vars(self).items() if k not in own}
+
+
+def restore(
+    kinds: Iterable[type[Stored]], plain: dict[str, Any], prefix: str, arrays: Mapping[str, Array]
+) -> Any:
+    fields = {k: tuple(v) if isinstance(v, list) else v for k, v in plain.items() if k != "kind"}
+    fields |= {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+    return {kind.kind: kind for kind in kinds}[plain["kind"]](**fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepOptions:
+    """How features become the network's inputs"""
+
+    scaling: Literal["auto", "none", "pixels", "standard", "maxabs", "robust"] = "auto"
+    deskew: bool = False
+    bins: Annotated[int, Ge(0)] = 0
+
+
+class Step(Stored, ABC):
+    """It takes a float64 matrix with one example a row, and gives another."""
+
+    keeps_units: ClassVar[bool] = False
+    """It only moves pixels about, so the next step can be fitted on the rows as they were."""
+
+    @property
+    def keeps_zeros(self) -> bool:
+        """Whether `apply` also takes a sparse matrix, and gives one."""
+        return False
+
+    @classmethod
+    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+        """None if the options or the features leave the step nothing to do."""
+        return None
+
+    @abstractmethod
+    def apply(self, X: Array) -> Array: ...
+
+    def outputs(self, features: Sequence[Feature]) -> Sequence[Feature]:
+        return features
+
+    @abstractmethod
+    def describe(self) -> str:
+        """For the user. Empty if it is not worth a mention."""
+
+    @abstractmethod
+    def to_onnx(self, g: Graph, X: str) -> str: ...
+
+    def affine(self) -> tuple[Array, Array]:
+        """If the step is (x - offset) / scale, those two, which a first layer can take in."""
+        raise InputError(f"Theta matrices cannot express '{self.describe()}'")

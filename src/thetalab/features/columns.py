@@ -10,7 +10,7 @@ import numpy as np
 from thetalab.base.arrays import Array, Matrix
 from thetalab.data.columns import features
 from thetalab.data.dataset import Dataset
-from thetalab.features.step import Feature, Graph, Rows, Step, StepOptions
+from thetalab.features import Feature, Graph, Rows, Step, StepOptions
 
 MEDIAN_ROWS = 100_000  # more would take longer, and change little
 CYCLES = {365.2425: "year", 7.0: "week", 1.0: "day"}

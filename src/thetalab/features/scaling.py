@@ -8,8 +8,8 @@ import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, row_chunks
 from thetalab.base.errors import InputError
-from thetalab.data.images.files import TINY, UNIT_RANGE, moment_basis, moments
-from thetalab.features.step import Feature, Graph, Rows, Step, StepOptions
+from thetalab.data.images import TINY, UNIT_RANGE, moment_basis, moments
+from thetalab.features import Feature, Graph, Rows, Step, StepOptions
 
 BOUND = 3.0  # quartile ranges. Beyond about this, all values are merely large
 REACH = 2.0  # training ranges past either end. Beyond this a value is more likely a typing error

@@ -10,9 +10,9 @@ from thetalab.base.arrays import Array, Matrix, dense, is_sparse, row_chunks
 from thetalab.base.threads import in_threads
 from thetalab.data.columns import features
 from thetalab.data.schema import Schema
+from thetalab.features import Feature, Kind, Numbered, Rows, Step, StepOptions
 from thetalab.features.columns import Calendar, Fill, OneHot, TargetMeans
 from thetalab.features.scaling import Bins, Deskew, Robust, Scale
-from thetalab.features.step import Feature, Kind, Numbered, Rows, Step, StepOptions
 
 STEPS: tuple[type[Step], ...] = (TargetMeans, Deskew, Fill, Calendar, Scale, OneHot, Robust, Bins)
 CHUNK = 1 << 18  # cells: those that fit in the processor's cache are quickest

@@ -14,9 +14,9 @@ from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
 from thetalab.data.drift import summary
 from thetalab.data.schema import Schema
+from thetalab.features import Feature, Step, StepOptions, restore
 from thetalab.features.columns import OneHot, TargetMeans
 from thetalab.features.scaling import Bins, Robust, Scale
-from thetalab.features.step import Feature, Step, StepOptions, restore
 from thetalab.features.steps import STEPS, apply_steps, dense_if_needed, features_after, fit_steps
 from thetalab.network.examples import Examples
 from thetalab.tasks.task import TASKS, Task, TaskOptions

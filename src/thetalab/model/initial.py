@@ -6,12 +6,12 @@ from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, log, naming
 from thetalab.base.files import digest
 from thetalab.data.formats.readers import read_variables
-from thetalab.data.images.files import COURSE_LAYOUT
-from thetalab.features.step import Step
+from thetalab.data.images import COURSE_LAYOUT
+from thetalab.features import Step
 from thetalab.model.encoder import Encoder
 from thetalab.model.mat import COURSE_ORDER, RISING, from_raw, thetas_and_texts, to_raw
 from thetalab.model.model import Model, load_model
-from thetalab.network.architecture import Network
+from thetalab.network.objective import Network
 from thetalab.network.parameters import describe, shapes, unroll
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, row_chunks
 from thetalab.base.errors import InputError, log
 from thetalab.data.columns import Role, features
-from thetalab.data.images.files import SUFFIXES, read_image, white_level
+from thetalab.data.images import SUFFIXES, read_image, white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema, image_rows, picture_row
@@ -144,7 +144,7 @@ def doubt(model: Encoder, row: Array, probabilities: Array) -> str | None:
     first, second = np.argsort(-probabilities)[:2]
     names, schema = model.task.names, model.schema
     if schema.image and schema.like_mnist:
-        from thetalab.data.images.digits import lies_on_its_side
+        from thetalab.data.handwriting import lies_on_its_side
 
         if lies_on_its_side(schema.image.to_images(row)[0]):
             return "it is much wider than tall: is it on its side, or more than one digit?"

@@ -12,9 +12,9 @@ from thetalab.base.arrays import Array, ImageLayout, Matrix, dense
 from thetalab.base.errors import InputError, log
 from thetalab.data.formats.readers import read_variables
 from thetalab.data.schema import Schema
-from thetalab.features.step import Step
-from thetalab.network.architecture import Network
+from thetalab.features import Step
 from thetalab.network.examples import as_matrix
+from thetalab.network.objective import Network
 from thetalab.tasks.task import Classification, Regression, Task
 from thetalab.training.distortions import drawn_digits
 

@@ -18,7 +18,7 @@ from thetalab.features.steps import stays_sparse
 from thetalab.model.encoder import Encoder
 from thetalab.model.inputs import raw_features
 from thetalab.model.mat import read_mat
-from thetalab.network.architecture import Network
+from thetalab.network.objective import Network
 from thetalab.network.parameters import shapes
 from thetalab.tasks.task import Classification
 

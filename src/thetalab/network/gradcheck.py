@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
-from thetalab.network.objective import Objective
+from thetalab.network.objective import Network, Objective
 from thetalab.network.parameters import count, roll
 
 Function = Callable[[Array], tuple[float, Array]]

@@ -1,4 +1,4 @@
-"""The course's cost J and its gradient, as a function of the unrolled parameters.
+"""A network without its weights, and its cost J and gradient as a function of them, unrolled.
 
 This adds up `backprop.cost_and_gradient` over blocks of rows, so that memory does not grow with m,
 and gives the blocks to threads.
@@ -6,6 +6,8 @@ and gives the blocks to threads.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -18,13 +20,14 @@ from thetalab.base.threads import in_threads
 from thetalab.network.activations import Units
 from thetalab.network.backprop import cost_and_gradient, forward, output_error, penalty
 from thetalab.network.examples import Examples, as_matrix, as_targets, as_weights
-from thetalab.network.parameters import count, describe, roll
+from thetalab.network.parameters import count, describe, roll, shapes, unroll
 
 T = TypeVar("T")
 
 BLOCK_ROWS = 1280
 THREADED_FROM = 8_000_000  # rows × parameters of a block; for less, threads cost what they save
 CONVERT_UP_TO = 64 << 20  # bytes; a larger X of another type is converted block by block
+COURSE_EPSILON = 0.12
 
 
 class Objective:
@@ -143,3 +146,50 @@ def block_rows(X: Matrix) -> int:
     # Each block makes a whole gradient, which a few sparse rows would not be worth.
     m, most = int(X.shape[0]), max(BLOCK_ROWS, X.shape[1]) if is_sparse(X) else BLOCK_ROWS
     return math.ceil(m / math.ceil(m / most))
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: tuple[int, ...]
+    activation: str
+    output: str
+
+    def __post_init__(self) -> None:
+        shapes(self.layers)
+        Units.named(self.activation, self.output)
+
+    @property
+    def units(self) -> Units:
+        return Units.named(self.activation, self.output)
+
+    def objective(self, examples: Examples, l2: float, dtype: str) -> Objective:
+        X, Y, weights = examples.X, examples.Y, examples.weights
+        units = {"activation": self.activation, "output": self.output}
+        return Objective(X, Y, self.layers, l2, dtype, sample_weight=weights, **units)
+
+    @np.errstate(all="ignore")
+    def values(self, thetas: Sequence[Array], X: Matrix, layer: int = -1) -> Array:
+        """One layer's values for each row of X: by default the output logits."""
+        values = np.empty((X.shape[0], self.layers[layer]), thetas[0].dtype)
+        for start in range(0, len(values), BLOCK_ROWS):
+            block = X[start : start + BLOCK_ROWS].astype(values.dtype, copy=False)
+            values[start : start + BLOCK_ROWS] = forward(thetas, block, self.units.g)[layer]
+        if not np.isfinite(values).all():
+            raise InputError(f"the features are too large for a {values.dtype} network")
+        return values
+
+    def costs(self, z: Array, Y: Array) -> Array:
+        """Each example's cost, from its output logits."""
+        return self.units.output(z, Y.astype(z.dtype))[1]
+
+    def initial_parameters(self, epsilon: float | str | None, seed: int) -> Array:
+        """Each Θ uniform in [-ε, ε]. Zeros would leave a layer's units identical for ever."""
+        if len(self.layers) == 2:  # no hidden units to tell apart
+            return np.zeros(count(self.layers))
+        if epsilon is None and self.activation == "sigmoid":
+            epsilon = COURSE_EPSILON
+        rng, thetas = np.random.default_rng(seed), []
+        for inputs, units in pairwise(self.layers):
+            e = epsilon if isinstance(epsilon, float) else self.units.g.epsilon(inputs, units)
+            thetas.append(rng.uniform(-e, e, (units, inputs + 1)))
+        return unroll(thetas)

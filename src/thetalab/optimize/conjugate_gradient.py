@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.optimize.base import Function, Optimizer, StopReason
+from thetalab.optimize import Function, Optimizer, StopReason
 from thetalab.optimize.line_search import LineSearchOptimizer, Point
 
 MAX_STEP_RATIO = 100.0

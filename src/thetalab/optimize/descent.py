@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import DivergenceError
-from thetalab.optimize.base import Optimizer, StopReason
+from thetalab.optimize import Optimizer, StopReason
 
 BLOW_UP = 100  # a cost this many times the first one is not coming back
 NEGLIGIBLE = 1e-15  # unused weights decay to subnormal numbers, which many processors crawl through

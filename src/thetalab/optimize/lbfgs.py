@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.optimize.base import Function, Optimizer
+from thetalab.optimize import Function, Optimizer
 from thetalab.optimize.line_search import LineSearchOptimizer, Point
 
 MEMORY = 10

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.optimize.base import Function, Optimizer, StopReason
+from thetalab.optimize import Function, Optimizer, StopReason
 
 MAX_EVALUATIONS = 20
 MAX_GROWTH = 3.0

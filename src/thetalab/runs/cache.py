@@ -9,8 +9,7 @@ from typing import Any
 from filelock import ReadWriteLock, Timeout
 
 from thetalab.base.errors import log
-from thetalab.base.files import digest, is_sealed, remove
-from thetalab.base.paths import outputs
+from thetalab.base.files import digest, is_sealed, outputs, remove
 
 KINDS = {"data": "prepared data", "checkpoints": "checkpoints", "trials": "finished trials"}
 KEY_LENGTH = 24

@@ -11,21 +11,20 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.base.files import csv_text, read_json, write_arrays, write_json, write_text
-from thetalab.base.paths import locate
+from thetalab.base.files import csv_text, locate, read_json, write_arrays, write_json, write_text
 from thetalab.config.schema import Config
 from thetalab.model.encoder import Encoder
 from thetalab.model.initial import starting_point
 from thetalab.model.model import Model, load_model
 from thetalab.model.scoring import answers_of
-from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples, class_factors
+from thetalab.network.objective import Network
 from thetalab.network.parameters import roll
 from thetalab.runs.folder import SNAPSHOT_AT, RunFolder
 from thetalab.runs.prepared import Prepared
 from thetalab.tasks.metrics import Answers, tuned_threshold
 from thetalab.tasks.task import Classification
-from thetalab.training.memory import check_memory
+from thetalab.training.checks import check_memory
 from thetalab.training.optimizers import check_together
 from thetalab.training.train import Iteration, Training
 

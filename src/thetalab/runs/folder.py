@@ -8,8 +8,7 @@ from pathlib import Path
 
 from thetalab.base.errors import InputError
 from thetalab.base.files import TEMPORARY, holding, read_json, read_rows, remove
-from thetalab.base.ownership import Manifest, require_replaceable
-from thetalab.base.processes import has_ended, owner
+from thetalab.base.ownership import Manifest, has_ended, owner, require_replaceable
 
 SNAPSHOT_AT = (1, 3, 10, 30, 100, 300, 1000)
 DIAGNOSTICS = ("roc", "precision_recall", "calibration", "predicted_vs_actual", "importance")

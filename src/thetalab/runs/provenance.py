@@ -10,8 +10,7 @@ from typing import Any, ClassVar, Self
 
 from thetalab import __version__
 from thetalab.base.errors import InputError, naming
-from thetalab.base.files import digest, read_versioned
-from thetalab.base.paths import PACKAGE, locate
+from thetalab.base.files import PACKAGE, digest, locate, read_versioned
 from thetalab.config.schema import Config
 from thetalab.data import builtin
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from thetalab import __version__
 from thetalab.base.files import digest, read_json, read_rows
-from thetalab.base.processes import owner
+from thetalab.base.ownership import owner
 from thetalab.config.schema import Config, Flat, defaults, flatten
 from thetalab.data import builtin
 from thetalab.runs.folder import LEARNING, RunFolder

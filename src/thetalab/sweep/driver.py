@@ -1,18 +1,20 @@
-"""A whole sweep, from its overrides to its winner."""
+"""A whole sweep, from its overrides to its winner: handing out trials, and keeping results."""
 
 import shlex
-from collections.abc import Sequence
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
 
 from thetalab import stages
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest, holding, read_json, write_text
-from thetalab.base.paths import outputs
+from thetalab.base.files import digest, holding, outputs, read_json, sealing, write_text
 from thetalab.base.progress import Show, bar
 from thetalab.config.schema import Config
 from thetalab.runs import cache
@@ -20,16 +22,26 @@ from thetalab.runs.fitting import Fitted, rows_for
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.provenance import SweepNotes, input_files
 from thetalab.runs.records import symbol
-from thetalab.runs.training import train_model
-from thetalab.sweep.plan import Planner, Trial, jobs_that_fit, sweep_key
-from thetalab.sweep.ranking import Outcome, Setting, compared, ranked
+from thetalab.runs.training import Checkpoint, train_model
+from thetalab.sweep.job import Job
+from thetalab.sweep.plan import Planner, Trial, jobs_that_fit, sweep_key, trial_code
+from thetalab.sweep.ranking import (
+    Outcome,
+    Setting,
+    compared,
+    draw_charts,
+    ranked,
+    verdict,
+    write_summary,
+    write_trials,
+)
 from thetalab.sweep.records import SweepRecords
-from thetalab.sweep.schedule import Batch
 from thetalab.sweep.space import Point, Space
-from thetalab.sweep.summary import draw_charts, verdict, write_summary, write_trials
 from thetalab.sweep.workers import LocalWorkers, RayWorkers, Workers
 from thetalab.tasks.metrics import Scores
 from thetalab.tracking.record import status_after
+
+PATIENCE = 0.2  # seconds in one wait: on Windows, Ctrl-C does not end one
 
 
 @dataclass(frozen=True)
@@ -157,3 +169,75 @@ def _winner(trial: Trial) -> tuple[Fitted, list[Any]]:
         raise InputError(f"{trial.folder.path} was changed while the sweep ran: run it again")
     scored = Fitted.load(trial.folder) if is_a_run else None
     return train_model(trial.config, trial.data, scored=scored)
+
+
+class Batch:
+    """It starts at once. A thread feeds each worker, so slow logging holds up no training."""
+
+    def __init__(self, trials: list[Trial], workers: Workers) -> None:
+        self.underway: dict[int, Trial] = {}
+        self._left, self._workers = len(trials), workers
+        self._ended: SimpleQueue[Outcome | Exception] = SimpleQueue()
+        self._waiting: SimpleQueue[list[Trial]] = SimpleQueue()
+        paths = defaultdict(list)
+        for trial in sorted(trials, key=lambda trial: trial.work):
+            if cache.is_sound(trial.folder.path):
+                self._ended.put(Outcome.of_finished(trial))
+            else:
+                paths[trial.path].append(trial)
+        self.reused, busy = self._ended.qsize(), min(workers.slots, len(paths))
+        for path in sorted(paths.values(), key=lambda path: -path[-1].work):  # the longest first
+            self._waiting.put(path)
+        workers.start(busy)
+        for slot in range(busy):
+            threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
+
+    def __iter__(self) -> Iterator[Outcome | None]:
+        """Outcomes as they come, the reused ones first. None after each wait without one."""
+        while self._left:
+            try:
+                outcome = self._ended.get(timeout=PATIENCE)
+            except Empty:
+                yield None
+                continue
+            if isinstance(outcome, Exception):
+                raise outcome
+            self._left -= 1
+            yield outcome
+
+    def _feed(self, slot: int) -> None:
+        try:
+            while True:
+                self._follow(self._waiting.get_nowait(), slot)
+        except Empty:
+            return
+        except Exception as error:  # such as a full disk: the driver's thread raises it
+            self._ended.put(error)
+
+    def _follow(self, path: list[Trial], slot: int) -> None:
+        """One training, which stops at each MaxIter in turn."""
+        state = None
+        for done, trial in enumerate(path):
+            self.underway[slot] = trial
+            job = Job(trial.config, trial.rows, trial_code(), state)
+            result = self._workers.run(slot, job, trial)
+            del self.underway[slot]
+            if isinstance(result, str):
+                for failed in path[done:]:
+                    self._ended.put(Outcome(failed, error=result))
+                return
+            _keep(trial, result.files)
+            state = result.state
+            if trial is path[-1]:
+                for each in path:
+                    Checkpoint(each.path, each.config).discard()
+            self._ended.put(Outcome.of_finished(trial))
+
+
+def _keep(trial: Trial, files: dict[str, bytes]) -> None:
+    with holding(cache.entry("trials", ".lock"), "keeping a trial"):
+        if not cache.is_sound(trial.folder.path):  # or another sweep has just run the same trial
+            with sealing(trial.folder.path) as folder:
+                for name, content in files.items():
+                    (folder / name).parent.mkdir(exist_ok=True)
+                    (folder / name).write_bytes(content)

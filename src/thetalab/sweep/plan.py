@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import digest, holding, read_versioned, write_json
-from thetalab.base.paths import outputs
+from thetalab.base.files import digest, holding, outputs, read_versioned, write_json
 from thetalab.config.schema import Config
-from thetalab.network.architecture import Network
+from thetalab.network.objective import Network
 from thetalab.network.parameters import count
 from thetalab.runs import cache
 from thetalab.runs.fitting import Rows, network_for, rows_for
@@ -20,8 +19,13 @@ from thetalab.runs.provenance import code_digest
 from thetalab.runs.training import path_key
 from thetalab.sweep.space import Point
 from thetalab.tasks.metrics import Metric, ranking_metric
-from thetalab.training.gradcheck import check_training, require_pass
-from thetalab.training.memory import check_memory, memory_limit, memory_needed
+from thetalab.training.checks import (
+    check_memory,
+    check_training,
+    memory_limit,
+    memory_needed,
+    require_pass,
+)
 from thetalab.training.optimizers import warn_of_idle_keys
 
 FORMAT_VERSION = 1

@@ -16,7 +16,7 @@ from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING, Any
 
 from thetalab.base.errors import InputError
-from thetalab.base.paths import locate
+from thetalab.base.files import locate
 
 if TYPE_CHECKING:  # a worker sets itself up before NumPy loads
     from thetalab.sweep.job import Finished, Job

@@ -15,9 +15,9 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset
-from thetalab.data.images.files import COURSE_LAYOUT
+from thetalab.data.images import COURSE_LAYOUT
 from thetalab.data.labels import MAX_CLASSES
-from thetalab.features.step import Graph, Stored
+from thetalab.features import Graph, Stored
 from thetalab.tasks.metrics import Answers
 
 KEPT_ERRORS = 1999  # of more held-out rows, a regression keeps evenly spaced ranks

@@ -1,14 +1,22 @@
-"""Where the store is, what MLflow is told before it loads, and the links that open its views."""
+"""Where the store is, what MLflow is told before it loads, and its UI: links, and the server."""
 
 import os
 import re
+import socket
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path, PurePath
 from urllib.parse import quote, unquote, urlencode
 
+import psutil
+
 from thetalab.base.errors import InputError
-from thetalab.base.paths import outputs, root
+from thetalab.base.files import outputs, root, write_text
 
 DEFAULT_PORT = 5000
 ALL_RUNS = "thetalab"  # the key of the saved view of a whole experiment
@@ -25,6 +33,7 @@ QUIET = {
 NO_CALLS_OUTSIDE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _USER = re.compile(r"(?<=://)[^:/]*(?::(.*))?@", re.DOTALL)
 _SECRET = re.compile(r"(?i)(?:[?&;]|%3B)\w*(?:pass|pwd|token|secret|key)\w*(?:=|%3D)([^&]*)")
+HOST = "127.0.0.1"
 
 
 def configure_mlflow() -> None:
@@ -127,3 +136,63 @@ def link(page: str) -> str:
 def shown_link(page: str) -> str:
     """For a message."""
     return link(page) + ("" if is_served() else " (once `thetalab ui` runs)")
+
+
+@contextmanager
+def serving(port: int | None) -> Iterator[subprocess.Popen[bytes]]:
+    """The server, once it answers. Without a port, on the first free one.
+
+    Open the store first: the server itself would create it unsafely.
+    """
+    ports = range(DEFAULT_PORT, DEFAULT_PORT + 20) if port is None else [port]
+    free = next(filter(_is_free, ports), None)
+    if free is None:
+        raise InputError(f"port {ports[0]} is in use or not allowed: choose another with --port")
+    # One worker and no job runner start in a third of the time, and a sixth of the memory.
+    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(free)]
+    command += ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level error"]
+    settings = {
+        "MLFLOW_BACKEND_STORE_URI": tracking_uri(),
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "PYTHONWARNINGS": "ignore",  # of MLflow's own deprecations
+    }
+    quiet = subprocess.DEVNULL
+    server = subprocess.Popen(command, env=os.environ | settings, stdin=quiet, stdout=quiet)
+    try:
+        while not answers(free):
+            if server.poll() is not None:
+                raise InputError(f"MLflow's server stopped with exit status {server.returncode}")
+            time.sleep(0.1)
+        write_text(port_file(), f"{free}\n")
+        yield server
+    finally:
+        _stop(server)
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server((HOST, port)).close()
+    except (OSError, OverflowError):
+        return False
+    return port > 0
+
+
+def answers(port: int) -> bool:
+    connection = HTTPConnection(HOST, port, timeout=2)
+    try:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    """`mlflow server` runs the real server as a child, and does not always take it down."""
+    with suppress(psutil.NoSuchProcess):
+        for process in psutil.Process(server.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+    server.terminate()
+    server.wait()

@@ -17,8 +17,7 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 from mlflow.types.schema import AnyType
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest, write_json
-from thetalab.base.paths import PACKAGE
+from thetalab.base.files import PACKAGE, digest, write_json
 from thetalab.data.columns import features
 from thetalab.model.model import Model, load_model
 from thetalab.tasks.metrics import METRICS

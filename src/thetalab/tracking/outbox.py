@@ -10,8 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thetalab.base.errors import InputError, causes, log
-from thetalab.base.files import digest, holding, read_json, replacing, write_json, write_text
-from thetalab.base.paths import outputs
+from thetalab.base.files import (
+    digest,
+    holding,
+    outputs,
+    read_json,
+    replacing,
+    write_json,
+    write_text,
+)
 from thetalab.tracking import address
 from thetalab.tracking.record import Artifacts, DamagedError, Record
 

@@ -16,7 +16,7 @@ import mlflow
 from mlflow.entities import Run, ViewType
 
 from thetalab.base.files import TEMPORARY, holding, replacing
-from thetalab.base.processes import has_ended
+from thetalab.base.ownership import has_ended
 from thetalab.tracking import address
 from thetalab.tracking.address import ALL_RUNS, ARTIFACTS
 from thetalab.tracking.moved import repoint

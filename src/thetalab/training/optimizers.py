@@ -9,11 +9,10 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError, warn_once
-from thetalab.network.architecture import Network
 from thetalab.network.examples import Examples
-from thetalab.network.objective import Objective
+from thetalab.network.objective import Network, Objective
 from thetalab.network.parameters import roll, tied
-from thetalab.optimize.base import Function, Optimizer
+from thetalab.optimize import Function, Optimizer
 from thetalab.optimize.conjugate_gradient import ConjugateGradient, Separate
 from thetalab.optimize.descent import Adam, Descent, GradientDescent, Pace
 from thetalab.optimize.lbfgs import LBFGS, SamplesFirst, SubspaceFirst

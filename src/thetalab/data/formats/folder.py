@@ -9,7 +9,7 @@ from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import InputError
 from thetalab.data.dataset import Dataset, note
 from thetalab.data.formats.limits import check_shape
-from thetalab.data.images.files import SUFFIXES, has_colour, read_image, to_pixels
+from thetalab.data.images import SUFFIXES, has_colour, read_image, to_pixels
 from thetalab.data.labels import labels_from_text
 from thetalab.data.options import ReadOptions
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from thetalab.base.arrays import Matrix
 from thetalab.base.errors import InputError
-from thetalab.data.formats.libsvm import is_libsvm
+from thetalab.data.formats.arrays import is_libsvm
 from thetalab.data.formats.limits import read_head
 
 
@@ -34,7 +34,7 @@ FORMATS = {  # by how they begin
     rb"MATLAB|\x89HDF": MATLAB,
     rb"\xd0\xcf\x11\xe0": SHEET,
     rb"PAR1\x15": Format("sheets", "read_parquet"),
-    rb"(.{0,999}\n)?# name: *\S+\s*\n# type:": Format("octave_text", "read_octave_text", "F"),
+    rb"(.{0,999}\n)?# name: *\S+\s*\n# type:": Format("matlab", "read_octave_text", "F"),
     # MATLAB 4 has no signature, but a type, two sizes, a flag, and a name with its length.
     rb"(.\0{3}.{8}[\0\1]\0{3}.\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]\0{3}.)\w+\0": MATLAB,
     rb"(.*\n)?" + _BOM + rb"[ \t]*@(?i:relation|attribute)\s": ARFF,
@@ -59,7 +59,7 @@ def format_of(path: Path) -> Format:
         if re.match(start, head, re.DOTALL):
             return found
     if is_libsvm(head):
-        return Format("libsvm", "read_libsvm")
+        return Format("arrays", "read_libsvm")
     return ARFF if path.suffix.lower() == ".arff" else Format("delimited", "read_delimited")
 
 

@@ -13,7 +13,7 @@ from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import kind_of
-from thetalab.data.tables import dates, measures, numbers
+from thetalab.data.tables import dates, numbers
 from thetalab.data.tables.categories import gaps_among_words, merge_spellings
 from thetalab.data.tables.cells import Cells, Table
 from thetalab.data.tables.dates import DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST, read_dates
@@ -119,16 +119,16 @@ def _are_padded_codes(cells: Cells, column: Column) -> bool:
 def _measures(table: Table, column: Column, options: ReadOptions) -> Typed | None:
     """None unless its numbers have one unit, or are times."""
     cells = table.cells[column.position]
-    if cells.texts is None or not measures.looks_measured(cells) or is_named_like_an_id(column):
+    if cells.texts is None or not numbers.looks_measured(cells) or is_named_like_an_id(column):
         return None
     kinds = set(map(kind_of, cells.some()))
-    if (times := measures.read_times(cells)) and not times.wrong.any():
+    if (times := numbers.read_times(cells)) and not times.wrong.any():
         is_dated = kinds <= {"date", "gap"} and not read_dates(cells).wrong.any()
         column = replace(column, unit=times.units[0], plain=False, note="times, as hours")
         return None if is_dated else _counted(column, times.values)
     if "word" not in kinds:
         return None
-    read, units = measures.read_measures(cells, table.decimal, options.decimal is not None)
+    read, units = numbers.read_measures(cells, table.decimal, options.decimal is not None)
     named, distinct = units[units != ""], len(np.unique(read.values))
     are_bare = 2 * len(named) < np.isfinite(read.values).sum()
     if not 0 < len(read.units) <= 3 or are_bare or distinct < 3:

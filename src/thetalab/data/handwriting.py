@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from thetalab.base.arrays import Array
-from thetalab.data.images.files import shrink
+from thetalab.data.images import shrink
 
 WINDOW = 5  # pen widths. Anything broader is a shadow or the table; less would hollow out blots
 FAINTEST = 0.025  # of the paper's brightness. Below it lie the blocks of a blank JPEG

@@ -1,19 +1,24 @@
-"""The checks before a training: the course's, the configured network's, and a batch's."""
+"""The checks before a training: that it fits in memory, and that its gradient is right."""
 
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
-from thetalab.base.arrays import Array
-from thetalab.base.errors import GradientCheckError
+from thetalab.base.arrays import Array, Matrix, is_sparse
+from thetalab.base.errors import GradientCheckError, InputError
 from thetalab.network import gradcheck
-from thetalab.network.architecture import Network
 from thetalab.network.gradcheck import QUICK_L2, GradientCheck
-from thetalab.network.parameters import count
-from thetalab.training.batches import Batches
-from thetalab.training.ensemble import smoothed
+from thetalab.network.objective import BLOCK_ROWS, Network, block_rows
+from thetalab.network.parameters import count, describe
+from thetalab.training.batches import Batches, batch_rows, smoothed
+from thetalab.training.optimizers import OPTIMIZERS
 from thetalab.training.options import InputLayout, TrainOptions
 
 # Distortions change X alone, so they add no term to the gradient.
@@ -24,6 +29,8 @@ TITLES = {
     "configured": "the configured network",
     "batch": "a batch, with its random draws held fixed",
 }
+BUFFERS = 6  # for each unit and each row of a block
+CGROUP_LIST, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def gradient_terms(options: TrainOptions) -> dict[str, Any]:
@@ -82,3 +89,47 @@ def batch_check(network: Network, options: TrainOptions) -> GradientCheck:
         return batches.on_batch(x, np.arange(batches.m), np.random.default_rng(1))
 
     return gradcheck.check_along_directions(f, x, parts, rng)
+
+
+def memory_needed(layers: Sequence[int], options: TrainOptions, X: Matrix | None = None) -> int:
+    """About how many bytes a training holds at most, with its examples X."""
+    rows, block = (0, BLOCK_ROWS) if X is None else (X.shape[0], block_rows(X))
+    if options.descends:
+        block = max(block, batch_rows(options, rows))
+    each = OPTIMIZERS[options.optimizer].vectors * count(layers) + BUFFERS * block * sum(layers[1:])
+    inputs = 2 * X.size if X is not None and is_sparse(X) else rows * layers[0]  # with indices
+    data = inputs + rows * layers[-1]
+    return np.dtype(options.dtype).itemsize * (options.members * each + data)
+
+
+def memory_limit() -> int:
+    """The bytes that this process may have: the machine's, or its container's if those are less."""
+    return min(int(psutil.virtual_memory().total), *_limits(), 2**63)
+
+
+def check_memory(layers: Sequence[int], options: TrainOptions, X: Matrix | None = None) -> None:
+    if (needed := memory_needed(layers, options, X)) > (limit := memory_limit()):
+        what = f"{options.members} of them" if options.members > 1 else "it"
+        on = "" if X is None else f" on {X.shape[0]:,} examples"
+        raise InputError(
+            f"a {describe(layers)} network is too large. Training {what} with {options.optimizer}"
+            f"{on} needs about {needed / 2**30:,.1f} GiB of memory, and there are "
+            f"{limit / 2**30:,.1f}. Choose fewer hidden units (model.hidden)"
+        )
+
+
+def _limits() -> Iterator[int]:
+    """Those of `ulimit -v`, and of the control groups (versions 2 and 1) around this process."""
+    if os.name == "posix":
+        import resource
+
+        if (soft := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            yield soft
+    for line in CGROUP_LIST.read_text().splitlines() if CGROUP_LIST.exists() else ():
+        _, controller, path = line.split(":", 2)
+        if controller in ("", "memory"):
+            own = Path(path.lstrip("/"))
+            file = "memory.limit_in_bytes" if controller else "memory.max"
+            for group in (own, *own.parents):
+                with suppress(OSError, ValueError):  # not mounted here, or "max"
+                    yield int((CGROUPS / controller / group / file).read_text())
