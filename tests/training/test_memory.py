@@ -27,10 +27,10 @@ def test_the_estimate_is_near_what_training_takes(options):
 
 @pytest.mark.parametrize(
     ("line", "file"),
-    [("0::/jobs/mine", "jobs/checks.max"), ("4:memory:/elsewhere", "memory/checks.limit_in_bytes")],
+    [("0::/jobs/mine", "jobs/memory.max"), ("4:memory:/elsewhere", "memory/memory.limit_in_bytes")],
 )
 def test_a_containers_limit_counts(monkeypatch, tmp_path, line, file):
-    for path, text in {"list": line, file: str(2**30), "jobs/mine/checks.max": "max"}.items():
+    for path, text in {"list": line, file: str(2**30), "jobs/mine/memory.max": "max"}.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text + "\n")
     monkeypatch.setattr(checks, "CGROUP_LIST", tmp_path / "list")
