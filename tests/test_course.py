@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 from scipy.io import loadmat, savemat
-from support import call, fitted, shared, thetalab, untracked_run
+from support import call, fitted, in_process, shared, untracked_run
 
 import thetalab as tl
 from thetalab.data.schema import picture_row
@@ -25,7 +25,7 @@ def trained(default_model):
 
 @needs_octave
 def test_the_exported_digits_give_the_courses_accuracy_in_octave():
-    thetalab("export", "digits", "ex4data1.mat")
+    in_process("export", "digits", "ex4data1.mat")
     script = f"""
         load ex4data1.mat; load('{shared("data/ex4weights.mat")}');
         hidden = 1 ./ (1 + exp(-[ones(5000, 1), X] * Theta1'));
@@ -35,19 +35,19 @@ def test_the_exported_digits_give_the_courses_accuracy_in_octave():
 
 
 def test_the_exported_labels_can_index_in_python(digits):
-    thetalab("export", "digits", "digits.mat")
+    in_process("export", "digits", "digits.mat")
     saved = loadmat("digits.mat")
     assert np.array_equal(saved["X"], digits.X)
     assert np.eye(11)[saved["y"].ravel()].sum(axis=0).tolist() == [0] + [500] * 10
     assert np.array_equal(saved["y"].ravel() % 10, digits.y)
-    assert "must end in .mat" in thetalab("export", "digits", "digits.csv", status=2).stderr
+    assert "must end in .mat" in in_process("export", "digits", "digits.csv", status=2).stderr
 
 
 def test_the_courses_weights_are_a_model(digits):
     model = tl.load_model(shared("data/ex4weights.mat"))
     assert np.sum(model.predict(digits.X) == digits.y) == 4876
     seven = shared("inputs/drawings/7-black-on-white-off-centre.png")
-    assert ",7," in thetalab("predict", shared("data/ex4weights.mat"), seven).stdout
+    assert ",7," in in_process("predict", shared("data/ex4weights.mat"), seven).stdout
 
 
 @pytest.mark.parametrize("zero_last", [True, False])
@@ -70,7 +70,7 @@ def test_a_students_weights_are_read_as_they_were_trained(
 @needs_octave
 def test_weights_saved_as_octaves_text_are_read(trained, digits):
     trained.save("model.npz")
-    thetalab("export", "model.npz", "exported.mat")
+    in_process("export", "model.npz", "exported.mat")
     call("octave-cli", "--norc", "--eval", "load exported.mat; save text.mat Theta1 Theta2")
     for name in ("exported.mat", "text.mat"):
         assert np.array_equal(tl.load_model(name).predict(digits.X), trained.predict(digits.X))
@@ -80,7 +80,7 @@ def test_untrained_weights_get_a_warning_and_misfits_a_message():
     rng = np.random.default_rng(0)
     savemat("new.mat", {"Theta1": rng.normal(size=(25, 401)), "Theta2": rng.normal(size=(10, 26))})
     np.savez("rows.npz", X=rng.random((2, 400)))
-    assert "is it trained?" in thetalab("predict", "new.mat", "rows.npz").stderr
+    assert "is it trained?" in in_process("predict", "new.mat", "rows.npz").stderr
     for variables, message in [
         ({"Theta1": np.ones((25, 401)), "Theta2": np.ones((10, 25))}, "needs 26 columns"),
         ({"X": np.ones((3, 3))}, "needs Theta1"),

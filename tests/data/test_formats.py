@@ -233,3 +233,25 @@ def test_a_damaged_table_is_read_or_refused_and_nothing_else(name, edits):
     with suppress(tl.InputError):
         data = tl.load_dataset(name, label_column=None if "libsvm" in name else -1)
         assert not np.isinf(data.X).any() and (data.y is None or len(data.y) == len(data.X))
+
+
+def test_an_ods_cell_merged_down_a_column_gives_every_row_its_value():
+    from odf import opendocument, table, text
+
+    def cell(value, **span):
+        (made := table.TableCell(valuetype="string", **span)).addElement(text.P(text=value))
+        return made
+
+    book, sheet = opendocument.OpenDocumentSpreadsheet(), table.Table(name="trees")
+    covered = table.CoveredTableCell
+    labels = [cell("label"), cell("oak", numberrowsspanned=3), covered(), covered(), cell("elm")]
+    sheet.addElement(blank := table.TableRow(numberrowsrepeated=2))
+    blank.addElement(table.TableCell())
+    for x, label in zip(["x", "1.5", "2.5", "0.5", "7.5"], labels, strict=True):
+        sheet.addElement(row := table.TableRow())
+        for each in (table.TableCell(numbercolumnsrepeated=2), cell(x), label):
+            row.addElement(each)
+    for each in (table.Table(name="empty"), sheet):
+        book.spreadsheet.addElement(each)
+    book.save("merged.ods")
+    assert tl.load_dataset("merged.ods").y.tolist() == ["oak", "oak", "oak", "elm"]

@@ -2,13 +2,13 @@ import csv
 import io
 import shutil
 
-from support import FIXTURES, read_json, thetalab
+from support import FIXTURES, in_process, read_json
 
 MESSY = FIXTURES / "messy"
 
 
 def inspect(*arguments, **options):
-    done = thetalab("inspect", *arguments, **options)
+    done = in_process("inspect", *arguments, **options)
     return list(csv.DictReader(io.StringIO(done.stdout))), done.stderr
 
 

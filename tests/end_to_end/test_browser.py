@@ -97,6 +97,7 @@ def sees_picture(image):
     return sees(image)
 
 
+@pytest.mark.long
 def test_each_printed_link_opens_on_what_matters(browser):
     with local_store() as all_runs, browser.new_context(viewport=SCREEN) as context:
         run = re.search(r"http\S+", thetalab("run", "train.max_iter=12").stderr)[0]

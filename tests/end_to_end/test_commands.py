@@ -54,6 +54,7 @@ def test_every_key_is_documented_and_every_link_leads_somewhere():
             assert (page.parent / target).exists(), (page, target)
 
 
+@pytest.mark.long
 def test_the_documented_walk_through_and_python_examples_run():
     """The blocks marked `sh test` and `python test`, in order, in one folder."""
     pages = "".join(

@@ -85,6 +85,7 @@ def test_an_edit_to_a_figure_does_not_train_again_or_log_a_duplicate(project):
     assert len(runs(project)) == before
 
 
+@pytest.mark.long
 def test_a_queued_experiment_runs_its_own_source_and_lands_in_the_projects_store(project):
     edit(project / "src/thetalab/stages.py", "gradcheck_passed", "planted")
     dvc(project, "exp", "run", "--queue", "--name", "queued", "-S", "experiment=ex3")

@@ -1,8 +1,10 @@
 import nbformat
+import pytest
 from nbclient import NotebookClient
 from support import REPO
 
 
+@pytest.mark.long
 def test_the_notebook_goes_from_the_cost_function_to_a_compared_sweep(tmp_path):
     notebook = nbformat.read(REPO / "examples" / "course.ipynb", as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()

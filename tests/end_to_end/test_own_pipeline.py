@@ -25,6 +25,7 @@ def project(tmp_path, empty_store, without_pictures):
     return tmp_path / "mine"
 
 
+@pytest.mark.long
 def test_a_sweep_is_a_stage_that_is_cached_shared_and_rerun_with_the_data(project):
     (project / "conf/sweep/two.yaml").write_text("axes: ['train.lambda=3000,0']")
     assert repro(project, "exp", "run", "-S", "sweep=two") == CACHED

@@ -21,6 +21,7 @@ def can_isolate():
     "CI" not in os.environ and not can_isolate(),
     reason="Ray is tested only in a network namespace, which needs Linux's unshare and ip",
 )
+@pytest.mark.long
 def test_a_sweep_survives_the_loss_of_a_node_and_contacts_nothing_outside(tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")  # skips the cloud metadata probe
     with TemporaryDirectory() as short:

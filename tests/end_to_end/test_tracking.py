@@ -148,6 +148,7 @@ def write_passengers(path):
     frame.assign(label=((sex == "female") | (deck == 1)).astype(int)).to_csv(path, index=False)
 
 
+@pytest.mark.long
 def test_the_logged_model_takes_raw_rows_is_served_and_changes_no_setting(tmp_path):
     write_passengers("ship.csv")
     thetalab("run", "data.source=ship.csv", "--out", "out")
@@ -271,6 +272,7 @@ def test_a_network_share_keeps_its_host_in_the_path():
     assert sqlalchemy.make_url(sqlite_uri(share)).database == "//school/home/my work"
 
 
+@pytest.mark.long
 def test_results_wait_for_a_server_that_is_down_and_the_next_run_logs_them(moved, tmp_path):
     port = free_port()
     address, table = f"http://127.0.0.1:{port}", f"data.source={moved / 'table.csv'}"

@@ -42,6 +42,7 @@ def curve(run):
     return sorted(points, key=lambda point: point.step)
 
 
+@pytest.mark.long
 def test_under_dvc_one_run_grows_is_killed_goes_on_and_finishes(tmp_path):
     create_project(tmp_path)
     write_table(Path("table.csv"))

@@ -10,9 +10,11 @@ from support import call, write_table
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it forks, and sends POSIX's signals")
 
-QUICK = [f"run/{fault}" for fault in ("kill", "double", "damage_live", "clean")] + ["dvc/orphan"]
+QUICK = [f"run/{fault}" for fault in ("kill", "double", "damage", "damage_live", "fill", "clean")]
+QUICK += ["sweep/kill", "sweep/damage", "dvc/orphan"]
 
 
+@pytest.mark.long
 def test_after_any_fault_a_rerun_is_clean_and_no_finished_run_is_wrong():
     done = call(sys.executable, Path(__file__).with_name("rounds.py"), *QUICK)
     assert f"{len(QUICK)} rounds, 0 failed" in done.stdout

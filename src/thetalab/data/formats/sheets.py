@@ -27,17 +27,21 @@ MAX_SHEET_CELLS = 50_000_000  # of the rectangle around its cells, which calamin
 _FILLED_CELL = re.compile(rb"<(?:\w+:)?c\s[^>]*?\br=[\"']([A-Z]+)(\d+)[^>]*[^/>]>")
 _ODS_PART = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(\s[^>]*)?>")
 _REPEATS = re.compile(rb"-repeated=[\"'](\d{1,18})")
+_SPANS = re.compile(rb"-rows-spanned=[\"'](\d{1,9})")
+
+Ranges = list[tuple[tuple[int, int], tuple[int, int]]]
+"""Of merged cells: the row and column of the first and of the last."""
 
 
 def read_sheet(path: Path, options: ReadOptions) -> Table:
     try:
-        if zipfile.is_zipfile(path):
-            _check_limits(path)
+        merged = _scan(path) if zipfile.is_zipfile(path) else {}
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             # The training file's sheet need not be the name of another file's only one.
             wish = None if options.expected and len(book.sheet_names) == 1 else options.sheet
             sheet = _choose_sheet(book, wish)
-            above, grid = sheet.start[0], _unmerged(sheet)
+            ranges = sheet.merged_cell_ranges or merged.get(book.sheet_names.index(sheet.name), [])
+            above, grid = sheet.start[0], _unmerged(sheet, ranges)
     except (InputError, MemoryError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
@@ -57,10 +61,10 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
     return tidied(table, options.expected)
 
 
-def _unmerged(sheet: Any) -> list[list[Any]]:
+def _unmerged(sheet: Any, ranges: Ranges) -> list[list[Any]]:
     """A cell that is merged down a column gives its value to every row."""
     grid, (top, left) = list(sheet.to_python()), sheet.start
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in ranges:
         if first >= top and 0 <= column - left < sheet.width:
             for row in grid[first - top + 1 : last - top + 1]:
                 row[column - left] = grid[first - top][column - left]
@@ -87,7 +91,9 @@ def _choose_sheet(book: Any, wish: str | int | None) -> Any:
     return tables[0]
 
 
-def _check_limits(path: Path) -> None:
+def _scan(path: Path) -> dict[int, Ranges]:
+    """Check the limits. Calamine does not tell an ods file's merged cells, so these come back."""
+    merged: dict[int, Ranges] = {}
     with zipfile.ZipFile(path) as archive:
         parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
         if sum(part.file_size for part in parts) > MAX_SHEET_BYTES:
@@ -98,12 +104,13 @@ def _check_limits(path: Path) -> None:
         for part in parts:  # reading them also shows a part that is larger than it says
             with archive.open(part) as file:
                 is_ods = part.filename == "content.xml"
-                height, width = _ods_extent(file) if is_ods else _xlsx_extent(file)
+                height, width = _ods_extent(file, merged) if is_ods else _xlsx_extent(file)
             if height * width > MAX_SHEET_CELLS:
                 raise InputError(
                     f"a sheet spans {height:,} rows and {width:,} columns, and the limit is "
                     f"{MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table"
                 )
+    return merged
 
 
 def _xlsx_extent(file: IO[bytes]) -> tuple[int, int]:
@@ -116,17 +123,21 @@ def _xlsx_extent(file: IO[bytes]) -> tuple[int, int]:
     return height, sum((letter - 64) * 26**k for k, letter in enumerate(reversed(letters)))
 
 
-def _ods_extent(file: IO[bytes]) -> tuple[int, int]:
+def _ods_extent(file: IO[bytes], merged: dict[int, Ranges]) -> tuple[int, int]:
     """An ods file can say of a row or a cell that it repeats a million times."""
     height = width = row = column = 0
     for part in _ODS_PART.finditer(file.read()):
         tag, attributes = part[1], part[2] or b""
         repeats = int(found[1]) if (found := _REPEATS.search(attributes)) else 1
         if tag == b"table":
-            row = 0
+            row, merged[len(merged)] = 0, []
         elif tag == b"table-row":
             row, column = row + repeats, 0
         else:
+            if span := _SPANS.search(attributes):
+                merged[len(merged) - 1].append(
+                    ((row - 1, column), (row - 2 + int(span[1]), column))
+                )
             column += repeats
             if b"value-type" in attributes:
                 height, width = max(height, row), max(width, column)

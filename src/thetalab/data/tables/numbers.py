@@ -268,10 +268,10 @@ def _far_code(values: Array) -> tuple[str, ...]:
         is_nines = bool(_NINES.fullmatch(spell(code)))
         if not (is_nines or (code <= -200 and code % 100 == 0)) or np.sum(values == code) < 2:
             continue
-        others = np.unique(values[(values != code) & ~np.isnan(values)])
-        if len(others) <= (1 if is_nines and code <= -99 else HANDFUL):
+        if not len(others := values[(values != code) & ~np.isnan(values)].astype(float)):
             continue
-        distance = np.abs(others - code).min()
-        if distance > 2 * np.ptp(others) or (code <= -99 and others[0] >= 0):
+        low, high = others.min(), others.max()
+        is_far = max(low - code, code - high) > 2 * (high - low) or (code <= -99 and low >= 0)
+        if is_far and len(np.unique(others)) > (1 if is_nines and code <= -99 else HANDFUL):
             return (spell(code),)
     return ()
