@@ -258,3 +258,15 @@ def test_the_titanic_gives_a_submission():
 def test_names_in_any_script_are_told_apart():
     assert short("猫") != short("犬") and short("été λ") == "été λ"
     assert short("\U0010fffd") == "‹10FFFD›"
+
+
+def test_a_column_of_many_values_survives_the_refit_and_onnx(without_pictures):
+    rng = np.random.default_rng(0)
+    shop = rng.permutation(6000) % 500
+    y = np.where((rng.random(500) < 0.5)[shop] ^ (rng.random(6000) < 0.07), "yes", "no")
+    frame = pd.DataFrame({"shop": [f"s{k}" for k in shop], "x": rng.random(6000), "label": y})
+    frame.to_csv("shops.csv", index=False)
+    folder, _ = untracked_run("data.source=shops.csv", "train.max_iter=20")
+    said = (model := tl.load_model(folder.model)).predict(frame)
+    assert np.mean(said == y) > 0.9
+    assert in_onnx(model, frame)[0].tolist() == said.tolist()

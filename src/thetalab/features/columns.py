@@ -251,3 +251,9 @@ class TargetMeans(Step):
             last = g.constant(len(codes), np.int64)
             parts.append(g.op("Gather", table, g.op("Min", values, last)))
         return g.op("Concat", *parts, axis=1)
+
+
+def used_codes(steps: Sequence[Step], j: int) -> set[int]:
+    """The values of the category in column j that the steps tell from the rest."""
+    coded = (step for step in steps if isinstance(step, OneHot | TargetMeans))
+    return {k for step in coded for k in step.codes[step.columns == j].tolist() if k >= 0}

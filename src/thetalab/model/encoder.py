@@ -15,7 +15,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.drift import summary
 from thetalab.data.schema import Schema
 from thetalab.features import Feature, Step, StepOptions, restore
-from thetalab.features.columns import OneHot, TargetMeans
+from thetalab.features.columns import TargetMeans, used_codes
 from thetalab.features.scaling import Bins, Robust, Scale
 from thetalab.features.steps import STEPS, apply_steps, dense_if_needed, features_after, fit_steps
 from thetalab.network.examples import Examples
@@ -65,7 +65,7 @@ class Encoder:
         """The same, but no row's target means have seen its own label, as no new row's will."""
         examples = self.examples(dataset, rows, dtype)
         if self.steps and isinstance(first := self.steps[0], TargetMeans):
-            part = np.random.default_rng(0).permutation(len(rows)) % CROSS_FITS
+            part = np.random.default_rng([0, 0, 5]).permutation(len(rows)) % CROSS_FITS
             for own in (part == k for k in range(CROSS_FITS)):
                 steps = first.refitted(dataset.X, rows[~own], examples.Y[~own]), *self.steps[1:]
                 examples.X[own] = apply_steps(steps, dataset.X, dtype, rows[own])
@@ -140,11 +140,10 @@ def _targets(task: Task, dataset: Dataset, rows: Array) -> Array:
 
 def _to_be_stored(schema: Schema, steps: Sequence[Step], X: Matrix) -> Schema:
     """A model is shared more widely than its data, so it names only the values that it uses."""
-    coded = [step for step in steps if isinstance(step, OneHot | TargetMeans)]
-    used = {(j, k) for step in coded for j, k in zip(step.columns, step.codes, strict=True)}
     columns = {column.position: column for column in schema.columns}
     for j, column in enumerate(() if is_sparse(X) else features(schema.columns)):
-        names = (name if (j, k) in used else "" for k, name in enumerate(column.categories))
+        used = used_codes(steps, j)
+        names = (name if k in used else "" for k, name in enumerate(column.categories))
         known = replace(column, categories=tuple(names))
         values = X[:: 1 + X.shape[0] // SAMPLE, j]
         columns[column.position] = replace(known, summary=summary(known, values))

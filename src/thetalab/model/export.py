@@ -16,7 +16,7 @@ from thetalab.data.builtin import course_digits
 from thetalab.data.columns import Column, Role, features, match_labels
 from thetalab.data.spelling import FALSE, GAPS, TRUE
 from thetalab.features import Graph
-from thetalab.features.columns import OneHot
+from thetalab.features.columns import used_codes
 from thetalab.model.mat import to_raw
 from thetalab.model.model import Model
 from thetalab.network.activations import ACTIVATIONS
@@ -164,7 +164,6 @@ def _inputs(g: Graph, model: Model) -> tuple[Ports, str]:
     if all(c.role is Role.number and not c.unit and (c.plain or not c.boolean) for c in columns):
         return {"X": (np.float32, model.schema.width)}, "X"
     g.dtype = np.float64
-    flags = next((step.each() for step in model.steps if isinstance(step, OneHot)), {})
     ports: Ports = {}
     parts = []
     for j, column in enumerate(columns):
@@ -173,7 +172,7 @@ def _inputs(g: Graph, model: Model) -> tuple[Ports, str]:
         is_text = column.role is Role.category or (column.boolean and not column.plain)
         ports[name] = (object if is_text else np.float64, 1)
         if column.role is Role.category:
-            name = _lookup(g, name, _codes(column, flags[j][flags[j] >= 0].tolist()), -1)
+            name = _lookup(g, name, _codes(column, sorted(used_codes(model.steps, j))), -1)
         elif is_text:
             truths = {_pattern(word): float(word in TRUE) for word in sorted(TRUE | FALSE)}
             name = _lookup(g, name, truths, np.nan)
@@ -181,18 +180,18 @@ def _inputs(g: Graph, model: Model) -> tuple[Ports, str]:
     return ports, g.op("Concat", *parts, axis=1)
 
 
-def _codes(column: Column, flagged: list[int]) -> dict[str, float]:
+def _codes(column: Column, used: list[int]) -> dict[str, float]:
     """A pattern for each way to write a value, as `read_categories` reads it. Later ones win."""
     gap = np.nan if column.blank is None else column.blank
     others = sorted(GAPS | TRUE | FALSE)
     matched = zip(others, match_labels(others, column.categories).tolist(), strict=True)
     codes = {_pattern(word): k if k >= 0 else gap for word, k in matched if k >= 0 or word in GAPS}
-    names = [column.categories[k] for k in flagged]
+    names = [column.categories[k] for k in used]
     spellings = {str(int(name)) for name in names if name.isdecimal()} | {f"{n}." for n in names}
     loose = sorted(spellings | {name.removesuffix(".") for name in names})
     matched = zip(loose, match_labels(loose, column.categories).tolist(), strict=True)
     codes |= {_pattern(word): k for word, k in matched if k >= 0 and word}
-    return codes | {_pattern(name): k for name, k in zip(names, flagged, strict=True)}
+    return codes | {_pattern(name): k for name, k in zip(names, used, strict=True)}
 
 
 def _pattern(text: str) -> str:
