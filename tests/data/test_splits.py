@@ -103,3 +103,11 @@ def test_groups_come_from_a_column_and_are_shared_out_by_class():
     assert data.X.shape[1] == 1 and all(len(set(p // 4)) * 4 == len(p) for p in s.parts.values())
     data = tl.load_dataset("visits.csv", roles={"patient": "group"}, test="visits.csv")
     assert "100 groups" in next(split_warnings(split(data, options), data))
+
+
+@pytest.mark.parametrize("m", [60, 3000])
+def test_a_column_made_with_the_splits_own_seed_does_not_sort_the_rows(m):
+    x = np.random.default_rng(0).uniform(-3, 3, m)
+    s = split(tl.Dataset(x[:, None], x**2), DataOptions(validation=0.2, seed=0))
+    for rows in (s.test, s.validation, s.folds(3)[0][1]):
+        assert x[rows].min() < -1 and x[rows].max() > 1

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from thetalab.base.arrays import Array
+from thetalab.base.arrays import Array, is_sparse
 from thetalab.base.errors import InputError, listed
 from thetalab.data.dataset import Dataset
 from thetalab.data.options import DataOptions
@@ -19,6 +19,7 @@ from thetalab.data.options import DataOptions
 TINY = 2  # a class of so few rows cannot be in every split
 STRETCHES = 10  # of time, in each split; longer ones are more nearly independent, but fewer
 FEWEST_KINDS = 30  # of distinct rows, to hold some out whole
+BEYOND_CHANCE = 6  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,8 +176,8 @@ def split(dataset: Dataset, options: DataOptions) -> Splits:
     end = len(y) - dataset.test_rows - dataset.validation_rows
     ends = [dataset.extra_rows, end, end + dataset.validation_rows]
     extra, pool, own_validation, own_test = np.split(np.arange(len(y)), ends)
-    by_time = dataset.times is not None
-    whole = Splits(pool, pool[:0], pool[:0], labels, blocks, by_time, False, options.seed, reason)
+    by_time, seed = dataset.times is not None, _unrelated(options.seed, dataset)
+    whole = Splits(pool, pool[:0], pool[:0], labels, blocks, by_time, False, seed, reason)
 
     validation = 0 if dataset.validation_rows else float(options.validation)
     splits = _cut(whole, validation, 0 if dataset.test_rows else float(options.test))
@@ -186,6 +187,17 @@ def split(dataset: Dataset, options: DataOptions) -> Splits:
     if dataset.test_rows and options.test:
         splits = replace(splits, test=own_test, own_test=True)
     return splits
+
+
+def _unrelated(seed: int, dataset: Dataset) -> int:
+    """The seed, or the next if a made-up column holds its numbers: they would sort the rows."""
+    if is_sparse(dataset.X):
+        return seed
+    with np.errstate(all="ignore"):
+        X = np.nan_to_num(dataset.X[:1000].astype(float))
+        X = (X - X.mean(axis=0)) / X.std(axis=0)
+        drawn = (np.random.default_rng(seed).random(len(X)) - 0.5) * np.sqrt(12)
+        return seed + 1 if (np.abs(drawn @ X) > BEYOND_CHANCE * np.sqrt(len(X))).any() else seed
 
 
 def _cut(whole: Splits, validation: float, test: float) -> Splits:
