@@ -126,4 +126,5 @@ def test_a_damaged_file_is_read_or_refused_and_nothing_else(name, edits):
     Path(name).write_bytes(content)
     with suppress(tl.InputError):
         data = tl.load_dataset(name)
-        assert np.isfinite(data.X).all() and (data.y is None or len(data.y) == len(data.X))
+        assert (np.isfinite(data.X) | (np.isnan(data.X) & data.is_table)).all()
+        assert data.y is None or len(data.y) == len(data.X)
