@@ -182,3 +182,23 @@ def test_prose_over_several_lines_is_not_taken_for_lost_rows():
     rows = [f'{i / 7:.2f},"{notes[i % 4]}",{"abc"[i % 3]}\n' for i in range(60)]
     data = load("size,note,label\n" + "".join(rows))
     assert (len(data.X), data.warnings) == (60, ())
+
+
+@pytest.mark.parametrize("labels", [["kept", "sold"], [15, 22]])
+def test_a_third_header_row_that_is_nearly_empty(labels):
+    rows = [(k / 4, k % 7, labels[k % 2]) for k in range(40)]
+    data = load(text([("a", "b", "z"), ("c", "c", "d"), ("", "", "class"), *rows], "\t"))
+    assert data.feature_names == ("a", "b") and data.y.tolist() == labels * 20
+
+
+@pytest.mark.parametrize("upper", [("May", "May", "June", "June"), ("May", "", "June", "")])
+def test_headings_that_span_columns_are_joined_with_those_below(upper):
+    rows = [(k % 5, k / 2, k / 4, k % 3, k % 2) for k in range(40)]
+    data = load(text([(*upper, "sold"), ("in", "out", "in", "out", ""), *rows]))
+    assert len(data.X) == 40 and data.feature_names[1::2] == ("May out", "June out")
+
+
+def test_a_short_title_that_starts_with_a_number():
+    rows = np.random.default_rng(0).integers(0, 3, (20, 9))
+    data = load(text([(703165, "Sand Point", 55.3), tuple("abcdefghi"), *rows]))
+    assert data.X.tolist() == rows[:, :8].tolist() and data.feature_names == tuple("abcdefgh")

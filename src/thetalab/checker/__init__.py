@@ -1,1 +1,1 @@
-"""`thetalab check`: a student's own functions for exercises 3 and 4, judged by their numbers."""
+"""`thetalab check`: a student's own functions for exercises 3 to 5, judged by their numbers."""

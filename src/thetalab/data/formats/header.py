@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES, name_key
@@ -50,7 +51,7 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     first = len(rows)
     for i, row in enumerate(rows):
         is_header = options.header is not False and body.is_header(row.cells, not headers)
-        if is_header or (i - 1 in headers and body.is_subheader(row.cells)):
+        if is_header or (i - 1 in headers and body.is_subheader(row.cells, i - 2 in headers)):
             headers.append(i)
         elif not body.is_title(row.cells):
             first = i
@@ -62,12 +63,13 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
 
     names = None
     if headers:
-        chosen = max(headers, key=lambda i: body.merit(rows[i].cells))
+        naming = headers[:2] + [i for i in headers[2:] if _mostly_filled(rows[i].cells)]
+        chosen = max(naming, key=lambda i: body.merit(rows[i].cells))
         first, names = headers[-1] + 1, list(rows[chosen].cells)
-        if first > chosen + 1:  # a question with several boxes has a heading over the first alone
-            below = dict(enumerate(rows[chosen + 1].cells))
-            names = [name or below.get(i, "") for i, name in enumerate(names)]
-            note(f"row {rows[chosen + 1].line + 1} is taken as more of the header, and skipped")
+        if more := rows[chosen + 1 : first]:
+            names = _joined(names, more[0].cells)
+        for row in more:
+            note(f"row {row.line + 1} is taken as more of the header, and skipped")
         if names[0] != "#":
             names[0] = names[0].removeprefix("#").strip()  # numpy.savetxt comments its header out
         elif len(names) > width:
@@ -87,6 +89,21 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     width = max(map(len, [names or [], *sample]))
     names, *sample = (row + [""] * (width - len(row)) for row in [names or [], *sample])
     return Layout(rows[first].line, names if headers else None, sample, body.width)
+
+
+def _mostly_filled(cells: list[str]) -> bool:
+    return 2 * sum(map(bool, cells)) > len(cells)
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """A heading that spans several columns is repeated over them, or is over the first alone."""
+    lower = lower + [""] * len(upper)
+    names = [name or below for name, below in zip(upper, lower, strict=False)]
+    spanning, counts = accumulate(upper, lambda before, name: name or before), Counter(names)
+    return [
+        f"{above} {below}".strip() if below and counts[name] > 1 else name
+        for name, above, below in zip(names, spanning, lower, strict=False)
+    ]
 
 
 def _with_row_names(names: list[str], sample: list[list[str]]) -> list[str]:
@@ -177,7 +194,7 @@ class _Body:
         keys = set(map(name_key, cells)) - {""}
         return len(keys & (self.label_names | self.known_names)), len(keys)
 
-    def is_subheader(self, cells: list[str]) -> bool:
+    def is_subheader(self, cells: list[str], is_third: bool) -> bool:
         """Such as a row of units, or of a survey's questions. It has no value of any column's."""
         kinds = dict(enumerate(map(kind_of, cells)))
         typed, words = [kinds.get(i, "gap") for i in self.typed], self._words(cells)
@@ -187,13 +204,16 @@ class _Body:
         if any(re.fullmatch("(open-ended )?response", cells[i].lower()) for i in unheard):
             return True
         repeating = [i for i in words if 5 * len(self.values(i)) <= len(self.rows)]
-        return unheard == words and typed.count("word") + len(repeating) > 1
+        marks_a_few = is_third and not _mostly_filled(cells)  # as Orange marks the label
+        return unheard == words and (marks_a_few or typed.count("word") + len(repeating) > 1)
 
     def is_title(self, cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell]
         kinds = list(map(kind_of, filled))
         numbers, typed = len(kinds) - kinds.count("word"), len(self.typed)
         if filled[0].startswith("#") and len(filled) != self.width:
+            return True
+        if 2 * len(cells) < self.width and "word" in kinds:
             return True
         unnamed = 1 if not cells[0] and len(filled) > 1 else 0  # the column of row names
         if kinds[0] == "number" or len(filled) + unnamed >= len(self.used):
