@@ -12,7 +12,7 @@ import psutil
 import pytest
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect, sync_playwright
-from support import fitted, running, thetalab, write_table
+from support import fitted, in_process, running, thetalab, write_table
 
 from thetalab.draw import Board
 
@@ -162,7 +162,8 @@ def test_a_busy_port_and_a_model_of_a_table_get_messages(served):
     assert "classifies images" in thetalab("draw", "table.npz", status=2).stderr
 
 
-def test_with_no_model_it_trains_one_and_ctrl_c_ends_it():
+def test_with_no_model_it_trains_one_whatever_the_project_and_ctrl_c_ends_it():
+    in_process("init", ".", "model.threshold=f1", "data.task=regression")
     with running("thetalab", "draw") as server:
         url = address(server)
         shares = json.loads(post(url, "/predict", png(ZERO), Origin=url[:-1])[1])["probabilities"]

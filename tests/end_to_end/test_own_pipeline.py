@@ -45,6 +45,18 @@ def test_a_sweep_is_a_stage_that_is_cached_shared_and_rerun_with_the_data(projec
     assert repro(project, "repro", "tune") == ["tune"] and len(runs(project)) == 7
 
 
+@pytest.mark.long
+def test_a_queued_sweep_takes_its_own_params_and_is_in_the_store_once(project):
+    (project / "conf/sweep/two.yaml").write_text("axes: ['train.lambda=3000,0']")
+    commit(project)
+    dvc(project, "exp", "run", "--queue", "--name", "queued", "-S", "sweep=two")
+    dvc(project, "exp", "run", "--run-all")
+    names = ["#1 sweep λ", "queued", "λ=3000", "★ λ=0"]
+    assert sorted(run.info.run_name for run in runs(project)) == names
+    dvc(project, "exp", "apply", "queued")
+    assert repro(project) == [] and len(runs(project)) == 4
+
+
 def test_the_documented_cleaning_stage_runs_first_or_the_line_to_add_is_named(project):
     page = (REPO / "docs/pipeline.md").read_text("utf-8").partition("## Your own stages")[2]
     script, stage, keys = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[:3]

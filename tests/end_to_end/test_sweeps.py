@@ -1,4 +1,5 @@
 import shlex
+import sys
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 from support import (
+    call,
     client,
     command_of,
     fitted,
@@ -140,6 +142,15 @@ def test_a_search_keeps_to_its_budget_and_resumes_on_any_number_of_workers(tmp_p
     assert len(second) == len(children(tmp_path)) == 16
     penalties = sorted(float(row["train.lambda"]) for row in second)
     assert 1e-3 <= penalties[0] < 1 < penalties[-1] <= 1e3
+
+
+def test_the_winners_address_loads_after_the_same_sweep_is_run_twice(tmp_path):
+    for _ in range(2):
+        in_process("sweep", "--out", "out", TABLE, "train.max_iter=15", "train.lambda=1,1e5")
+    (winner,) = [run for run in children(tmp_path) if run.data.tags.get("verdict") == "best"]
+    code = f"import mlflow; print(mlflow.pyfunc.load_model('runs:/{winner.info.run_id}/model'))"
+    loaded = call(sys.executable, "-c", code, MLFLOW_TRACKING_URI="sqlite:///mlflow.db")
+    assert f"run_id: {winner.info.run_id}" in loaded.stdout
 
 
 def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp_path):

@@ -32,14 +32,16 @@ def is_project(folder: Path) -> bool:
     return all((folder / name).is_file() for name in ("params.yaml", "conf/config.yaml"))
 
 
-def root() -> Path:
-    """The project that holds the working folder, or else the working folder.
-
-    A queued DVC experiment runs in a copy, and DVC_ROOT names the real project.
-    """
+def checkout() -> Path:
+    """Where params.yaml and conf/ are: the project that holds the working folder, or else that."""
     here = Path.cwd()
-    real = [Path(os.environ["DVC_ROOT"])] if "DVC_ROOT" in os.environ else []
-    return next(filter(is_project, [*real, here, *here.parents]), here).resolve()
+    return next(filter(is_project, [here, *here.parents]), here).resolve()
+
+
+def root() -> Path:
+    """Where the store and the cache are. A queued DVC experiment runs in a copy of that project."""
+    real = os.environ.get("DVC_ROOT")
+    return Path(real).resolve() if real and is_project(Path(real)) else checkout()
 
 
 def outputs() -> Path:

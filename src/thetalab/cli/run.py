@@ -10,7 +10,7 @@ from pathlib import Path
 
 from thetalab import stages
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import is_project, outputs, read_json, root
+from thetalab.base.files import checkout, is_project, outputs, read_json
 from thetalab.base.ownership import output_file
 from thetalab.cli.console import A_RUN, FORCE, print_table, say
 from thetalab.config.overrides import Composer, for_dvc
@@ -145,7 +145,7 @@ def sweep(arguments: Namespace) -> int:
     if arguments.dry_run:
         _list(Space(arguments.overrides))
         return 0
-    if arguments.adopt and not is_project(root()):
+    if arguments.adopt and not is_project(checkout()):
         raise InputError("--adopt needs a project's params.yaml: make one with `thetalab init`")
     result = run_sweep(arguments.overrides, arguments.out, arguments.force)
     if result.reused:
@@ -186,7 +186,7 @@ def _list(space: Space) -> None:
 
 def _adopt(winner: Point) -> None:
     """The axes go, or `dvc repro` would sweep them again."""
-    path = root() / "params.yaml"
+    path = checkout() / "params.yaml"
     now = Config.of(read_params(path))
     wanted, had = winner.config.as_written(), now.as_written()
     values = {key: value for key, value in wanted.items() if key not in had or had[key] != value}

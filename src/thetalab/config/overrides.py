@@ -16,7 +16,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import TEMPLATE, is_project, root
+from thetalab.base.files import TEMPLATE, checkout, is_project
 from thetalab.base.options import unknown_key
 from thetalab.config.schema import KEYS, Config, Flat, flatten, is_users_own, nest, read_params
 
@@ -126,7 +126,7 @@ class Composer:
 
     def __init__(self, base: Flat | None = None) -> None:
         """`base` stands in for params.yaml and conf/config.yaml, as when a run is repeated."""
-        self._home = root() if is_project(root()) else TEMPLATE
+        self._home = checkout() if is_project(checkout()) else TEMPLATE
         self._primary = "config" if base is None else "params"
         self._base = read_params(self._home / "params.yaml") if base is None else base
         self._composed: dict[tuple[str, ...], Flat] = {}

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
 
 from thetalab.base.errors import InputError
 from thetalab.data.columns import LABEL_NAMES, name_key
@@ -99,11 +98,12 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     """A heading that spans several columns is repeated over them, or is over the first alone."""
     lower = lower + [""] * len(upper)
     names = [name or below for name, below in zip(upper, lower, strict=False)]
-    spanning, counts = accumulate(upper, lambda before, name: name or before), Counter(names)
-    return [
-        f"{above} {below}".strip() if below and counts[name] > 1 else name
-        for name, above, below in zip(names, spanning, lower, strict=False)
-    ]
+    counts, heading = Counter(names), ""
+    for i, name in enumerate(upper):
+        heading = name or heading
+        if lower[i] and counts[names[i]] > 1:
+            names[i] = f"{heading} {lower[i]}".strip()
+    return names
 
 
 def _with_row_names(names: list[str], sample: list[list[str]]) -> list[str]:
