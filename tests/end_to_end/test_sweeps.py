@@ -144,13 +144,13 @@ def test_a_search_keeps_to_its_budget_and_resumes_on_any_number_of_workers(tmp_p
     assert 1e-3 <= penalties[0] < 1 < penalties[-1] <= 1e3
 
 
-def test_the_winners_address_loads_after_the_same_sweep_is_run_twice(tmp_path):
+def test_a_sweeps_model_loads_by_its_address_after_the_same_sweep_is_run_twice(tmp_path):
     for _ in range(2):
         in_process("sweep", "--out", "out", TABLE, "train.max_iter=15", "train.lambda=1,1e5")
-    (winner,) = [run for run in children(tmp_path) if run.data.tags.get("verdict") == "best"]
-    code = f"import mlflow; print(mlflow.pyfunc.load_model('runs:/{winner.info.run_id}/model'))"
+    (parent,) = {run.data.tags["mlflow.parentRunId"] for run in children(tmp_path)}
+    code = f"import mlflow; print(mlflow.pyfunc.load_model('runs:/{parent}/model'))"
     loaded = call(sys.executable, "-c", code, MLFLOW_TRACKING_URI="sqlite:///mlflow.db")
-    assert f"run_id: {winner.info.run_id}" in loaded.stdout
+    assert f"run_id: {parent}" in loaded.stdout
 
 
 def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp_path):
