@@ -88,7 +88,7 @@ def _download(name: str) -> list[Path]:
         try:
             pooch.retrieve(f"{address}/{file}", checksum, file, folder, downloader=downloader)
         except (OSError, ValueError) as error:
-            cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
+            cause = type(error).__name__ if isinstance(error, OSError) else "its checksum is wrong"
             raise InputError(
                 f"cannot download {address}/{file} ({cause}). Put {', '.join(FILES)} "
                 f"in {folder}, or in any folder that you name with data.path"

@@ -194,7 +194,7 @@ def _unrelated(seed: int, dataset: Dataset) -> int:
     if is_sparse(dataset.X):
         return seed
     with np.errstate(all="ignore"):
-        X = np.nan_to_num(dataset.X[:1000].astype(float))
+        X = np.nan_to_num(dataset.X[:1000, :1000].astype(float))
         X = (X - X.mean(axis=0)) / X.std(axis=0)
         drawn = (np.random.default_rng(seed).random(len(X)) - 0.5) * np.sqrt(12)
         return seed + 1 if (np.abs(drawn @ X) > BEYOND_CHANCE * np.sqrt(len(X))).any() else seed
