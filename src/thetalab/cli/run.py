@@ -82,8 +82,9 @@ def run(arguments: Namespace) -> None:
 def print_scores(folder: RunFolder) -> None:
     scores = read_json(folder.metrics)
     print_table(score_table(scores, load_model(folder.model).task.is_rare))
-    unpenalised = scores["train"]["unpenalised_cost"]
-    say(f"Only the training cost has the penalty; without it, it is {unpenalised:.6f}.\n")
+    if (unpenalised := scores["train"]["unpenalised_cost"]) != scores["train"]["cost"]:
+        say(f"Only the training cost has the penalty; without it, it is {unpenalised:.6f}.")
+    say("")
     for line in folder.verdict():
         log.warning("%s", line.removeprefix(WARNING)) if line.startswith(WARNING) else say(line)
 

@@ -30,6 +30,7 @@ LIKE_THE_NETWORK = ("model.threshold", "train.class_weight", "train.fraction", "
 MISTAKES = 100
 EACH_PROBABILITY_UP_TO = 100  # classes
 LONG_TAIL = 2.0  # times further that the top twentieth is from the median than the bottom one
+FEW = 0.8  # of the largest class's rows. A class with more gains nothing from a weight
 WARNING = "Warning: "
 
 Parts = Mapping[str, Array]
@@ -225,8 +226,10 @@ def _warnings(
         tries = [] if config.train.class_weight else ["train.class_weight=balanced"]
         if task.units == 2 and said.positive in never and config.model.threshold != "recall:0.8":
             tries = ["model.threshold=recall:0.8"]
-        remedy = f"{f'Try {tries[0]}, or bring' if tries else 'Bring'} more examples"
-        lines.append(f"on the {split} split, the model never predicts {names}. {remedy}.")
+        remedy = f" {f'Try {tries[0]}, or bring' if tries else 'Bring'} more examples."
+        sizes = said.per_class()[2]
+        remedy = remedy if sizes[never].min() < FEW * sizes.max() else ""
+        lines.append(f"on the {split} split, the model never predicts {names}.{remedy}")
     return lines
 
 
