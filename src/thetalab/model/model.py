@@ -23,7 +23,7 @@ from thetalab.network.parameters import shapes
 from thetalab.tasks.task import Classification
 
 FORMAT_VERSION = 3
-BLOCK_CELLS = 1 << 21
+BLOCK_CELLS = 1 << 19
 SCORED = "scored."
 
 
