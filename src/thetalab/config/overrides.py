@@ -126,7 +126,7 @@ class Composer:
 
     def __init__(self, base: Flat | None = None) -> None:
         """`base` stands in for params.yaml and conf/config.yaml, as when a run is repeated."""
-        self._home = checkout() if is_project(checkout()) else TEMPLATE
+        self._home = here if is_project(here := checkout()) else TEMPLATE
         self._primary = "config" if base is None else "params"
         self._base = read_params(self._home / "params.yaml") if base is None else base
         self._composed: dict[tuple[str, ...], Flat] = {}

@@ -223,14 +223,21 @@ def _warnings(
         )
     if task.labels and len(never := np.setdiff1d(said.actual, said.predicted)):
         names = listed([f"'{task.names[k]}'" for k in never])
-        tries = [] if config.train.class_weight else ["train.class_weight=balanced"]
-        if task.units == 2 and said.positive in never and config.model.threshold != "recall:0.8":
-            tries = ["model.threshold=recall:0.8"]
-        remedy = f" {f'Try {tries[0]}, or bring' if tries else 'Bring'} more examples."
-        sizes = said.per_class()[2]
-        remedy = remedy if sizes[never].min() < FEW * sizes.max() else ""
+        remedy = _remedy(config, said, never)
         lines.append(f"on the {split} split, the model never predicts {names}.{remedy}")
     return lines
+
+
+def _remedy(config: Config, said: Answers, never: Array) -> str:
+    """For the classes that are never predicted, if that may be for want of rows."""
+    sizes = said.per_class()[2]
+    if sizes[never].min() >= FEW * sizes.max():
+        return ""
+    if len(sizes) == 2 and said.positive in never and config.model.threshold != "recall:0.8":
+        return " Try model.threshold=recall:0.8, or bring more examples."
+    if not config.train.class_weight:
+        return " Try train.class_weight=balanced, or bring more examples."
+    return " Bring more examples."
 
 
 def _advice(config: Config, model: Model, train: Answers) -> list[str]:
