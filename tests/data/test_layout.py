@@ -202,3 +202,9 @@ def test_a_short_title_that_starts_with_a_number():
     rows = np.random.default_rng(0).integers(0, 3, (20, 9))
     data = load(text([(703165, "Sand Point", 55.3), tuple("abcdefghi"), *rows]))
     assert data.X.tolist() == rows[:, :8].tolist() and data.feature_names == tuple("abcdefgh")
+
+
+def test_a_short_first_row_below_the_header_is_no_title():
+    rows = [(k / 4, "ab"[k % 2], k % 3, k % 5, k % 7, k % 2) for k in range(20)]
+    with pytest.raises(tl.InputError, match="row 2 has only 2 of 6 cells"):
+        load(text([(*"uvwxz", "label"), (0.5, "a"), *rows]))
