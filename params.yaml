@@ -1,5 +1,5 @@
 # The project's settings. The course's three come first: hidden, lambda and max_iter.
-# docs/parameters.md explains every key. `dvc exp run` drops these comments.
+# docs/reference/parameters.md explains every key. `dvc exp run` drops these comments.
 format_version: 1
 
 model:

@@ -33,7 +33,7 @@ class Table:
         return float((log_loss if self.classes else root_mean_squared_error)(truth, predicted))
 
 
-# docs/accuracy.md reports these, and says how far they shaped the recipe.
+# docs/explanation/accuracy.md reports these, and says how far they shaped the recipe.
 TEST = [
     Table("modeldata/credit_data", "Status", True),
     Table("modeldata/mlc_churn", "churn", True),

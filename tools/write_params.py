@@ -12,7 +12,7 @@ from thetalab.config.schema import FORMAT_VERSION, SECTIONS, defaults, key_of, r
 ROOT = Path(__file__).resolve().parents[1]
 PARAMS = f"""\
 # The project's settings. The course's three come first: hidden, lambda and max_iter.
-# docs/parameters.md explains every key. `dvc exp run` drops these comments.
+# docs/reference/parameters.md explains every key. `dvc exp run` drops these comments.
 format_version: {FORMAT_VERSION}
 """
 PLAIN = """\

@@ -1,5 +1,5 @@
 # @package _global_
-# The most accurate on the course's digits, and on drawings. docs/accuracy.md says what each setting adds.
+# The most accurate on the course's digits, and on drawings. docs/explanation/accuracy.md says what each setting adds.
 defaults: [/plain, _self_]
 data: {source: digits, validation: 0, test: 0.15}
 model: {hidden: 400, activation: relu, output: softmax}

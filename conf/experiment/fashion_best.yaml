@@ -1,5 +1,5 @@
 # @package _global_
-# The most accurate on Fashion-MNIST. docs/accuracy.md says what each setting adds.
+# The most accurate on Fashion-MNIST. docs/explanation/accuracy.md says what each setting adds.
 defaults: [/plain, _self_]
 data: {source: fashion, validation: 0, test: 0.15}
 model: {hidden: [512, 256], activation: relu, output: softmax}

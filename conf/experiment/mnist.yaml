@@ -1,5 +1,5 @@
 # @package _global_
-# All of MNIST. docs/benchmarks.md says how the settings were chosen.
+# All of MNIST. docs/explanation/benchmarks.md says how the settings were chosen.
 defaults: [/plain, _self_]
 data: {source: mnist, validation: 0, test: 0.15, deskew: true, zero_last: false}
 model: {kind: network, hidden: 300}

@@ -1,5 +1,5 @@
 # @package _global_
-# The most accurate on MNIST. docs/accuracy.md says what each setting adds.
+# The most accurate on MNIST. docs/explanation/accuracy.md says what each setting adds.
 defaults: [/plain, _self_]
 data: {source: mnist, validation: 0, test: 0.15, deskew: true}
 model: {hidden: [600, 300], activation: relu, output: softmax}

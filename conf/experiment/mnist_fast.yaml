@@ -1,5 +1,5 @@
 # @package _global_
-# 98% on MNIST in the least time. docs/benchmarks.md says how the settings were chosen.
+# 98% on MNIST in the least time. docs/explanation/benchmarks.md says how the settings were chosen.
 defaults: [/plain, _self_]
 data: {source: mnist, validation: 0, test: 0.15}
 model: {hidden: 256, activation: relu, output: softmax}

@@ -1,5 +1,5 @@
 # @package _global_
-# For any table, of classes or numbers. docs/accuracy.md says what each setting adds.
+# For any table, of classes or numbers. docs/explanation/accuracy.md says what each setting adds.
 defaults: [/plain, _self_]
 data: {validation: 0, scaling: robust, bins: 24}
 model: {hidden: [64, 64], activation: relu, output: softmax}

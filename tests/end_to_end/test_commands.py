@@ -47,9 +47,9 @@ def test_the_worked_example_trains_the_courses_network():
 
 def test_every_key_is_documented_and_every_link_leads_somewhere():
     assert [
-        key for key in KEYS if f"`{key}`" not in (REPO / "docs/parameters.md").read_text()
+        key for key in KEYS if f"`{key}`" not in (REPO / "docs/reference/parameters.md").read_text()
     ] == []
-    for page in [REPO / "README.md", *REPO.glob("docs/*.md")]:
+    for page in [REPO / "README.md", *REPO.glob("docs/**/*.md")]:
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)
 
@@ -58,7 +58,8 @@ def test_every_key_is_documented_and_every_link_leads_somewhere():
 def test_the_documented_walk_through_and_python_examples_run():
     """The blocks marked `sh test` and `python test`, in order, in one folder."""
     pages = "".join(
-        (REPO / f"docs/{name}.md").read_text() for name in ("data", "models", "library")
+        (REPO / f"docs/{name}.md").read_text()
+        for name in ("reference/tables", "how-to/use-a-model", "reference/python")
     )
     blocks = re.findall(r"```(sh|python) test\n(.*?)```", pages, re.DOTALL)
     assert len(blocks) >= 6

@@ -58,7 +58,7 @@ def test_a_queued_sweep_takes_its_own_params_and_is_in_the_store_once(project):
 
 
 def test_the_documented_cleaning_stage_runs_first_or_the_line_to_add_is_named(project):
-    page = (REPO / "docs/pipeline.md").read_text("utf-8").partition("## Your own stages")[2]
+    page = (REPO / "docs/how-to/pipeline.md").read_text("utf-8").partition("## Your own stages")[2]
     script, stage, keys = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[:3]
     (project / "clean.py").write_text(script)
     edit(project / "dvc.yaml", "stages:\n", f"stages:\n{stage}")

@@ -1,4 +1,4 @@
-"""Kills, doubles and starves real commands, and damages their caches. See docs/faults.md.
+"""Kills, doubles and starves real commands, and damages their caches. See docs/reference/faults.md.
 
 After each round the command is run again. It must give the clean result, and every FINISHED run's
 model must match its parameters and its scores. The seed fixes the faults, and the moments aimed at.

@@ -38,7 +38,7 @@ def load_dataset(
 ) -> Dataset:
     """Read "digits", "mnist", "fashion", a file or a folder of pictures. X and y are as stored.
 
-    The keywords are the `data.` keys of docs/parameters.md that concern reading. `validation` and
+    The keywords are the `data.` keys of params.yaml that concern reading. `validation` and
     `test` are files, whose rows come after those of the source. Without `need_label`, a table
     whose label is in doubt is read with none, and a warning.
     """

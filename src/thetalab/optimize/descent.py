@@ -37,7 +37,7 @@ class Mean(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Pace:
-    """The size of the steps. docs/parameters.md explains each of these."""
+    """The size of the steps. docs/reference/parameters.md explains each of these."""
 
     learning_rate: float
     schedule: str

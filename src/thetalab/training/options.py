@@ -96,7 +96,7 @@ class Distorting:
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
 class TrainOptions(Distorting, Aids, Steps, Overfitting, Stopping, Start, Course):  # last first
-    """docs/parameters.md explains each one, as `train.NAME`; `l2` is `train.lambda` there."""
+    """The manual explains each one, as `train.NAME`; `l2` is `train.lambda` there."""
 
     @property
     def descends(self) -> bool:

@@ -209,7 +209,7 @@ def train(
     weight for each class. `validation` is (X, Y) or (X, Y, sample_weight). `callback` may
     return True to stop. Distortions need the (height, width) of images that are flattened row
     by row, as `image_shape`. The `options` are `optimizer`, `max_iter`, `dtype`, `seed` and the
-    other `train.` keys of docs/parameters.md.
+    other `train.` keys of docs/reference/parameters.md.
     """
     settings = train_options(l2=l2, **options)
     warn_of_idle_keys(settings)
