@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import thetalab as tl
-from thetalab.training import checks
+from thetalab.training import memory
 from thetalab.training.optimizers import OPTIMIZERS
 from thetalab.training.options import TrainOptions
 
@@ -22,7 +22,7 @@ def test_the_estimate_is_near_what_training_takes(options):
     tl.train(X, Y, layers, max_iter=14, validation=(X, Y), **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert 0.7 < checks.memory_needed(layers, TrainOptions(**options), X) / peak < 1.4
+    assert 0.7 < memory.memory_needed(layers, TrainOptions(**options), X) / peak < 1.4
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,8 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path, line, file):
     for path, text in {"list": line, file: str(2**30), "jobs/mine/memory.max": "max"}.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text + "\n")
-    monkeypatch.setattr(checks, "CGROUP_LIST", tmp_path / "list")
-    monkeypatch.setattr(checks, "CGROUPS", tmp_path)
-    checks.check_memory((1000, 1000, 10), TrainOptions())
+    monkeypatch.setattr(memory, "CGROUP_LIST", tmp_path / "list")
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    memory.check_memory((1000, 1000, 10), TrainOptions())
     with pytest.raises(tl.InputError, match=r"20 of them with lbfgs needs .* there are 1\.0"):
-        checks.check_memory((1000, 1000, 10), TrainOptions(optimizer="lbfgs", members=20))
+        memory.check_memory((1000, 1000, 10), TrainOptions(optimizer="lbfgs", members=20))

@@ -11,7 +11,7 @@ from thetalab.network.examples import Examples
 from thetalab.network.objective import Network
 from thetalab.training import train as loop
 from thetalab.training.batches import PENALTIES, Batches
-from thetalab.training.checks import batch_check
+from thetalab.training.gradient_check import batch_check
 from thetalab.training.options import InputLayout, TrainOptions
 from thetalab.training.train import held_out_rows
 

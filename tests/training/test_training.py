@@ -8,8 +8,6 @@ import thetalab as tl
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Network
 from thetalab.optimize import lbfgs
-from thetalab.optimize.conjugate_gradient import ConjugateGradient
-from thetalab.training.logits import CarryingLogits, conjugate_gradient
 from thetalab.training.options import TrainOptions
 from thetalab.training.train import Training
 
@@ -217,27 +215,3 @@ def test_initial_weights_fill_their_range(options, epsilon):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         tl.train(X, Y, **{"layers": LAYERS} | options)
-
-
-@pytest.mark.parametrize(
-    ("layers", "units"),
-    [
-        ((120, 7, 3), {}),
-        ((120, 3), {"output": "softmax"}),
-        ((120, 6, 5, 3), {"activation": "tanh"}),
-    ],
-)
-def test_cg_takes_the_same_path_when_it_carries_the_logits(layers, units):
-    X, _, Y = blobs(200, 120)
-    weights = np.random.default_rng(1).uniform(0, 2, 200)
-    f = tl.Objective(X, Y, layers, 2.0, "float64", sample_weight=weights, **units)
-    x = np.random.default_rng(2).normal(0, 0.1, f.size)
-    carrying, plain = conjugate_gradient(f, x), ConjugateGradient(f, x)
-    for _ in range(8):
-        carrying.advance()
-        plain.advance()
-    assert type(carrying) is CarryingLogits and carrying.evaluations == plain.evaluations
-    assert carrying.x == pytest.approx(plain.x, abs=1e-8)
-    cost, gradient = f(carrying.x)
-    assert carrying.cost == pytest.approx(cost, 1e-12)
-    assert carrying.gradient == pytest.approx(gradient, abs=1e-12)

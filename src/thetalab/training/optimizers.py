@@ -18,7 +18,6 @@ from thetalab.optimize.descent import Adam, Descent, GradientDescent, Pace
 from thetalab.optimize.lbfgs import LBFGS, SamplesFirst, SubspaceFirst
 from thetalab.training.batches import FOLDED, RANDOM, Batches
 from thetalab.training.curvature import MAX_CELLS, Curvature
-from thetalab.training.logits import conjugate_gradient
 from thetalab.training.options import InputLayout, TrainOptions
 
 SAMPLE_PARTS = (8, 3)  # L-BFGS starts on an eighth of the examples, and then on a third
@@ -30,10 +29,10 @@ def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayou
     x, symmetric = _start(f, x, options)
     theta, *deeper = roll(x, f.layers)
     if deeper or f.output == "softmax":
-        return ConjugateGradient(symmetric, x) if symmetric else conjugate_gradient(f, x)
+        return ConjugateGradient(symmetric or f, x)
     # The course's one-vs-all: K logistic regressions whose costs sum to J, each with its searches.
     each = (f.on(Examples(f.X, y[:, None], f.weights), f.l2) for y in f.Y.T)
-    return Separate(list(map(conjugate_gradient, each, theta.copy())))
+    return Separate(list(map(ConjugateGradient, each, theta.copy())))
 
 
 def _lbfgs(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:

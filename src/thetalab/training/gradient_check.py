@@ -1,0 +1,99 @@
+"""The gradient check that comes before a training: of the very gradient that will train.
+
+It makes the course's own check, one of the configured network, and one of a batch with all that
+the options wrap around `cost_and_gradient`, such as dropout and gates.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+from thetalab.base.errors import GradientCheckError
+from thetalab.network import gradcheck
+from thetalab.network.gradcheck import QUICK_L2, GradientCheck
+from thetalab.network.objective import Network
+from thetalab.network.parameters import count
+from thetalab.training.batches import Batches, smoothed
+from thetalab.training.options import InputLayout, TrainOptions
+
+TERMS = ("dropout", "input_dropout", "label_smoothing", "gates", "directions", "linear_path")
+"""The options that change a batch's gradient. Distortions change X alone, so they add no term."""
+
+TITLES = {
+    "course_lambda_0": "3-5-3 at λ = 0",
+    "course_lambda_3": "3-5-3 at λ = 3",
+    "configured": "the configured network",
+    "batch": "a batch, with its random draws held fixed",
+}
+
+
+@dataclass(frozen=True)
+class GradientReport:
+    """The result of each check, under its key in `TITLES`."""
+
+    checks: dict[str, GradientCheck]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every check passed."""
+        return all(check.passed for check in self.checks.values())
+
+    @property
+    def relative_difference(self) -> float:
+        """The course's figure: the larger relative difference of its two checks."""
+        return max(self.checks[f"course_lambda_{l2}"].relative_difference for l2 in (0, 3))
+
+    def require_pass(self) -> None:
+        """Raise a `GradientCheckError` that names the wrong parts, if any check failed."""
+        failures = [
+            f"\n  {TITLES[name]}: wrong in {', '.join(check.wrong)} (relative difference "
+            f"{check.relative_difference:.1e}, allowed {check.tolerance:.0e})"
+            for name, check in self.checks.items()
+            if not check.passed
+        ]
+        if failures:
+            raise GradientCheckError(f"the gradient check failed:{''.join(failures)}")
+
+
+def check_training(network: Network, options: TrainOptions) -> GradientReport:
+    """Check the gradient that this network would be trained with, under these options."""
+    return _report(network, **gradient_terms(options))
+
+
+def gradient_terms(options: TrainOptions) -> dict[str, Any]:
+    """The options in use that change the gradient of a batch. No other concerns the check."""
+    return {key: value for key in TERMS if (value := getattr(options, key))}
+
+
+@cache  # a sweep's trials share a few networks
+def _report(network: Network, **terms: Any) -> GradientReport:
+    checks = {f"course_lambda_{l2}": gradcheck.course_check(l2) for l2 in (0, 3)}
+    checks["configured"] = gradcheck.quick_check(network)
+    # Made for every optimiser, so that the report depends on no key but the TERMS.
+    checks["batch"] = batch_check(network, TrainOptions(optimizer="adam", **terms))
+    return GradientReport(checks)
+
+
+def batch_check(network: Network, options: TrainOptions) -> GradientCheck:
+    """Check the gradient of one batch along random directions, with its random draws held fixed."""
+    options = options.but(dtype="float64")
+    rng = np.random.default_rng(0)
+    examples = smoothed(gradcheck.random_examples(network.layers, rng), options, network.output)
+    batches = Batches(network.objective(examples, QUICK_L2, "float64"), options, InputLayout())
+    position = gradcheck.random_point(batches.layers, rng)
+    parts = dict(gradcheck.layer_parts(batches.layers))
+    if options.gates:
+        inputs = batches.layers[0]
+        gates = rng.uniform(0.5, 1.5, inputs) * rng.choice(
+            [-1, 1], inputs
+        )  # |gate| has a kink at 0
+        position = np.append(position, gates)
+        parts["the gates"] = count(batches.layers) + np.arange(inputs)
+
+    def on_the_batch(position: Array) -> tuple[float, Array]:
+        return batches.on_batch(position, np.arange(batches.m), np.random.default_rng(1))
+
+    return gradcheck.check_along_directions(on_the_batch, position, parts, rng)
