@@ -8,13 +8,13 @@ from typing import Any, Literal, ParamSpec
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix
-from thetalab.base.errors import log
+from thetalab.base.findings import Finding, log_findings
 from thetalab.data.columns import Column
 
 TaskName = Literal["classification", "regression"]
 P = ParamSpec("P")
 
-_listeners = ContextVar[tuple[Callable[[str], None], ...]]("say", default=(log.info, log.warning))
+_collected = ContextVar[list[Finding] | None]("findings", default=None)
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Dataset:
     dates as days since 1970, categories as codes (-1 for one that is not listed), and NaN for gaps.
 
     The last `test_rows` rows are the set's own test part, and the `validation_rows` before them
-    its validation part. `notes` tell what the reader decided, and `warnings` what may be wrong.
+    its validation part.
     """
 
     X: Matrix
@@ -36,7 +36,8 @@ class Dataset:
     label_column: str | int | None = None
     image: ImageLayout | None = None
     test_rows: int = 0
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """What was decided or suspected while the data was read."""
     columns: tuple[Column, ...] = ()
     groups: Array | None = None
     """Rows that have the same value here stay in one split and one fold."""
@@ -46,7 +47,8 @@ class Dataset:
     validation_rows: int = 0
     extra_rows: int = 0
     """The first so many rows were added by the user, and are always trained on."""
-    warnings: tuple[str, ...] = ()
+    files: Array | None = None
+    """The file that each row came from, if there were several. `as_text` decodes the names."""
     lines: Array | None = None
     """Each row's place in its table, from 1, as an editor or a spreadsheet counts."""
     numbers: Array | None = None
@@ -58,6 +60,20 @@ class Dataset:
     encoding: str | None = None
     first_index: int | None = None
     """Whether a LIBSVM file counts its columns from 0 or from 1."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The messages of the findings that report a decision."""
+        return tuple(found.message for found in self.findings if found.severity == "note")
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The messages of the findings that report a likely fault."""
+        return tuple(found.message for found in self.findings if found.severity != "note")
+
+    def with_findings(self, *findings: Finding) -> "Dataset":
+        """Return the same data, with these findings after its own."""
+        return replace(self, findings=(*self.findings, *findings))
 
     @property
     def task(self) -> TaskName:
@@ -73,24 +89,31 @@ def remarked(read: Callable[P, Dataset]) -> Callable[P, Dataset]:
     """The data set that `read` returns gets the notes and warnings that were made meanwhile."""
 
     def collecting(*arguments: P.args, **keywords: P.kwargs) -> Dataset:
-        notes, warnings = list[str](), list[str]()
-        token = _listeners.set((notes.append, warnings.append))
+        findings = list[Finding]()
+        token = _collected.set(findings)
         try:
             data = read(*arguments, **keywords)
         finally:
-            _listeners.reset(token)
-        return replace(data, notes=(*data.notes, *notes), warnings=(*data.warnings, *warnings))
+            _collected.reset(token)
+        return data.with_findings(*findings)
 
     return collecting
 
 
 def note(text: str) -> None:
     """Tell what a reader has decided."""
-    _listeners.get()[0](text)
+    _collect(Finding("note", text))
 
 
 def warn(text: str) -> None:
-    _listeners.get()[1](text)
+    _collect(Finding("warning", text, "warning"))
+
+
+def _collect(finding: Finding) -> None:
+    if (findings := _collected.get()) is None:
+        log_findings([finding])
+    else:
+        findings.append(finding)
 
 
 def as_text(cells: Array) -> Array:
@@ -105,4 +128,6 @@ def restored(plain: dict[str, Any]) -> dict[str, Any]:
     fields = {k: tuple(v) if isinstance(v, list) else v for k, v in plain.items()}
     fields["image"] = plain["image"] and ImageLayout(**plain["image"])
     fields["columns"] = tuple(map(Column.from_plain, plain.get("columns", ())))
+    if "findings" in plain:
+        fields["findings"] = tuple(Finding(**found) for found in plain["findings"])
     return fields

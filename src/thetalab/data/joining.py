@@ -9,7 +9,7 @@ import numpy as np
 from thetalab.base.arrays import Array, dense, is_sparse, stacked
 from thetalab.base.errors import InputError
 from thetalab.data.columns import match_labels
-from thetalab.data.dataset import Dataset, as_text, note, warn
+from thetalab.data.dataset import Dataset, as_text, note
 from thetalab.data.images import SUFFIXES, read_image
 from thetalab.data.schema import Schema, picture_row
 
@@ -40,26 +40,25 @@ def with_part(dataset: Dataset, part: Dataset, name: str, respell: bool = True) 
     end = len(y) - dataset.test_rows
     start, end = (end - dataset.validation_rows, end) if name == "validation" else (end, len(y))
 
-    def joined(ours: Array | None, new: Array | None, fill: int = 1) -> Any:
+    def joined(ours: Array | None, new: Array | None, fill: int | str = 1) -> Any:
         if ours is None:
             return None
         new = np.full(m, fill) if new is None else new
         return np.concatenate([ours[:start], new[used], ours[end:]])
 
-    for tell, texts in ((note, part.notes), (warn, part.warnings)):
-        for text in texts:
-            tell(f"in the {name} file, {text}")
+    findings = [replace(f, message=f"in the {name} file, {f.message}") for f in part.findings]
     if (rows := len(theirs)) < m:
         note(f"{m - rows:,} {name} rows are left out: the label is missing")
     numbers = np.arange(len(y)) + 1 if dataset.numbers is None else dataset.numbers
     return replace(
-        dataset,
+        dataset.with_findings(*findings),
         X=stacked([dataset.X[:start], X[used], dataset.X[end:]]),
         y=np.concatenate([y[:start], theirs, y[end:]]),
         weights=joined(dataset.weights, part.weights),
         groups=joined(dataset.groups, part.groups),
         times=joined(dataset.times, None, 0),
         lines=joined(dataset.lines, part.lines, 0),
+        files=joined(dataset.files, part.files, ""),
         numbers=joined(numbers, np.arange(m) + 1),
         cells={
             name: joined(as_text(ours), as_text((part.cells or {}).get(name, np.full(m, ""))))
@@ -90,6 +89,7 @@ def with_pictures(dataset: Dataset, folder: Path) -> Dataset:
         weights=np.append(np.full(len(paths), weight), weights),
         extra_rows=len(paths),
         lines=None,
+        files=None if dataset.files is None else np.append(list(map(str, paths)), dataset.files),
         numbers=np.append(np.zeros(len(paths), int), np.arange(m) + 1),
         cells=None,
     )
