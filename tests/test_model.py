@@ -27,7 +27,7 @@ def test_a_saved_model_predicts_the_same_and_needs_no_pickle(X):
     model = fitted(TABLE, *KINDS[2])
     model.save("model.npz")
     assert np.array_equal(tl.load_model("model.npz").predict_proba(X), model.predict_proba(X))
-    assert dict(np.load("model.npz", allow_pickle=False))["format_version"] == 3
+    assert dict(np.load("model.npz", allow_pickle=False))["format_version"] == 4
 
 
 def test_the_first_formats_model_still_predicts_the_same():

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import check_version, write_arrays
+from thetalab.data.fingerprint import Fingerprint
 from thetalab.data.formats.arrays import read_npz
 from thetalab.features.steps import stays_sparse
 from thetalab.model.encoder import Encoder
@@ -22,7 +23,7 @@ from thetalab.network.objective import Network
 from thetalab.network.parameters import shapes
 from thetalab.tasks.task import Classification
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BLOCK_CELLS = 1 << 19
 SCORED = "scored."
 
@@ -41,6 +42,8 @@ class Model(Encoder):
     """If it was refitted on the held-out rows too: the model that its run's scores are of."""
     average: Array | None = field(default=None, repr=False)
     """The mean of its training inputs, from which explanations start."""
+    fingerprint: Fingerprint | None = field(default=None, repr=False)
+    """The rows that it was trained on. Formats before 4, and the course's weights, have none."""
 
     @property
     def thetas(self) -> tuple[Array, ...]:
@@ -62,6 +65,12 @@ class Model(Encoder):
             raise InputError("a regression has no probabilities: use predict")
         blocks = self.blocks(raw_features(X, self.schema))
         return np.concatenate([self.probabilities(z) for z in blocks])
+
+    def has_seen(self, X: Matrix) -> Array:
+        """Say for each typed raw row whether it was trained on. Without a fingerprint, none was."""
+        if self.fingerprint is None:
+            return np.zeros(X.shape[0], bool)
+        return self.fingerprint.seen(X, self.schema)
 
     def probabilities(self, z: Array) -> Array:
         assert isinstance(self.task, Classification)
@@ -87,6 +96,8 @@ class Model(Encoder):
         description = self.store(arrays) | {"parameters": self.parameters}
         description |= {"network": vars(self.network), "networks": len(self.networks)}
         arrays |= {} if self.average is None else {"average": self.average}
+        if self.fingerprint:
+            arrays |= self.fingerprint.arrays()
         for n, thetas in enumerate(self.networks):
             arrays |= {_name(n, i): np.asfortranarray(theta) for i, theta in enumerate(thetas)}
         return arrays | {"model": json.dumps(description).encode()}
@@ -146,7 +157,8 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
         raise ValueError("its weights are not finite numbers")
     inner = {k.removeprefix(SCORED): v for k, v in arrays.items() if k.startswith(SCORED)}
     rest = network, networks, description["parameters"], _from_arrays(inner) if inner else None
-    return Model(encoder.schema, encoder.steps, encoder.task, *rest, arrays.get("average"))
+    kept = arrays.get("average"), Fingerprint.among(arrays)
+    return Model(encoder.schema, encoder.steps, encoder.task, *rest, *kept)
 
 
 def _from_format_1(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
