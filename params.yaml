@@ -28,7 +28,7 @@ train:
   members: 1
   label_smoothing: 0
   handwriting: 0
-  # The steps of sgd and adam
+  # Mini-batches and the learning rate, for sgd and adam
   learning_rate: null
   schedule: constant
   schedule_length: null
@@ -38,7 +38,7 @@ train:
   momentum: 0.9
   nesterov: false
   beta2: 0.999
-  # Aids for sgd and adam
+  # Regularisation and reparametrisation, for sgd and adam
   weight_decay: 0
   averaging: 0
   dropout: 0
@@ -46,7 +46,7 @@ train:
   directions: null
   gates: 0
   linear_path: false
-  # Distortions of images, for sgd and adam
+  # Image augmentation, for sgd and adam
   warp: 0
   rotation: 0
   stretch: 0
