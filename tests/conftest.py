@@ -82,3 +82,20 @@ def default_model(tmp_path_factory):
     with chdir(folder):
         fitted().save("model.npz")
     return folder / "model.npz"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, which can reach nothing but 127.0.0.1."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if "CI" not in os.environ and not program:
+        pytest.skip("needs chromium")
+    offline = [
+        *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+        *("--disable-quic", "--no-first-run", "--no-proxy-server"),
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=offline)

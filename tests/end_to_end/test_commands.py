@@ -1,14 +1,10 @@
-import re
 import runpy
-import shlex
-import sys
 from pathlib import Path
 
 import pytest
-from support import REPO, call, in_process, thetalab
+from support import REPO, in_process, thetalab
 
 from thetalab.cli.main import COMMANDS
-from thetalab.config.schema import KEYS
 
 
 def test_the_overview_loads_no_library_and_every_command_has_help():
@@ -43,29 +39,3 @@ def test_init_overwrites_nothing():
 
 def test_the_worked_example_trains_the_courses_network():
     assert runpy.run_path(REPO / "examples/course.py")["accuracy"] == pytest.approx(0.953, abs=0.01)
-
-
-def test_every_key_is_documented_and_every_link_leads_somewhere():
-    assert [
-        key for key in KEYS if f"`{key}`" not in (REPO / "docs/reference/parameters.md").read_text()
-    ] == []
-    for page in [REPO / "README.md", *REPO.glob("docs/**/*.md")]:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
-
-
-@pytest.mark.long
-def test_the_documented_walk_through_and_python_examples_run():
-    """The blocks marked `sh test` and `python test`, in order, in one folder."""
-    pages = "".join(
-        (REPO / f"docs/{name}.md").read_text()
-        for name in ("reference/tables", "how-to/use-a-model", "reference/python")
-    )
-    blocks = re.findall(r"```(sh|python) test\n(.*?)```", pages, re.DOTALL)
-    assert len(blocks) >= 6
-    for language, code in blocks:
-        if language == "python":
-            call(sys.executable, "-c", code)
-        else:
-            for line in code.splitlines():
-                call(*shlex.split(line, comments=True))

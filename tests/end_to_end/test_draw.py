@@ -2,7 +2,6 @@ import csv
 import http.client
 import io
 import json
-import os
 import shutil
 import signal
 from pathlib import Path
@@ -11,17 +10,11 @@ import numpy as np
 import psutil
 import pytest
 from PIL import Image, ImageDraw
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import fitted, in_process, running, thetalab, write_table
 
 from thetalab.draw import Board
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = [
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-    *("--disable-quic", "--no-first-run", "--no-proxy-server"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 TURN = np.linspace(0, 2 * np.pi, 16)
 ZERO = np.column_stack([0.5 + 0.2 * np.sin(TURN), 0.5 - 0.3 * np.cos(TURN)]).tolist()
 SEVEN = [(0.28, 0.25), (0.5, 0.25), (0.72, 0.25), (0.6, 0.55), (0.48, 0.85)]
@@ -36,14 +29,6 @@ def served(tmp_path_factory, default_model):
     shutil.copy(default_model, folder := tmp_path_factory.mktemp("draw"))
     with running("thetalab", "draw", "model.npz", cwd=folder) as server:
         yield address(server), folder, server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if "CI" not in os.environ and not CHROMIUM:
-        pytest.skip("needs chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 
 
 def on_the_pad(page, points):

@@ -16,9 +16,13 @@ class SourceOptions:
     """What to read: digits, mnist, fashion, a file or a folder of pictures."""
 
     source: Annotated[str, Field(min_length=1)] = "digits"
+    """What to train on: `digits`, `mnist`, `fashion`, or [a file or folder](data-files.md)."""
     path: str | None = None
+    """For `mnist` and `fashion`: a folder that already holds the four files."""
     labels: str | None = None
+    """A separate file that holds the labels."""
     extra: str | None = None
+    """A folder of pictures, with a subfolder for each class, to add to the training images."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +30,21 @@ class ColumnOptions:
     """What the columns are for, and which of them divides the rows."""
 
     label_column: int | str | None = None
+    """The column or variable that holds the labels: a name, or a position (0 is the first, and -1
+    the last)."""
     weight_column: int | str | None = None
+    """The column or variable that holds sample weights."""
     ignore_columns: Annotated[tuple[int | str, ...], SEVERAL] = ()
+    """Columns to leave out, as in `[notes,date]`."""
     roles: Annotated[dict[str, Literal[*map(str, Role)]] | None, TEXT_KEYS] = None  # type: ignore[valid-type]
+    """[The roles](tables.md) of some columns, as in `{zip:category}`. A role is `label`, `number`,
+    `category`, `date`, `id`, `group`, `weight` or `ignored`."""
     task: Literal["auto", "classification", "regression"] = "auto"
+    """`classification` or `regression`. With `auto`, the labels decide."""
     split: Literal["auto", "random", "time", "group"] = "auto"
+    """[How rows are held out](tables.md): `auto`, `random`, `time` or `group`."""
     time_column: int | str | None = None
+    """The column that orders the rows for a split by time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,13 +52,22 @@ class FormatOptions:
     """How the file is written, where it leaves that open."""
 
     decimal: Literal[".", ","] | None = None
+    """The decimal mark, `.` or `,`, for a table whose numbers could be read either way."""
     encoding: str | None = None
+    """The encoding of a text file that is not UTF-8, such as `cp1251`."""
     sheet: int | str | None = None
+    """The sheet of a workbook to read, by name or position."""
     date_format: str | None = None
+    """The format of dates that could be read in several ways, such as `%d/%m/%Y`."""
     missing: Literal["auto"] | Annotated[tuple[float | str, ...], SEVERAL] = "auto"
+    """A list of the marks that stand for [a missing value](tables.md), or `auto`."""
     header: bool | None = None
+    """Whether the first row is a header, for a table in which it could be either."""
     image_shape: Literal["auto", "none"] | tuple[Count, Count] = "auto"
+    """The size of the images that the rows hold, as `[height,width]`. `auto` detects it, and `none`
+    says that the rows are not images."""
     transpose: bool = False
+    """Whether the images are stored transposed, as EMNIST's are."""
 
 
 def _number_if_spelt(value: Any) -> Any:
@@ -63,8 +85,14 @@ class SplitOptions:
     """Which rows are held out"""
 
     validation: ShareOrFile = 0.15
+    """The fraction of each class to hold out for validation, which may be 0, or a file of
+    validation rows. If the data has a validation set of its own, any fraction above 0 selects
+    it."""
     test: ShareOrFile = 0.15
+    """The same, for the test set. MNIST and Fashion-MNIST have an official test set, which is used
+    whenever this is above 0."""
     seed: Annotated[Whole, Field(ge=0)] = 0
+    """The seed of the splits and of the cross-validation folds."""
 
 
 @dataclass(frozen=True, kw_only=True)

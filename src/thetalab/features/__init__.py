@@ -115,8 +115,12 @@ class StepOptions:
     """How features become the network's inputs"""
 
     scaling: Literal["auto", "none", "pixels", "standard", "maxabs", "robust"] = "auto"
+    """How the features are scaled: `auto`, `none`, `pixels`, `standard`, `maxabs` or
+    [`robust`](../explanation/method.md)."""
     deskew: bool = False
+    """Whether to straighten and centre each image, using its moments."""
     bins: Annotated[int, Ge(0)] = 0
+    """How many [quantile bins](../explanation/method.md) to add for each numeric feature, or 0."""
 
 
 class Step(Stored, ABC):

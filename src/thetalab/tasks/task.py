@@ -30,8 +30,11 @@ class TaskOptions:
     """What the labels mean"""
 
     positive: str | None = None
+    """Of two classes, [the one that you are looking for](scores.md)."""
     label_scale: Literal["linear", "log"] = "linear"
+    """For a regression: `linear`, or `log` to train on the logarithm of the label."""
     zero_last: bool = False
+    """Whether the output for the label 0 comes last, as it does in the course."""
 
 
 def shares(z: Array, output: str) -> Array:
