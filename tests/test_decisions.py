@@ -9,7 +9,7 @@ import pytest
 from support import fitted, in_process, read_csv, untracked_run
 
 import thetalab as tl
-from thetalab.model.scoring import shares
+from thetalab.model.explanations import contributions
 
 QUICK = "experiment=table", "train.members=2", "train.max_iter=40", "train.averaging=0.9"
 
@@ -56,7 +56,7 @@ def test_a_rare_class_is_the_positive_one_and_gets_a_usable_decision():
     for change in ({"rate": later.rate / 100}, {"income": later.income / 1000}):
         assert f"'{next(iter(change))}'" in predicted(later.assign(**change), status=2)[1]
     assert len(predicted(later.assign(rate=later.rate / 100), "--force")[0]) == len(later)
-    assert "Note" in predicted(later.assign(rate=later.rate + 9))[1]
+    assert "shifted" in predicted(later.assign(rate=later.rate + 9))[1]
     assert predicted(later[:2].assign(rate=[90, 9]))[0].unusual.fillna("").tolist() == ["rate", ""]
 
 
@@ -79,7 +79,7 @@ def test_a_long_tail_is_learnt_on_a_log_scale_and_intervals_hold_their_share():
 
 
 @pytest.mark.parametrize("label", ["Class", "cost"])
-def test_the_shares_add_up_to_the_change_in_the_output(label):
+def test_the_contributions_add_up_to_the_change_in_the_output(label):
     model = tl.load_model(trained(label)[0].model)
     X = tl.load_dataset("loans.csv", None, label).X[:200]
 
@@ -88,7 +88,9 @@ def test_the_shares_add_up_to_the_change_in_the_output(label):
         return model.probabilities(z)[:, 0] if model.task.labels else model.task.decide(z)
 
     change = output(model.inputs(X, float)) - output(model.average[None])
-    assert shares(model, X).sum(axis=1) == pytest.approx(change, abs=0.02 * np.abs(change).max())
+    assert contributions(model, X).sum(axis=1) == pytest.approx(
+        change, abs=0.02 * np.abs(change).max()
+    )
 
 
 def test_a_test_file_is_never_trained_on():

@@ -98,7 +98,7 @@ def test_the_command_gives_a_submission_with_kept_columns_and_every_probability(
     assert printed[["Id", "price"]].equals(new[["Id", "price"]])
     assert printed.sold.tolist() == model.predict(new).tolist()
     assert np.allclose(printed.iloc[:, 3:], model.predict_proba(new), atol=1e-5)
-    assert "such as 'teak'" in done.stderr and "'rooms' had no gaps" in done.stderr
+    assert "such as 'teak'" in done.stderr and "'rooms' is missing in" in done.stderr
 
 
 def test_a_price_is_a_regression_with_scikit_learns_scores_in_its_own_unit(houses):

@@ -1,4 +1,4 @@
-"""thetalab predict"""
+"""`thetalab predict`: a model's answers for files, printed as CSV."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -14,12 +14,13 @@ from thetalab.base.errors import InputError, log
 from thetalab.base.ownership import output_file
 from thetalab.cli.console import A_MODEL, print_csv, print_table, say
 from thetalab.data import drift
-from thetalab.data.columns import Column, Role, name_key
+from thetalab.data.columns import Role, name_key
 from thetalab.data.options import ReadOptions
 from thetalab.figures.weights import save_grid
+from thetalab.model.explanations import reasons
 from thetalab.model.inputs import Query, doubt, read_query
 from thetalab.model.model import Model
-from thetalab.model.scoring import reasons, scores_on
+from thetalab.model.scoring import scores_on
 from thetalab.report.tables import score_table
 from thetalab.runs.stored import find_model
 from thetalab.tasks.metrics import METRICS, Answers
@@ -35,121 +36,128 @@ It prints CSV with the columns source, label and probability, and, on standard e
 the scores for files that have labels."""
 
 Row = tuple[object, ...]
-Printed = tuple[Row, Iterator[Row]]
 Columns = list[tuple[str, Sequence[object]]]
+"""Each column's heading and cells."""
 
 
 def predict_arguments(parser: ArgumentParser) -> None:
-    parser.epilog, add = EXAMPLES, parser.add_argument
+    parser.epilog = EXAMPLES
+    add = parser.add_argument
     add("model", metavar="MODEL", help=A_MODEL)
     add("files", nargs="+", metavar="FILE", help="a table, picture or folder")
     add("--labels", metavar="FILE", help="labels kept in another file")
     add("--label-column", metavar="COLUMN", help="a name, or a position from 0")
-    add("--decimal", choices=[".", ","], help="for a table that leaves it open")
-    add("--transpose", action="store_true", help="for EMNIST's images")
-    add("--seen", type=Path, metavar="PNG", help="draw what the network saw")
-    add("--encoding", metavar="NAME", help="for a file that is not UTF-8")
-    add("--sheet", metavar="NAME", help="for a workbook with several")
-    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
-    add("--submission", action="store_true", help="just the id and the answer")
-    add("--all-probabilities", action="store_true", help="a column for each class")
+    add("--decimal", choices=[".", ","], help="the decimal mark, if the table leaves it open")
+    add("--transpose", action="store_true", help="swap the images' rows and columns, for EMNIST")
+    add("--seen", type=Path, metavar="PNG", help="draw the images as the network saw them")
+    add("--encoding", metavar="NAME", help="the encoding of a file that is not UTF-8")
+    add("--sheet", metavar="NAME", help="the sheet to read, in a workbook with several")
+    add("--date-format", metavar="FORMAT", help="how dates are written, such as %%d/%%m/%%Y")
+    add("--submission", action="store_true", help="print just the id and the answer")
+    add("--all-probabilities", action="store_true", help="add a column for each class")
     add("--keep", action="append", default=[], metavar="COLUMN", help="copy it; can be repeated")
-    add("--explain", type=int, metavar="N", help="each row's N weightiest columns")
-    add("--interval", type=float, metavar="SHARE", help="low and high, which hold that share")
-    add("--force", action="store_true", help="go on though a column has changed, or PNG exists")
+    add("--explain", type=int, metavar="N", help="add each row's N most influential columns")
+    add("--interval", type=float, metavar="LEVEL", help="add a prediction interval, such as 0.9")
+    add("--force", action="store_true", help="go on though a column is out of range, or PNG exists")
 
 
 def predict(arguments: Namespace) -> int:
-    """A file that cannot be used is reported, and does not stop the others."""
-    model, png = find_model(arguments.model), arguments.seen
-    _check(arguments, model)
-    seen: list[Array] = []
-    printed: Row = ()
+    """Print the answers for each file. One that cannot be used does not stop the others."""
+    model = find_model(arguments.model)
+    _check_flags(arguments, model)
+    png = arguments.seen
+    images: list[Array] = []
+    printed_header: Row = ()
     status = 0
     with output_file(png, map(Path, arguments.files), arguments.force) if png else nullcontext():
         for name in arguments.files:
             try:
                 query = _read(name, model, arguments)
                 header, rows = _table(name, query, model, arguments)
-                if printed not in ((), header):
-                    raise InputError(f"{name} would have other columns than the files before it")
+                if printed_header not in ((), header):
+                    raise InputError(f"{name} gives other columns than the files before it")
             except InputError as error:
                 say(f"Error: {error}", sys.stderr)
                 status = 2
                 continue
-            print_csv(chain([] if printed else [header], rows))
-            printed = header
-            seen += [dense(query.X[:SEEN], "--seen").copy()] if png else []
-        if seen:
-            save_grid(png, model.images(np.vstack(seen)[:SEEN]))
+            print_csv(chain([] if printed_header else [header], rows))
+            printed_header = header
+            if png:
+                images.append(dense(query.X[:SEEN], "--seen").copy())
+        if images:
+            save_grid(png, model.images(np.vstack(images)[:SEEN]))
     return status
 
 
-def _check(arguments: Namespace, model: Model) -> None:
+def _check_flags(arguments: Namespace, model: Model) -> None:
+    """Refuse the flags that do not suit this model."""
     if arguments.seen and (not model.image or arguments.seen.suffix.lower() != ".png"):
         raise InputError("--seen needs a model of images, and a name that ends in .png")
     if arguments.all_probabilities and not model.task.labels:
         raise InputError("--all-probabilities needs classes, and this model is a regression")
     if arguments.explain is not None and (arguments.explain < 1 or model.schema.image):
-        raise InputError("--explain needs a number of columns from 1, and a model of columns")
+        raise InputError("--explain needs a number from 1 up, and a model that is not of images")
     if arguments.interval is not None and (model.task.labels or not 0 < arguments.interval < 1):
-        raise InputError("--interval needs a share between 0 and 1, and a regression")
+        raise InputError("--interval needs a level between 0 and 1, and a regression")
 
 
 def _read(name: str, model: Model, arguments: Namespace) -> Query:
-    keys = ("labels", "label_column", "decimal", "encoding", "sheet", "date_format")
+    keys = "labels", "label_column", "decimal", "encoding", "sheet", "date_format"
     options = ReadOptions(keep=tuple(arguments.keep), **{k: getattr(arguments, k) for k in keys})
-    query = read_query(Path(name), model, options, arguments.transpose)
+    query = read_query(Path(name), model, options, arguments.transpose, arguments.force)
     if arguments.keep and not query.cells:
         raise InputError(f"--keep needs a table, and {name} is not one")
-    changed, shifted = drift.compare(query.X, model.schema.columns)
-    if changed and not arguments.force:
-        how = "Mend the file, or add --force to go on all the same"
-        raise InputError(f"{name}: {'; '.join(changed)}. Has a unit or a meaning changed? {how}")
-    for line in changed:
-        log.warning("%s: %s", name, line)
-    for line in shifted:
-        log.info("Note: %s: %s", name, line)
     return query
 
 
-def _table(name: str, query: Query, model: Model, arguments: Namespace) -> Printed:
-    """The header, and the rows."""
-    said, confidences = _decide(query, model)
-    _print_scores(name, query, model, said)
-    names, answers = model.task.names, model.task.spelt(said).tolist()
-    ids = [c for c in model.schema.columns if c.role is Role.id and c.name in query.cells]
-    asked = set(map(name_key, arguments.keep))
-    unasked = (c for c in model.schema.columns if not asked & {name_key(c.name), str(c.position)})
-    left_out = {column.name for column in unasked}
+def _table(
+    name: str, query: Query, model: Model, arguments: Namespace
+) -> tuple[Row, Iterator[Row]]:
+    """Make the header and the rows to print for one file."""
+    predicted, confidences = _decide(query, model)
+    _print_scores(name, query, model, predicted)
+    answers = model.task.spelt(predicted).tolist()
     if arguments.submission:
-        columns = _submission(query, model, ids, answers)
-        left_out.add(columns[0][0])
+        columns = _submission(query, model, answers)
     else:
         columns = [("source", query.sources), ("label", answers)]
-        columns += [("probability", [f"{p:.4f}" for p in confidences])] if names else []
-    columns += [(k, cells.tolist()) for k, cells in query.cells.items() if k not in left_out]
+        if model.task.labels:
+            columns.append(("probability", [f"{p:.4f}" for p in confidences]))
+    kept = _kept_columns(query, model, arguments.keep)
+    columns += [column for column in kept if column[0] != columns[0][0] or not arguments.submission]
     columns += _more_columns(query, model, arguments)
     header: Row = tuple(heading for heading, _ in columns)
     rows: Iterator[Row] = zip(*(cells for _, cells in columns), strict=True)
-    if arguments.all_probabilities:  # found again as they are printed: there may be very many
+    if arguments.all_probabilities:  # computed again as they are printed: there may be very many
         each = chain.from_iterable(map(model.probabilities, model.blocks(query.X)))
         rows = ((*row, *(f"{x:.6g}" for x in p)) for row, p in zip(rows, each, strict=True))
-        header += tuple(f"probability_{name}" for name in names)
+        header += tuple(f"probability_{label}" for label in model.task.names)
     return header, rows
 
 
+def _kept_columns(query: Query, model: Model, keep: list[str]) -> Columns:
+    """Copy the columns that --keep names. The query also holds the training table's ids."""
+    asked = set(map(name_key, keep))
+    unasked = {
+        column.name
+        for column in model.schema.columns
+        if not asked & {name_key(column.name), str(column.position)}
+    }
+    return [(name, cells.tolist()) for name, cells in query.cells.items() if name not in unasked]
+
+
 def _more_columns(query: Query, model: Model, arguments: Namespace) -> Columns:
-    task, is_plain = model.task, not arguments.submission
+    """Make the columns that only some models have, or that a flag asks for."""
+    task = model.task
     columns: Columns = []
-    is_wanted = is_plain and not arguments.all_probabilities
+    is_wanted = not (arguments.submission or arguments.all_probabilities)
     if isinstance(task, Classification) and task.units == 2 and is_wanted:
         p = model.probabilities(np.concatenate(list(model.blocks(query.X))))[:, task.positive]
         columns.append((f"probability_{task.names[task.positive]}", [f"{x:.6f}" for x in p]))
     if isinstance(task, Regression) and arguments.interval:
         ends = task.bounds(np.concatenate(list(model.blocks(query.X))), arguments.interval)
         columns += zip(("low", "high"), (task.spelt(end).tolist() for end in ends), strict=True)
-    if is_plain and any(column.summary for column in model.schema.columns):
+    if not arguments.submission and any(column.summary for column in model.schema.columns):
         columns.append(("unusual", drift.unusual(query.X, model.schema.columns)))
     if arguments.explain:
         each = reasons(model, dense(query.X, "--explain"), arguments.explain)
@@ -158,41 +166,51 @@ def _more_columns(query: Query, model: Model, arguments: Namespace) -> Columns:
 
 
 def _decide(query: Query, model: Model) -> tuple[Array, list[float]]:
-    """The encoded answers and, for classes, their probabilities. It warns of unsure pictures."""
-    said: list[Array] = []
+    """Find the encoded answers and, for classes, their probabilities. Warn of unsure pictures."""
+    blocks: list[Array] = []
     confidences: list[float] = []
     for z in model.blocks(query.X):
-        said.append(model.task.decide(z, model.network.output))
+        blocks.append(model.task.decide(z, model.network.output))
         if model.task.labels:
             probabilities = model.probabilities(z)
             for i, p in enumerate(probabilities if query.are_pictures else (), len(confidences)):
                 if why := doubt(model, query.X[i : i + 1], p):
                     log.warning("%s: unsure: %s", query.sources[i], why)
-            confidences += probabilities[np.arange(len(z)), said[-1]].tolist()
-    return np.concatenate(said), confidences
+            confidences += probabilities[np.arange(len(z)), blocks[-1]].tolist()
+    return np.concatenate(blocks), confidences
 
 
-def _print_scores(name: str, query: Query, model: Model, said: Array) -> None:
+def _print_scores(name: str, query: Query, model: Model, predicted: Array) -> None:
+    """Score the labelled rows that the model was not trained on."""
     if query.y is None:
         return
-    rows = np.arange(len(said))[query.labelled]
-    metric, right = METRICS["accuracy" if model.task.labels else "rmse"], query.y == said[rows]
-    counts = f" ({right.sum()} of {len(rows)})" if model.task.labels else ""
-    score = metric.show(metric.of(Answers(query.y, said[rows], baseline=0)))
+    is_new = ~model.has_seen(query.X)[query.labelled]
+    if not is_new.all():
+        what = "labelled rows were in the model's training data, and are left out of the scores"
+        log.warning("%s: %s of its %s %s", name, f"{np.sum(~is_new):,}", f"{len(is_new):,}", what)
+    if not is_new.any():
+        return
+    rows = np.arange(len(predicted))[query.labelled][is_new]
+    y = query.y[is_new]
+    metric = METRICS["accuracy" if model.task.labels else "rmse"]
+    score = metric.show(metric.of(Answers(y, predicted[rows], baseline=0)))
+    counts = f" ({np.sum(y == predicted[rows])} of {len(rows)})" if model.task.labels else ""
     log.info("%s: %s %s%s", name, metric.name, score, counts)
-    known = query.y >= 0 if model.task.labels else np.full(len(rows), True)
-    if unknown := np.sum(~known):
+    is_known = y >= 0 if model.task.labels else np.full(len(y), True)
+    if not is_known.all():
         what = "have a label that the model does not know, and are left out below"
-        log.warning("%s: %d rows %s", name, unknown, what)
-    if scores := scores_on(model, query.X, rows[known], query.y[known]):
+        log.warning("%s: %d rows %s", name, np.sum(~is_known), what)
+    if scores := scores_on(model, query.X, rows[is_known], y[is_known]):
         print_table(score_table({name: scores}, model.task.is_rare), file=sys.stderr)
 
 
-def _submission(query: Query, model: Model, ids: list[Column], answers: list[object]) -> Columns:
-    label = model.schema.label_column
-    label = label if isinstance(label, str) else "label"
-    if ids:
-        return [(ids[0].name, query.cells[ids[0].name].tolist()), (label, answers)]
+def _submission(query: Query, model: Model, answers: list[object]) -> Columns:
+    """Make the two columns of a Kaggle submission, under the training file's headings."""
+    heading = model.schema.label_column
+    label = heading if isinstance(heading, str) else "label"
+    for column in model.schema.columns:
+        if column.role is Role.id and column.name in query.cells:
+            return [(column.name, query.cells[column.name].tolist()), (label, answers)]
     numbers = range(1, len(answers) + 1)
     if model.schema.image:  # as Kaggle's digits have it
         return [("ImageId", numbers), (label.capitalize(), answers)]

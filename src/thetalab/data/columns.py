@@ -64,6 +64,8 @@ class Column:
     """Empty where the dates left no doubt: the year came first, or the month had its name."""
     summary: tuple[float, ...] = ()
     """Of its values in a model's training rows. See drift.py."""
+    missing_fraction: float = 1.0
+    """Of a model's training rows. Models before format 4 do not know it."""
 
     @property
     def is_feature(self) -> bool:

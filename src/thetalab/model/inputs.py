@@ -1,4 +1,8 @@
-"""Whatever a model is asked about, as rows of the raw features that it was trained on."""
+"""Turning whatever a model is asked about into the raw features that it was trained on.
+
+Python, the MLflow model and its server come through `raw_features`, and files through
+`read_query`. Both end in `_check`, so every route gives the same warnings and refusals.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,8 +12,11 @@ from typing import Any
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, row_chunks
-from thetalab.base.errors import InputError, log
+from thetalab.base.errors import InputError, listed, naming
+from thetalab.base.findings import Finding, log_findings
 from thetalab.data.columns import Role, features
+from thetalab.data.dataset import Dataset
+from thetalab.data.drift import OUT_OF_RANGE, find_drift
 from thetalab.data.images import SUFFIXES, read_image, white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
@@ -17,19 +24,35 @@ from thetalab.data.schema import Schema, image_rows, picture_row
 from thetalab.model.encoder import Encoder
 from thetalab.network.examples import as_matrix
 
-SURE = 0.7  # higher would flag more wrong answers, and with them more right ones
+SURE = 0.7  # a higher probability would flag more wrong answers, and with them more right ones
 
 
-def raw_features(X: Any, schema: Schema) -> Matrix:
-    if schema.columns and not _is_matrix_for(X, schema):
+def raw_features(X: Any, schema: Schema, force: bool = False) -> Matrix:
+    """Parse and check rows that were given in Python."""
+    matrix = _parsed(X, schema)
+    log_findings(_check(matrix, schema, force))
+    return matrix
+
+
+def _check(X: Matrix, schema: Schema, force: bool) -> list[Finding]:
+    """Compare rows with the training rows. Refuse them if they are far outside, unless forced."""
+    findings = list(find_drift(X, schema))
+    refusals = [found.message for found in findings if found.kind == OUT_OF_RANGE]
+    if refusals and not force:
+        how = "To get answers all the same, add --force, or in Python force=True"
+        raise InputError(". ".join([*refusals[:3], how]))
+    return findings
+
+
+def _parsed(X: Any, schema: Schema) -> Matrix:
+    if schema.columns and not _is_plain_matrix(X, schema):
         if is_sparse(X):
             raise InputError("the model takes a table with categories or dates, and X is sparse")
-        from thetalab.data.tables.apply_schema import typed
+        from thetalab.data.tables.apply_schema import typed  # pandas is slow to load
 
-        X = typed(_as_rows(X), schema.columns)
-        warn_of_new_gaps(X, schema)
-        return np.asarray(X)
-    X = _by_name(X, schema) if hasattr(X, "columns") else X
+        return typed(_as_rows(X), schema.columns)
+    if hasattr(X, "columns"):
+        X = _by_name(X, schema)
     if schema.image and np.shape(X)[1:3] == (schema.image.height, schema.image.width):
         X = schema.image.to_rows(np.asarray(X))
     matrix = as_matrix(np.reshape(X, (1, -1)) if np.ndim(X) == 1 else X, "X")
@@ -38,16 +61,8 @@ def raw_features(X: Any, schema: Schema) -> Matrix:
     return matrix
 
 
-def warn_of_new_gaps(X: Matrix, schema: Schema, source: str = "") -> None:
-    """A gap where training had none gets an answer all the same, but a less reliable one."""
-    for values, column in zip(() if is_sparse(X) else X.T, features(schema.columns), strict=False):
-        where = f"{source}: {column.heading}" if source else column.heading
-        if not column.missing and (gaps := np.count_nonzero(np.isnan(values))):
-            log.warning("%s had no gaps in training, and has %d here", where, gaps)
-
-
-def _is_matrix_for(X: Any, schema: Schema) -> bool:
-    """Whether it is just finite numbers, for a table that had nothing else."""
+def _is_plain_matrix(X: Any, schema: Schema) -> bool:
+    """Say whether X is just finite numbers, and the training table had nothing else."""
     if hasattr(X, "columns") or any(c.role is not Role.number for c in features(schema.columns)):
         return False
     if is_sparse(X):
@@ -55,11 +70,12 @@ def _is_matrix_for(X: Any, schema: Schema) -> bool:
     matrix = np.asarray(X)
     if matrix.dtype.kind not in "biuf" or np.isnan(matrix).any():
         return False
+    # A matrix as wide as the whole training file still has its label or its ids.
     return matrix.shape[-1:] == (schema.width,) or matrix.shape[-1:] != (len(schema.columns),)
 
 
 def _as_rows(X: Any) -> Any:
-    """One row, as a list, a dictionary or a Series, becomes a table of one."""
+    """Make a table of a single row, given as a list, a dictionary or a Series."""
     if hasattr(X, "columns"):
         return X
     cells = X.values() if isinstance(X, dict) else X
@@ -67,30 +83,36 @@ def _as_rows(X: Any) -> Any:
 
 
 def _by_name(frame: Any, schema: Schema) -> Any:
+    """Put a frame's columns in the model's order. Pixels and numbered columns go by position."""
     columns = {str(column).strip(): column for column in frame.columns}
     names = schema.feature_names or ()
     missing = [name for name in names if name not in columns]
     if names and not missing:
         return frame[[columns[name] for name in names]]
     if missing and not schema.image and not all(map(str.isdecimal, columns)):
-        raise InputError(f"X has no column named {', '.join(missing[:8])}")
+        raise InputError(f"X has no column named {listed(missing)}")
     return frame
 
 
 @dataclass(frozen=True)
 class Query:
-    """`y` holds the true labels as the task encodes them, for the rows that are `labelled`."""
+    """The rows of a file or folder, parsed for one model."""
 
     sources: Sequence[str]
+    """Where each row came from."""
     X: Matrix
     y: Array | None = None
+    """The labels of the rows that are `labelled`, as the task encodes them."""
     labelled: Array | slice = field(default_factory=lambda: slice(None))
     cells: dict[str, Array] = field(default_factory=dict)
-    """The text of a table's id columns and of those to keep."""
+    """The text of a table's id columns, and of those that the user asked to keep."""
     are_pictures: bool = False
 
 
-def read_query(path: Path, model: Encoder, options: ReadOptions, transpose: bool) -> Query:
+def read_query(
+    path: Path, model: Encoder, options: ReadOptions, transpose: bool, force: bool = False
+) -> Query:
+    """Read and check a data file, a picture or a folder of pictures."""
     schema = model.schema
     if path.is_dir():
         return _folder(path, model)
@@ -98,37 +120,39 @@ def read_query(path: Path, model: Encoder, options: ReadOptions, transpose: bool
         return Query([str(path)], picture_row(read_image(path), schema, path), are_pictures=True)
     task: Any = model.task.kind
     dataset = read_dataset(path, replace(options, expected=schema, task=task))
-    X, theirs, ours = dataset.X, dataset.image, schema.image
-    X = dense(X, "--transpose") if transpose and ours else X
-    if X.shape[1] != schema.width:
-        if not (theirs and ours and _is_mnist_for_the_course(theirs, ours)):
-            raise InputError(f"{path} has {X.shape[1]} features; the model takes {schema.width}")
-        white = 1 if white_level(X) == 1 else max(255, X.max())  # a faint image stays faint
-        theirs = theirs.transposed() if transpose else theirs
-        X = np.vstack([image_rows(theirs.to_images(X[r]) / white, schema) for r in row_chunks(X)])
-    elif transpose and ours:
-        X = ours.to_rows(ImageLayout(ours.height, ours.width, "F", ours.channels).to_images(X))
-    if ours and not schema.white / 8 < X.max() < 8 * schema.white:
-        trained = f"the model was trained on pixels up to {schema.white:g}"
-        log.warning("%s has pixels up to %g, but %s", path, X.max(), trained)
+    with naming(path):
+        X = _in_layout(dataset, schema, transpose)
+        findings = *dataset.findings, *_check(X, schema, force)
+    log_findings(replace(found, message=f"{path}: {found.message}") for found in findings)
     sources = [f"{path}:{row}" for row in range(1, X.shape[0] + 1)]
-    for note in dataset.notes:
-        log.info("Note: %s: %s", path, note)
-    for warning in dataset.warnings:
-        log.warning("%s: %s", path, warning)
-    warn_of_new_gaps(X, schema, str(path))
     labelled = slice(None) if dataset.labelled is None else dataset.labelled
     y = None if dataset.y is None else model.task.recognise(dataset.y[labelled])
     return Query(sources, X, y, labelled, dataset.cells or {})
 
 
+def _in_layout(dataset: Dataset, schema: Schema, transpose: bool) -> Matrix:
+    """Give a file's features the width, and its images the size and order, that the model takes."""
+    ours = schema.image
+    theirs = dataset.image
+    X = dense(dataset.X, "--transpose") if transpose and ours else dataset.X
+    if X.shape[1] == schema.width:
+        if transpose and ours:
+            return ours.to_rows(replace(ours, order="F").to_images(X))
+        return X
+    if not (theirs and ours and _is_mnist_for_the_course(theirs, ours)):
+        raise InputError(f"it has {X.shape[1]} features; the model takes {schema.width}")
+    white = 1 if white_level(X) == 1 else max(255, X.max())  # a faint image stays faint
+    layout = theirs.transposed() if transpose else theirs
+    return np.vstack([image_rows(layout.to_images(X[r]) / white, schema) for r in row_chunks(X)])
+
+
 def _is_mnist_for_the_course(theirs: ImageLayout, ours: ImageLayout) -> bool:
-    """The one change of size that is no guess: it is how the course's digits were made."""
+    """Recognise the one change of size that is no guess: the course's digits were made so."""
     return (theirs.height, theirs.width, ours.height, ours.width) == (28, 28, 20, 20)
 
 
 def _folder(folder: Path, model: Encoder) -> Query:
-    """Its pictures. Where each lies in a subfolder named after a class, those are the labels."""
+    """Read a folder's pictures. If all lie in subfolders named after classes, those are labels."""
     paths = [p for p in sorted(folder.rglob("[!.]*")) if p.suffix.lower() in SUFFIXES]
     if not paths:
         raise InputError(f"{folder} holds no pictures")
@@ -140,9 +164,10 @@ def _folder(folder: Path, model: Encoder) -> Query:
 
 
 def doubt(model: Encoder, row: Array, probabilities: Array) -> str | None:
-    """Why the answer for one picture is unsure, if it is."""
+    """Say why the answer for one picture is unsure, if it is."""
     first, second = np.argsort(-probabilities)[:2]
-    names, schema = model.task.names, model.schema
+    names = model.task.names
+    schema = model.schema
     if schema.image and schema.like_mnist:
         from thetalab.data.handwriting import lies_on_its_side
 

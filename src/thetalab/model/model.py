@@ -24,20 +24,19 @@ from thetalab.network.parameters import shapes
 from thetalab.tasks.task import Classification
 
 FORMAT_VERSION = 4
-BLOCK_CELLS = 1 << 19
-SCORED = "scored."
+BLOCK_CELLS = 1 << 19  # of the widest matrix, in one block of rows
+SCORED = "scored."  # begins the names of the scored model's arrays
 
 
 @dataclass(frozen=True, eq=False)
 class Model(Encoder):
-    """Get one from `load_model`. `parameters` are the keys that it was trained with.
-
-    `networks` holds each network's matrices Θ. They share a shape; their outputs are averaged.
-    """
+    """A trained model, with all that it needs to answer raw rows. Get one from `load_model`."""
 
     network: Network
     networks: tuple[tuple[Array, ...], ...] = field(repr=False)
+    """The matrices Θ of each network in the ensemble. The networks' outputs are averaged."""
     parameters: dict[str, Any] = field(repr=False)
+    """The `model.` and `train.` keys that it was trained with."""
     scored: "Model | None" = field(default=None, repr=False)
     """If it was refitted on the held-out rows too: the model that its run's scores are of."""
     average: Array | None = field(default=None, repr=False)
@@ -47,6 +46,7 @@ class Model(Encoder):
 
     @property
     def thetas(self) -> tuple[Array, ...]:
+        """The matrices Θ of its first network, which is usually the only one."""
         return self.networks[0]
 
     @property
@@ -54,77 +54,116 @@ class Model(Encoder):
         """The classes as they were given, in the order of the outputs. A regression has none."""
         return np.array(self.task.labels)
 
-    def predict(self, X: ArrayLike) -> Array:
-        """A label, or for regression a number, for each raw row."""
-        blocks, output = self.blocks(raw_features(X, self.schema)), self.network.output
-        return self.task.decode(np.concatenate([self.task.decide(z, output) for z in blocks]))
+    def predict(self, X: ArrayLike, force: bool = False) -> Array:
+        """Predict a label for each row or, for a regression, a number.
 
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """One column for each of `labels`. Each row sums to 1."""
+        The rows are checked as `thetalab predict` checks a file. Warnings go to the logger
+        `thetalab`.
+
+        Args:
+            X: Raw rows: a DataFrame, one row as a dictionary, or a dense or sparse matrix.
+            force: Answer even if a column lies far outside its training range.
+
+        Raises:
+            InputError: The rows cannot be read, or a column lies far outside its training range.
+        """
+        blocks = self.blocks(raw_features(X, self.schema, force))
+        decided = [self.task.decide(z, self.network.output) for z in blocks]
+        return self.task.decode(np.concatenate(decided))
+
+    def predict_proba(self, X: ArrayLike, force: bool = False) -> Array:
+        """Predict the probability of each class. The arguments are those of `predict`.
+
+        Returns:
+            A matrix with one column for each of `labels`. Each row sums to 1.
+        """
         if not self.task.labels:
             raise InputError("a regression has no probabilities: use predict")
-        blocks = self.blocks(raw_features(X, self.schema))
+        blocks = self.blocks(raw_features(X, self.schema, force))
         return np.concatenate([self.probabilities(z) for z in blocks])
 
     def has_seen(self, X: Matrix) -> Array:
-        """Say for each typed raw row whether it was trained on. Without a fingerprint, none was."""
+        """Say for each row of parsed features whether its fingerprint records that row."""
         if self.fingerprint is None:
             return np.zeros(X.shape[0], bool)
         return self.fingerprint.seen(X, self.schema)
 
     def probabilities(self, z: Array) -> Array:
+        """Turn logits into the classes' probabilities."""
         assert isinstance(self.task, Classification)
         return self.task.probabilities(z, self.network.output)
 
     def blocks(self, X: Matrix) -> Iterator[Array]:
-        """The logits for typed raw features, in blocks of rows that take little memory."""
-        first, *_, last = self.network.layers
-        size = max(1, BLOCK_CELLS // (last if stays_sparse(X, self.steps) else max(first, last)))
+        """Compute the logits for parsed features, in blocks of rows that take little memory."""
+        inputs, *_, outputs = self.network.layers
+        width = outputs if stays_sparse(X, self.steps) else max(inputs, outputs)
+        size = max(1, BLOCK_CELLS // width)
         for rows in np.split(np.arange(X.shape[0]), range(size, X.shape[0], size)):
             yield self.logits(self.inputs(X, self.thetas[0].dtype, rows))
 
     def logits(self, inputs: Matrix) -> Array:
-        each = (self.network.values(thetas, inputs) for thetas in self.networks)
-        return mean_logits(list(each), self.network.output)
+        """Compute the ensemble's logits for inputs that have been preprocessed."""
+        each = [self.network.values(thetas, inputs) for thetas in self.networks]
+        return mean_logits(each, self.network.output)
 
     def save(self, path: str | PathLike[str]) -> None:
-        scored = self.scored._arrays() if self.scored else {}
-        write_arrays(Path(path), self._arrays() | {SCORED + k: v for k, v in scored.items()})
+        """Write the model to a .npz file, which `load_model` reads. It holds no pickle."""
+        arrays = self._arrays()
+        if self.scored:
+            arrays |= {SCORED + name: array for name, array in self.scored._arrays().items()}
+        write_arrays(Path(path), arrays)
 
     def _arrays(self) -> dict[str, Any]:
         arrays: dict[str, Any] = {"format_version": FORMAT_VERSION}
-        description = self.store(arrays) | {"parameters": self.parameters}
-        description |= {"network": vars(self.network), "networks": len(self.networks)}
-        arrays |= {} if self.average is None else {"average": self.average}
+        description = self.store(arrays) | {
+            "parameters": self.parameters,
+            "network": vars(self.network),
+            "networks": len(self.networks),
+        }
+        if self.average is not None:
+            arrays["average"] = self.average
         if self.fingerprint:
             arrays |= self.fingerprint.arrays()
-        for n, thetas in enumerate(self.networks):
-            arrays |= {_name(n, i): np.asfortranarray(theta) for i, theta in enumerate(thetas)}
+        for member, thetas in enumerate(self.networks):
+            for layer, theta in enumerate(thetas):
+                arrays[_name(member, layer)] = np.asfortranarray(theta)
         return arrays | {"model": json.dumps(description).encode()}
 
 
 def mean_logits(each: Sequence[Array], output: str) -> Array:
-    """The logits that stand for the mean of several networks' outputs.
+    """Find the logits that stand for the mean of several networks' outputs.
 
-    The sums are taken of logarithms, so a certain network cannot make a logit infinite.
+    The sums are taken of logarithms, so a network that is certain cannot make a logit infinite.
     """
-    z, log_sum = np.array(each), np.logaddexp.reduce
+    z = np.array(each)
     if len(each) == 1 or output == "linear":
         return np.asarray(z.mean(axis=0))
+    log_sum = np.logaddexp.reduce
     if output == "softmax":
         return np.asarray(log_sum(z - log_sum(z, axis=2, keepdims=True)))
     return np.asarray(log_sum(-np.logaddexp(0, -z)) - log_sum(-np.logaddexp(0, z)))
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    """Read a model.npz, the one in a folder of results, or a .mat of Theta1, Theta2, …."""
+    """Read a trained model.
+
+    Args:
+        path: A model.npz from any release, a folder of results, or a .mat of Theta1, Theta2, ….
+
+    Example:
+        >>> from scipy.io import savemat
+        >>> savemat("either.mat", {"Theta1": np.array([[10, -20, -20], [-10, 20, 20]])})
+        >>> tl.load_model("either.mat").predict([[0, 0], [0, 1]])
+        array([1, 2])
+    """
     path = Path(path).expanduser()
-    path = path / "model.npz" if path.is_dir() else path
+    if path.is_dir():
+        path /= "model.npz"
     with naming(path):
         if path.suffix.lower() == ".mat":
             schema, task, network, thetas = read_mat(path)
             return Model(schema, (), task, network, (tuple(thetas),), {})
-        path.stat()
+        path.stat()  # so that a missing file is reported as missing, and not as damaged
         arrays = read_npz(path)
         if not {"format_version", "model"} <= set(arrays):
             raise InputError("it is not a thetalab model")
@@ -135,35 +174,55 @@ def load_model(path: str | PathLike[str]) -> Model:
             raise InputError(f"the model is damaged ({error!r})") from None
 
 
-def _name(network: int, layer: int) -> str:
-    return f"network{network + 1}.theta{layer + 1}" if network else f"theta{layer + 1}"
+def _name(member: int, layer: int) -> str:
+    """Name a stored matrix. Those of the first network have no prefix."""
+    return f"network{member + 1}.theta{layer + 1}" if member else f"theta{layer + 1}"
 
 
 def _from_arrays(arrays: dict[str, Array]) -> Model:
+    """Rebuild a stored model. The fields that formats 3 and 4 added all have defaults."""
     description = json.loads(arrays["model"].item())
     if arrays["format_version"] == 1:
         description = _from_format_1(description, arrays)
-    encoder, shape = Encoder.restore(description, arrays), description["network"]
+    encoder = Encoder.restore(description, arrays)
+    shape = description["network"]
     network = Network(tuple(shape["layers"]), shape["activation"], shape["output"])
     networks = tuple(
-        tuple(arrays[_name(n, i)] for i in range(len(network.layers) - 1))
-        for n in range(description["networks"])
+        tuple(arrays[_name(member, layer)] for layer in range(len(network.layers) - 1))
+        for member in range(description["networks"])
     )
-    ends = encoder.inputs(np.zeros((1, encoder.schema.width)), float).shape[1], encoder.task.units
-    found = {(*ends, *(theta.shape for theta in thetas)) for thetas in networks}
+    _check_weights(networks, network, encoder)
+    scored = {k.removeprefix(SCORED): v for k, v in arrays.items() if k.startswith(SCORED)}
+    return Model(
+        encoder.schema,
+        encoder.steps,
+        encoder.task,
+        network,
+        networks,
+        description["parameters"],
+        scored=_from_arrays(scored) if scored else None,
+        average=arrays.get("average"),
+        fingerprint=Fingerprint.among(arrays),
+    )
+
+
+def _check_weights(networks: Sequence[Sequence[Array]], network: Network, encoder: Encoder) -> None:
+    """Raise ValueError unless the stored weights fit the stored description."""
+    width = encoder.inputs(np.zeros((1, encoder.schema.width)), float).shape[1]
+    found = {(width, encoder.task.units, *(theta.shape for theta in each)) for each in networks}
     if found != {(network.layers[0], network.layers[-1], *shapes(network.layers))}:
         raise ValueError("its weights have the wrong shapes")
     if not all(t.dtype.kind == "f" and np.isfinite(t).all() for each in networks for t in each):
         raise ValueError("its weights are not finite numbers")
-    inner = {k.removeprefix(SCORED): v for k, v in arrays.items() if k.startswith(SCORED)}
-    rest = network, networks, description["parameters"], _from_arrays(inner) if inner else None
-    kept = arrays.get("average"), Fingerprint.among(arrays)
-    return Model(encoder.schema, encoder.steps, encoder.task, *rest, *kept)
 
 
 def _from_format_1(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
-    """It had one network, and its scaling and classes in the schema. The scaling joins `arrays`."""
-    schema, before = old["schema"], old["schema"].pop("preprocessing")
+    """Translate the description of a model of format 1, and add its scaling to `arrays`.
+
+    It had one network, and kept its scaling and its classes in the schema.
+    """
+    schema = old["schema"]
+    before = schema.pop("preprocessing")
     steps = [{"kind": "deskew"} | schema["image"]] if before["deskew"] else []
     if before["scaling"] != "none":
         steps.append({"kind": "scale", "method": before["scaling"]})
