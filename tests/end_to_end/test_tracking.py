@@ -31,9 +31,10 @@ from support import (
 )
 
 import thetalab as tl
-from thetalab.tracking.address import answers, database, file_uri, sqlite_uri
+from thetalab.tracking.address import database, file_uri, sqlite_uri
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import Record
+from thetalab.tracking.server import answers
 
 DIES_BEFORE_RENAMING = """
 import os, sys
@@ -164,12 +165,12 @@ def test_the_logged_model_takes_raw_rows_is_served_and_changes_no_setting(tmp_pa
     assert np.array_equal(shares, ours.predict_proba(frame))
     assert folder.is_relative_to(tmp_path / "mlartifacts")
     assert "thetalab" not in (folder / "requirements.txt").read_text()
-    assert mlflow.models.Model.load(folder).signature.inputs.input_names() == list(frame)
+    assert mlflow.models.Model.load(folder).metadata["columns"] == list(frame)
 
-    def ask(**body):
-        headers = {"Content-Type": "application/json"}
+    def ask(csv=None, **body):
+        headers = {"Content-Type": "text/csv" if csv else "application/json"}
         address = f"http://127.0.0.1:{port}/invocations"
-        request = urllib.request.Request(address, json.dumps(body).encode(), headers)
+        request = urllib.request.Request(address, csv or json.dumps(body).encode(), headers)
         return json.load(urllib.request.urlopen(request))["predictions"]
 
     command = "mlflow", "models", "serve", "-m", "models:/ship/1", "--env-manager", "local"
@@ -179,6 +180,7 @@ def test_the_logged_model_takes_raw_rows_is_served_and_changes_no_setting(tmp_pa
         wait_until(lambda: listens(port))
         split, records = (json.loads(frame.to_json(orient=way)) for way in ("split", "records"))
         assert ask(dataframe_split=split) == ask(inputs=records) == expected
+        assert ask(csv=Path("ship.csv").read_bytes()) == expected
         asked = ask(dataframe_records=records, params={"probabilities": True})
         assert [list(row.values()) for row in asked] == pytest.approx(np.array(shares))
 

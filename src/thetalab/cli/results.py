@@ -25,11 +25,11 @@ from thetalab.tracking.address import (
     is_served,
     link,
     registered_page,
-    serving,
     shown_link,
     view_page,
 )
 from thetalab.tracking.outbox import opened
+from thetalab.tracking.server import serving
 
 MAX_RUNS = 100  # in a report
 # A third of the recipe's epochs, so that the drawing page opens within seconds.

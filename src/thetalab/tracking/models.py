@@ -13,18 +13,17 @@ from mlflow.artifacts import download_artifacts
 from mlflow.entities import LoggedModelOutput, Metric
 from mlflow.models import Model as MlflowModel
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
-from mlflow.types.schema import AnyType
+from mlflow.types import ParamSchema, ParamSpec, Schema, TensorSpec
 
 from thetalab.base.errors import InputError
 from thetalab.base.files import PACKAGE, digest, write_json
 from thetalab.data.columns import features
 from thetalab.model.model import Model, load_model
 from thetalab.tasks.metrics import METRICS
+from thetalab.tracking.record import MAX_TEXT
 from thetalab.tracking.store import Store
 
 DIGEST_TAG, FILE = "thetalab.model_digest", "data/model.npz"
-MAX_PARAM = 5000
 NEEDS = "babel filelock mlflow numpy pandas pillow psutil pyarrow pydantic scipy threadpoolctl"
 
 
@@ -34,18 +33,18 @@ def log_model(store: Store, run_id: str, path: Path, params: dict[str, str]) -> 
     runs:/ID/model is the run's newest logged model of that name.
     """
     client, tags = store.client, {DIGEST_TAG: digest(path)}
-    found = client.search_logged_models([store.experiment_id], f"source_run_id = '{run_id}'")
+    run = client.get_run(run_id)
+    found = client.search_logged_models([run.info.experiment_id], f"source_run_id = '{run_id}'")
     logged = next((m for m in found[:1] if m.tags.get(DIGEST_TAG) == tags[DIGEST_TAG]), None)
     if logged and logged.status == "READY":
         return str(logged.model_id)
-    params = {key: value[:MAX_PARAM] for key, value in params.items()}
+    params = {key: value[:MAX_TEXT] for key, value in params.items()}
     if not logged:
-        logged = client.create_logged_model(store.experiment_id, "model", run_id, tags, params)
+        logged = client.create_logged_model(run.info.experiment_id, "model", run_id, tags, params)
     with TemporaryDirectory() as temporary:
         about = MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id)
         _write(Path(temporary), path, about)
         client.log_model_artifacts(logged.model_id, temporary)
-    run = client.get_run(run_id)
     # With the same time and step, the run does not get its own metrics a second time.
     scores = [
         Metric(m.key, m.value, m.timestamp, m.step, model_id=logged.model_id)
@@ -73,30 +72,30 @@ def _write(folder: Path, path: Path, about: MlflowModel) -> None:
     write_json(folder / "python_env.yaml", {"python": python, **needs})  # JSON is YAML too
     packages = [f"python={python}", "pip", {"pip": pins}]
     write_json(folder / "conda.yaml", {"channels": ["conda-forge"], "dependencies": packages})
-    about.signature = _signature(load_model(path))
+    model = load_model(path)
+    about.signature = _signature(model)
+    about.metadata = {"columns": [column.name for column in features(model.schema.columns)]}
     mlflow.pyfunc.add_to_model(about, "thetalab.tracking.served", FILE, "code.zip", **environments)
     about.save(folder / "MLmodel")
 
 
 def _signature(model: Model) -> ModelSignature:
-    """MLflow holds inputs to their very type, and would refuse integers, gaps, bytes and "$1,200".
+    """Describe the model's answers and its parameter, and leave its inputs for it to check.
 
-    So a table's cells may be of any type, and the model itself checks images and arrays.
+    Given the inputs' types, MLflow would refuse integers, missing values and "$1,200". Given
+    columns of any type, its server would refuse CSV.
     """
-    schema, labels = model.schema, model.task.labels
-    names = [] if schema.image else schema.feature_names or ()
-    if schema.columns:
-        names = [column.name for column in features(schema.columns) if column.named]
-    inputs = Schema([ColSpec(AnyType(), name) for name in names]) if names else None
+    labels = model.task.labels
     answer = float if not labels else str if isinstance(labels[0], str) else np.int64
     params = ParamSchema([ParamSpec("probabilities", "boolean", False)]) if labels else None
-    return ModelSignature(inputs, Schema([TensorSpec(np.dtype(answer), (-1,))]), params)  # type: ignore[arg-type]
+    return ModelSignature(None, Schema([TensorSpec(np.dtype(answer), (-1,))]), params)  # type: ignore[arg-type]
 
 
 def run_with_model(store: Store, path: Path) -> str | None:
     """The id of a run, not deleted, that logged this very file."""
     same = f"tags.`{DIGEST_TAG}` = '{digest(path)}'"
-    for model in store.client.search_logged_models([store.experiment_id], same):
+    experiments = [each.experiment_id for each in store.client.search_experiments()]
+    for model in store.client.search_logged_models(experiments, same):
         info = store.client.get_run(str(model.source_run_id)).info
         if (info.lifecycle_stage, info.status) == ("active", "FINISHED"):
             return str(info.run_id)
@@ -105,7 +104,7 @@ def run_with_model(store: Store, path: Path) -> str | None:
 
 def register(store: Store, run_id: str, model_id: str, name: str, alias: str | None) -> str:
     """The version. A model that has the name already keeps the version that it has."""
-    client, source = store.client, f"models:/{model_id}"
+    client, source = store.registry(), f"models:/{model_id}"
     try:
         client.create_registered_model(name)
     except mlflow.MlflowException as error:

@@ -1,14 +1,16 @@
 """Following a SQLite store whose folder has moved. MLflow keeps absolute paths in it.
 
-It has no public interface for this, so this is the one place that writes its tables. If they have
-changed, earlier runs' pictures are not found, and nothing else is lost.
+MLflow has no public interface for this, so this is the one place that writes to its tables. If they
+have changed, earlier runs' files are not found, and nothing else is lost.
 """
 
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
 from thetalab.base.errors import log
+from thetalab.tracking.address import ARTIFACTS, file_uri
 
 LOCATIONS = (
     ("experiments", "artifact_location"),
@@ -19,7 +21,17 @@ LOCATIONS = (
 )
 
 
-def repoint(database: Path, old: str, new: str) -> None:
+def follow_move(database: Path, locations: Iterable[str]) -> None:
+    """Point the experiments that look for mlartifacts/ elsewhere at the one beside the database."""
+    folder = database.parent / ARTIFACTS
+    if not folder.is_dir():
+        return
+    for old in set(locations) - {file_uri(folder)}:
+        if old.startswith("file:") and old.endswith(f"/{ARTIFACTS}"):
+            _replace_location(database, old, file_uri(folder))
+
+
+def _replace_location(database: Path, old: str, new: str) -> None:
     try:
         with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
             # Some versions of Python drop two of a network share's slashes as MLflow joins paths.

@@ -70,12 +70,14 @@ class Outbox:
         return sorted(self._folder.glob(f"{'[0-9]' * 19}-*"))
 
     def open(self) -> "Store":
-        address.require_unlocked()
+        """Open the store or, if it is open, check that it is still there."""
         if self.store is None:
             address.configure_mlflow()
             from thetalab.tracking.store import Store
 
             self.store = Store()
+        else:
+            self.store.check()
         return self.store
 
     def flush(self) -> bool:
@@ -103,7 +105,7 @@ class Outbox:
             from thetalab.tracking.log import log_record
 
             with suppress(Exception):
-                address.require_unlocked()
+                self.store.check()
                 log_record(self.store, record, None)
 
     def find(self, key: str) -> Ids | None:
@@ -127,7 +129,9 @@ class Outbox:
     def _state(self, record: Record) -> str:
         status = (path := address.database()) and path.stat()
         stamp = status and (str(path), status.st_size, status.st_mtime_ns)
-        return digest(record.key, record.name, address.experiment_name(), stamp)
+        return digest(
+            record.key, record.name, address.experiment_name(), address.experiment_id(), stamp
+        )
 
     def _deliver(self, store: "Store", folder: Path) -> None:
         """While the store is well, a failure is this record's alone, and holds up no other."""
@@ -164,6 +168,8 @@ def opened(create: bool = False) -> Iterator["Store"]:
 
 
 def cause_of(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
     *_, first = causes(error)
     if isinstance(first, KeyboardInterrupt):  # which some library has wrapped
         raise first

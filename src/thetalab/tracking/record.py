@@ -10,10 +10,22 @@ from thetalab.base.errors import InputError
 from thetalab.base.files import check_version, is_sealed, read_json, sealing, write_json
 
 FORMAT_VERSION = 3
-RUN, EXPERIMENT = "{run}", "{experiment}"
-BEST, TOO_CLOSE = "best", "too close"
-KEY_TAG, LOGGED_TAG = "thetalab.key", "thetalab.logged"  # the second holds the revision
-OWNER_TAG, PARENT_TAG = "thetalab.owner", "mlflow.parentRunId"
+MAX_TEXT = 5000  # characters of a param or a tag
+
+# In a description or a view, these stand for ids that are not known until the run is logged.
+RUN = "{run}"
+EXPERIMENT = "{experiment}"
+
+BEST = "best"
+TOO_CLOSE = "too close"
+
+KEY_TAG = "thetalab.key"
+LOGGED_TAG = "thetalab.logged"  # holds the revision
+OWNER_TAG = "thetalab.owner"  # holds the machine, the process and the time at which it started
+PARENT_TAG = "mlflow.parentRunId"
+
+View = dict[str, Any]
+"""A saved view of a list of runs, in the JSON that MLflow's UI stores."""
 
 Artifacts = Mapping[str, Path | str | bytes]
 """By their names in the run: files, and the contents of files."""
@@ -25,7 +37,11 @@ class DamagedError(InputError):
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """Records with one `key` describe one run. It is logged again only for a new `revision`."""
+    """All that one run holds, besides its files.
+
+    Records with the same `key` describe the same run, which is logged again only for a new
+    `revision`. The names of the fields are a stored format.
+    """
 
     key: str
     name: str
@@ -40,7 +56,7 @@ class Record:
     metrics: dict[str, float] = field(default_factory=dict)
     curves: dict[str, list[float]] = field(default_factory=dict)
     times: list[float] = field(default_factory=list)
-    """Of the curves' points."""
+    """When each point of the curves was reached, in seconds since 1970."""
     tags: dict[str, str] = field(default_factory=dict)
     description: str = ""
     """Markdown, in which RUN and EXPERIMENT stand for ids."""
@@ -49,17 +65,34 @@ class Record:
     model: str | None = None
     """The artifact, if any, that is also logged as an MLflow model."""
     model_params: dict[str, str] = field(default_factory=dict)
-    view: dict[str, Any] = field(default_factory=dict)
+    view: View = field(default_factory=dict)
     """How to show this run's children."""
     verdicts: dict[str, str] | None = None
-    """By their keys, what to say of some children. The others lose what was said before."""
+    """The verdicts on some children, by their keys. The other children lose any earlier verdict."""
     leaders: list[str] = field(default_factory=list)
     """The keys of the best children."""
     seconds: float = 0.0
+    """How long the training took."""
     time: float = field(default_factory=time.time)
+    """When this record was made."""
+
+    @property
+    def start(self) -> float:
+        """When the training began or, if it came from a cache, when the command began."""
+        return max(self._command_start, min([self.end - self.seconds, *self.times[:1]]))
+
+    @property
+    def end(self) -> float:
+        """When the training ended or, if it came from a cache, when this record was made."""
+        is_fresh = self.times and self.times[-1] > self._command_start
+        return self.times[-1] if is_fresh else self.time
+
+    @property
+    def _command_start(self) -> float:
+        return float(self.tags.get(OWNER_TAG, "0").rpartition(":")[2])
 
     def save(self, folder: Path, artifacts: Artifacts) -> None:
-        """The artifacts are copied, since the next run may overwrite them."""
+        """Write the record with copies of its files, since the next run may overwrite them."""
         with sealing(folder) as temporary:
             for name, source in artifacts.items():
                 target = temporary / "artifacts" / name
@@ -70,6 +103,7 @@ class Record:
 
     @classmethod
     def load(cls, folder: Path) -> "Record":
+        """Read a saved record, and check that its files are as they were written."""
         try:
             plain = read_json(folder / "record.json")
             check_version(folder, plain["format_version"], FORMAT_VERSION)
@@ -83,4 +117,5 @@ class Record:
 
 
 def status_after(error: BaseException) -> str:
+    """MLflow's status for a run that this error ended."""
     return "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
