@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError, listed
+from thetalab.base.findings import Finding
 from thetalab.data.columns import Column, Role, name_key
 
 MANY_ROWS = 50_000  # from here on, threads and short cuts pay
@@ -214,12 +215,24 @@ class Table:
     encoding: str | None = None
     na_is_gap: bool = False
     """The file quotes all its text, as R does, and has no NA in quotes."""
+    findings: tuple[Finding, ...] = ()
+    """What was decided while the file was read."""
+    files: Array | None = None
+    """If several files were joined: each row's file, as UTF-8. `lines` then restarts in each."""
+    numbers: Array | None = None
+    """If several files were joined: each row's number among its own file's examples, from 1."""
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: Array) -> "Table":
-        return replace(self, cells=[c.take(rows) for c in self.cells], lines=self.lines[rows])
+        return replace(
+            self,
+            cells=[cells.take(rows) for cells in self.cells],
+            lines=self.lines[rows],
+            files=None if self.files is None else self.files[rows],
+            numbers=None if self.numbers is None else self.numbers[rows],
+        )
 
     def without_blank_columns(self) -> "Table":
         """Columns with neither a name nor a value, as after a trailing separator, do not count."""
@@ -247,7 +260,8 @@ class Table:
         raise InputError(f"{option} is {column!r}, but the columns are {known}")
 
     def place(self, row: int, position: int) -> str:
-        return f"row {self.lines[row]}, {self.column(position, Role.ignored).heading}"
+        file = "" if self.files is None else f" of {self.files[row].decode()}"
+        return f"row {self.lines[row]}{file}, {self.column(position, Role.ignored).heading}"
 
     def first_of(self, rows: Array, position: int) -> str:
         """For a message: where the first of these rows' cells is, and what it holds."""
