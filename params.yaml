@@ -83,6 +83,7 @@ data:
   header: null
   image_shape: auto
   transpose: false
+  color: true
   # Which rows are held out
   validation: 0.15
   test: 0.15

@@ -1,10 +1,10 @@
 """A photo or a drawing of a digit: finding its ink, and making it look like MNIST's."""
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 from thetalab.base.arrays import Array
-from thetalab.data.images import shrink
 
 WINDOW = 5  # pen widths. Anything broader is a shadow or the table; less would hollow out blots
 FAINTEST = 0.025  # of the paper's brightness. Below it lie the blocks of a blank JPEG
@@ -147,7 +147,10 @@ def normalise_digit(picture: Array) -> Array | None:
         return None
     ink = _with_usual_pen(_digit(*found))
     height, width = (max(1, round(side * BOX / max(ink.shape))) for side in ink.shape)
-    digit = shrink(ink, height, width).clip(0)
+    shrunk = Image.fromarray(ink.astype(np.float32)).resize(
+        (width, height), Image.Resampling.HAMMING
+    )
+    digit = np.asarray(shrunk).clip(0)
     frame = np.zeros((FRAME, FRAME))
     frame[:height, :width] = digit / digit.max()
     shift = np.round(FRAME / 2 - np.array(ndimage.center_of_mass(frame)))

@@ -1,9 +1,11 @@
-"""Image files as arrays, and arrays of pixels at other sizes."""
+"""Reading pictures, and resizing and measuring arrays of pixels."""
 
 import io
+import os
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -11,27 +13,85 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from thetalab.base.arrays import Array, ImageLayout
 from thetalab.base.errors import InputError
 
+Picture: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
+"""A file's path, a file's contents, a PIL image, or an array of pixels with any channels last."""
+
 SUFFIXES = {
     *(".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pbm", ".pgm", ".ppm"),
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".avif", ".heic", ".heif"),
 }
 MAX_PIXELS = 120_000_000
-WORKING_SIDE = 640
+WORKING_SIDE = 640  # larger pictures are shrunk as they are read; a pen's line still shows
 DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
 UNKNOWN = "it is damaged, or in no format that Pillow knows (for HEIC: pip install pillow-heif)"
-TINT = 0.1  # how far apart a pixel's channels must be: JPEG's noise on a grey scan stays below
 COURSE_LAYOUT = ImageLayout(20, 20, "F")
 UNIT_RANGE = (-0.5, 1.5)  # pixels of 0 to 1, with room for the overshoot of resizing
+TINY = 1e-6  # keeps a blank image, or a level line, from dividing by zero
 
 
-def read_image(source: Path | bytes) -> Array:
-    """The upright image as height × width × 3, from 0 to 1, with transparency filled in."""
+def read_image(source: Picture) -> Array:
+    """Read a picture as height × width × 3, from 0 to 1, upright and with no transparency."""
     try:
-        colour, alpha = np.split(_decoded(source) / 255, [3], axis=2)
+        image = _upright(_decode(source))
     except DAMAGE as error:
-        name = source if isinstance(source, Path) else "The drawing"
-        why = UNKNOWN if isinstance(error, UnidentifiedImageError) else error
-        raise InputError(f"{name} cannot be read as a picture: {why}") from None
+        name = source if isinstance(source, str | os.PathLike) else "The input"
+        reason = UNKNOWN if isinstance(error, UnidentifiedImageError) else error
+        raise InputError(f"{name} cannot be read as a picture: {reason}") from None
+    pixels = np.asarray(image, np.float32) / 255
+    return _on_paper(pixels) if image.mode == "RGBA" else pixels
+
+
+def _decode(source: Picture) -> Image.Image:
+    if isinstance(source, Image.Image):
+        return source
+    if isinstance(source, np.ndarray):
+        if source.ndim < 2 or source.shape[2:] not in ((), (1,), (3,), (4,)):
+            raise ValueError(
+                f"its shape is {source.shape}. Give height × width × 1, 3 or 4 channels"
+            )
+        return _from_array(source)
+    with suppress(ImportError):
+        from pillow_heif import register_heif_opener
+
+        register_heif_opener()
+    # Given a path, Pillow maps an uncompressed TIFF, and reads a rotated one as stripes.
+    file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser().open("rb")
+    with file, warnings.catch_warnings(action="ignore"):
+        image = Image.open(file)
+        if image.width * image.height > MAX_PIXELS:
+            raise ValueError(f"it is past the limit of {MAX_PIXELS:,} pixels")
+        image.draft(None, (WORKING_SIDE, WORKING_SIDE))  # a JPEG decodes faster at a smaller size
+        image.load()
+        image.getexif()  # a TIFF reads its tags from the file, which is about to close
+    return image
+
+
+def _from_array(pixels: Array) -> Image.Image:
+    """Make an 8-bit image. Of other types, white is the first usual top value that fits."""
+    if pixels.dtype != np.uint8:
+        pixels = np.nan_to_num(pixels.astype(np.float32)).clip(0)
+        white = next((top for top in (1, 255, 4095) if pixels.max() <= top + 0.5), 65535)
+        pixels = (pixels * (255 / white)).clip(0, 255).round().astype(np.uint8)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Return an RGB or RGBA copy, turned as its orientation tag says, within WORKING_SIDE."""
+    image.load()  # a TIFF turns itself as it loads, and drops the tag
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255, and not scale them
+        image = _from_array(np.asarray(image))
+    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    image.info.clear()  # turning it would write the other tags again, and fail on a mistyped one
+    image.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(image, in_place=True)
+    image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
+    return image
+
+
+def _on_paper(pixels: Array) -> Array:
+    """Fill in the transparent parts of RGBA pixels."""
+    colour, alpha = np.split(pixels, [3], axis=2)
     visible = colour[alpha[..., 0] > alpha.max() / 2]
     if alpha.min() == 1 or not len(visible):
         return colour * alpha
@@ -42,51 +102,18 @@ def read_image(source: Path | bytes) -> Array:
     return np.asarray(colour * alpha + paper * (1 - alpha))
 
 
-def _decoded(source: Path | bytes) -> Array:
-    with suppress(ImportError):
-        from pillow_heif import register_heif_opener
+def to_pixels(picture: Array, layout: ImageLayout) -> Array:
+    """Stretch what `read_image` gave to a layout's size, as bytes, grey or in colour.
 
-        register_heif_opener()
-    file = source if isinstance(source, Path) else io.BytesIO(source)
-    with warnings.catch_warnings(action="ignore"), Image.open(file) as opened:
-        if opened.width * opened.height > MAX_PIXELS:
-            raise ValueError(f"it is past the limit of {MAX_PIXELS:,} pixels")
-        opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
-        image, orientation = opened.copy(), opened.getexif().get(ExifTags.Base.Orientation)
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255, not scale them
-        deep = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
-        white = next((top for top in (1, 255, 4095) if deep.max() <= top), 65535)
-        image = Image.fromarray((deep * (255 / white)).clip(0, 255).round().astype(np.uint8))
-    image = image.convert("RGBA")
-    image.info.clear()  # turning it would write the other tags again, and fail on a mistyped one
-    image.getexif()[ExifTags.Base.Orientation] = orientation
-    ImageOps.exif_transpose(image, in_place=True)
-    image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
-    return np.asarray(image, np.float32)
-
-
-def has_colour(image: Array) -> bool:
-    return bool(np.mean(np.ptp(image, axis=2) > TINT) > 0.01)
-
-
-def to_pixels(image: Array, height: int, width: int, channels: int = 1) -> Array:
-    """Bytes, at another size: height × width of brightness, or height × width × 3."""
-    planes = [grey(image)] if channels == 1 else 255 * np.moveaxis(image, 2, 0)
-    pixels = np.dstack([shrink(plane, height, width) for plane in planes]).round().clip(0, 255)
-    return (pixels[..., 0] if channels == 1 else pixels).astype(np.uint8)
-
-
-def grey(image: Array) -> Array:
-    return np.asarray(255 * image @ [0.299, 0.587, 0.114]).round()
-
-
-def shrink(plane: Array, height: int, width: int) -> Array:
-    image = Image.fromarray(plane.astype(np.float32))
-    return np.asarray(image.resize((width, height), Image.Resampling.HAMMING))
+    Training and every route of prediction go through this function.
+    """
+    image = Image.fromarray((255 * picture).round().astype(np.uint8))
+    image = image.resize((layout.width, layout.height), Image.Resampling.HAMMING)
+    return np.asarray(image.convert("L") if layout.channels == 1 else image)
 
 
 def white_level(X: Array) -> float:
-    """The raw value of a white pixel."""
+    """Guess the raw value of a white pixel: 1, 255, or else the brightest that there is."""
     brightest = float(X.max())
     if brightest <= UNIT_RANGE[1]:
         return 1.0
@@ -94,20 +121,21 @@ def white_level(X: Array) -> float:
 
 
 def resize(images: Array, height: int, width: int) -> Array:
-    """Bicubic resizing with antialiasing and replicated edges, as made the course's digits."""
+    """Resize grey images as the course's digits were: bicubic, antialiased, edges repeated."""
     _, old_height, old_width = images.shape
     resized: Array = _resampling(old_height, height) @ images @ _resampling(old_width, width).T
     return resized
 
 
 def _resampling(old: int, new: int) -> Array:
-    """The new × old matrix that resizes one axis, from Keys's cubic kernel with a = -0.5."""
+    """Return the new × old matrix that resizes one axis, by Keys's cubic kernel with a = -0.5."""
     widening = max(1.0, old / new)
     reach = int(2 * widening) + 1
     taps = np.arange(-reach, old + reach)
     centres = (np.arange(new) + 0.5) * old / new - 0.5
     t = np.abs(centres[:, None] - taps) / widening
-    near, far = 1.5 * t**3 - 2.5 * t**2 + 1, -0.5 * t**3 + 2.5 * t**2 - 4 * t + 2
+    near = 1.5 * t**3 - 2.5 * t**2 + 1
+    far = -0.5 * t**3 + 2.5 * t**2 - 4 * t + 2
     weights = np.select([t <= 1, t < 2], [near, far])
     matrix = np.zeros((new, old))
     np.add.at(matrix.T, taps.clip(0, old - 1), (weights / weights.sum(axis=1, keepdims=True)).T)
@@ -115,16 +143,13 @@ def _resampling(old: int, new: int) -> Array:
 
 
 def moment_basis(height: int, width: int) -> Array:
-    """1, y, x, y² and xy for each pixel, measured from the middle: (height · width) × 5."""
+    """Return 1, y, x, y² and xy for each pixel, measured from the middle: (height · width) × 5."""
     y, x = np.indices((height, width)).reshape(2, -1) - [[(height - 1) / 2], [(width - 1) / 2]]
     return np.column_stack([np.ones_like(y), y, x, y * y, x * y])
 
 
-TINY = 1e-6  # keeps a blank image, or a level line, from dividing by zero
-
-
 def moments(images: Array) -> tuple[Array, Array, Array]:
-    """Each image's centre of mass y and x, from the middle, and its slant dx/dy."""
+    """Return each grey image's centre of mass y and x, from the middle, and its slant dx/dy."""
     m, height, width = images.shape
     mass, *sums = (images.clip(0).reshape(m, -1) @ moment_basis(height, width)).T
     y, x, yy, xy = np.array(sums) / np.maximum(mass, TINY)
@@ -132,7 +157,7 @@ def moments(images: Array) -> tuple[Array, Array, Array]:
 
 
 def look_like_mnist(images: Array) -> bool:
-    """Whether these are light marks on black, each centred by mass as MNIST's digits are."""
+    """Tell whether these are light marks on black, each centred by mass as MNIST's digits are."""
     images = images[:1000].astype(float)
     _, height, width = images.shape
     y, x, _ = moments(images)

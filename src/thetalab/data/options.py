@@ -65,9 +65,12 @@ class FormatOptions:
     """Whether the first row is a header, for a table in which it could be either."""
     image_shape: Literal["auto", "none"] | tuple[Count, Count] = "auto"
     """The size of the images that the rows hold, as `[height,width]`. `auto` detects it, and `none`
-    says that the rows are not images."""
+    says that the rows are not images. A folder's pictures are resized to it."""
     transpose: bool = False
     """Whether the images are stored transposed, as EMNIST's are."""
+    color: bool = True
+    """Whether a folder of pictures keeps its colour. `false` reads the pictures as grey, which
+    gives a third as many inputs. A folder in which no picture has colour is grey either way."""
 
 
 def _number_if_spelt(value: Any) -> Any:

@@ -26,18 +26,27 @@ class Schema:
     encoding: str | None = None
     """The training file's. A later file is in this one, or in Unicode."""
     first_index: int | None = None
+    from_pictures: bool = False
+    """Whether the training rows were read from a folder of pictures."""
 
     @classmethod
     def of(cls, dataset: Dataset, X: Matrix) -> "Schema":
         """X holds the training rows."""
-        image, names = dataset.image, dataset.feature_names
-        like_mnist = (
-            image is not None and image.channels == 1 and look_like_mnist(image.to_images(X))
-        )
+        image = dataset.image
+        from_pictures = any(finding.kind == "picture_layout" for finding in dataset.findings)
         white = white_level(X) if X.dtype.kind != "f" or not np.isnan(X.max()) else 1.0
-        columns, label = () if image else dataset.columns, dataset.label_column
-        reading = dataset.encoding, dataset.first_index
-        return cls(X.shape[1], names, label, image, white, like_mnist, columns, *reading)
+        return cls(
+            width=X.shape[1],
+            feature_names=dataset.feature_names,
+            label_column=dataset.label_column,
+            image=image,
+            white=255.0 if from_pictures else white,
+            like_mnist=bool(image and image.channels == 1 and look_like_mnist(image.to_images(X))),
+            columns=() if image else dataset.columns,
+            encoding=dataset.encoding,
+            first_index=dataset.first_index,
+            from_pictures=from_pictures,
+        )
 
     def describe(self) -> str:
         image = self.image
@@ -51,24 +60,28 @@ class Schema:
 
 
 def picture_row(picture: Array, schema: Schema, name: object) -> Array:
-    """1 × n. `name` is for messages."""
+    """Turn what `read_image` gave into one row of raw features, 1 × n. `name` is for messages."""
     return image_rows(prepared_image(picture, schema, name)[None], schema)
 
 
 def prepared_image(picture: Array, schema: Schema, name: object) -> Array:
-    """From 0 to 1. For a model of digits, it is 28 × 28 and looks like MNIST's."""
+    """Resize a picture as training did, from 0 to 1.
+
+    A model of digits like MNIST's instead gets the picture's ink, centred in 28 × 28, unless
+    the picture is already like those that it was trained on.
+    """
     if schema.image is None:
         raise InputError(f"{name} is a picture, but the model was not trained on images")
-    if schema.like_mnist:
-        from thetalab.data.handwriting import normalise_digit  # SciPy is slow to load
+    image = to_pixels(picture, schema.image) / 255
+    is_comparable = schema.from_pictures or picture.shape[:2] == image.shape
+    if not schema.like_mnist or (is_comparable and look_like_mnist(image[None])):
+        return image
+    from thetalab.data.handwriting import normalise_digit  # SciPy is slow to load
 
-        image = normalise_digit(picture)
-    else:
-        layout = schema.image
-        image = to_pixels(picture, layout.height, layout.width, layout.channels) / 255
-    if image is None or (image.ndim == 2 and np.ptp(image) == 0):
+    digit = normalise_digit(picture)
+    if digit is None:
         raise InputError(f"{name} is blank: there is nothing in it to classify")
-    return image
+    return digit
 
 
 def image_rows(images: Array, schema: Schema) -> Array:

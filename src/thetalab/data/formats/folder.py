@@ -1,61 +1,92 @@
-"""A folder of pictures, with one subfolder for each class."""
+"""Reads a folder of pictures that has one subfolder for each class."""
 
 import re
 from pathlib import Path
 
 import numpy as np
 
-from thetalab.base.arrays import ImageLayout
+from thetalab.base.arrays import Array, ImageLayout
 from thetalab.base.errors import InputError
-from thetalab.data.dataset import Dataset, note
+from thetalab.base.findings import Finding
+from thetalab.data.dataset import Dataset
 from thetalab.data.formats.limits import check_shape
-from thetalab.data.images import SUFFIXES, has_colour, read_image, to_pixels
+from thetalab.data.images import SUFFIXES, read_image, to_pixels
 from thetalab.data.labels import labels_from_text
 from thetalab.data.options import ReadOptions
 
-KEEP_UP_TO = 64  # pictures of one size, no larger than this, keep it
-SIDE = 28
-COLOURED = 0.05  # of the pictures, for all to be read in colour
+KEEP_UP_TO = 64  # pictures that are all of one size keep it, if no side is longer than this
+USUAL_SIZE = (28, 28)  # for all other pictures
+TINT = 8  # levels of 255 between a pixel's channels. Less is the noise of a compressed grey scan
 SPLITS = {"train": "train|learn", "validation": "val|dev", "test": "test"}
 
 
 def read_folder(folder: Path, options: ReadOptions) -> Dataset:
-    like = options.expected.image if options.expected else None
-    shape = (like.height, like.width) if like else options.shape
-    found = [
-        (path, group.name, split)
-        for split, root in _splits(folder).items()
-        for group in _subfolders(root)
-        for path in _files(group)
-    ]
-    pictures = [each for each in found if each[0].suffix.lower() in SUFFIXES]
-    if {split for _, _, split in pictures} != set(_splits(folder)):
-        raise InputError("it must hold one subfolder of pictures for each class")
-    paths, names, splits = zip(*pictures, strict=True)
-    check_shape([len(paths), *(shape or (SIDE, SIDE))])
-    sizes, images, coloured = set(), [], 0
-    for image in map(read_image, paths):
-        sizes.add(size := image.shape[:2])
-        coloured += has_colour(image)
-        height, width = shape or (size if max(size) <= KEEP_UP_TO else (SIDE, SIDE))
-        images.append(to_pixels(image, height, width, 3))
-    height, width = images[0].shape[:2] if shape or len(sizes) == 1 else (SIDE, SIDE)
-    channels = like.channels if like else 3 if coloured > COLOURED * len(paths) else 1
-    X = np.array([to_pixels(image / 255, height, width, channels).ravel() for image in images])
+    """Read the pictures as rows of bytes, each labelled by the class folder that it lies in."""
+    paths: list[Path] = []
+    labels: list[str] = []
+    counts = dict.fromkeys(SPLITS, 0)
+    for split, root in _splits(folder).items():
+        for group in _subfolders(root):
+            found = pictures_in(group)
+            paths += found
+            labels += [group.name] * len(found)
+            counts[split] += len(found)
+        if not counts[split]:
+            raise InputError("it must hold one subfolder of pictures for each class")
 
-    if channels == 3:
-        note("the pictures have colour, so each pixel gives three inputs")
-    if sizes != {(height, width)}:
-        note(f"pictures resized to {height} × {width}; data.image_shape sets another size")
-    if skipped := [path.name for path, _, _ in found if path.suffix.lower() not in SUFFIXES]:
-        note(f"files skipped, as not pictures: {len(skipped)}, such as {skipped[0]}")
-    y, layout = labels_from_text(np.array(names)), ImageLayout(height, width, "C", channels)
-    validation, test = splits.count("validation"), splits.count("test")
-    return Dataset(X, y, image=layout, validation_rows=validation, test_rows=test)
+    X, layout, findings = _read_pictures(paths, options)
+    skipped = sorted(set(_files(folder)) - set(paths))
+    if skipped:
+        message = (
+            f"files that are not pictures in a class folder are left out: {len(skipped):,}, "
+            f"such as {skipped[0]}"
+        )
+        findings.append(Finding("files_skipped", message))
+    return Dataset(
+        X,
+        labels_from_text(np.array(labels)),
+        image=layout,
+        files=np.array(paths, str),
+        validation_rows=counts["validation"],
+        test_rows=counts["test"],
+        findings=tuple(findings),
+    )
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    """List the pictures at any depth of a folder, in order of their paths."""
+    return [path for path in _files(folder) if path.suffix.lower() in SUFFIXES]
+
+
+def _read_pictures(
+    paths: list[Path], options: ReadOptions
+) -> tuple[Array, ImageLayout, list[Finding]]:
+    """Read the pictures at one size, and in grey if none has colour or none is wanted."""
+    like = options.expected.image if options.expected else None
+    size = (like.height, like.width) if like else options.shape or _common_size(paths)
+    layout = ImageLayout(*size, channels=like.channels if like else 3 if options.color else 1)
+    check_shape([len(paths), *size, layout.channels])
+    images = np.array([to_pixels(read_image(path), layout) for path in paths])
+    if not like and options.color and np.ptp(images, axis=3).max() <= TINT:
+        layout = ImageLayout(*size)
+        images = np.array([to_pixels(image / 255, layout) for image in images])
+    message = (
+        f"the pictures are read at {layout.height} × {layout.width} (data.image_shape), in "
+        f"{'grey' if layout.channels == 1 else 'colour'} (data.color)"
+    )
+    return layout.to_rows(images), layout, [Finding("picture_layout", message)]
+
+
+def _common_size(paths: list[Path]) -> tuple[int, int]:
+    """Return the pictures' height and width if they are small and all alike, or else the usual."""
+    size = read_image(paths[0]).shape[:2]
+    if max(size) <= KEEP_UP_TO and all(read_image(path).shape[:2] == size for path in paths):
+        return size
+    return USUAL_SIZE
 
 
 def _splits(folder: Path) -> dict[str, Path]:
-    """Subfolders are splits, and not classes, if the same classes are under each."""
+    """Find each split's folder. Subfolders are splits, and not classes, if they share classes."""
     inner = {child: {group.name for group in _subfolders(child)} for child in _subfolders(folder)}
     named = {
         split: child
@@ -75,13 +106,17 @@ def _splits(folder: Path) -> dict[str, Path]:
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.iterdir() if p.is_dir() and not _hidden(p.name))
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_hidden(path.name))
 
 
 def _files(folder: Path) -> list[Path]:
-    shown = (p for p in folder.rglob("*") if not any(map(_hidden, p.relative_to(folder).parts)))
-    return sorted(path for path in shown if path.is_file())
+    """List the files at any depth of a folder, but for those that a file manager hides."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(map(_is_hidden, path.relative_to(folder).parts))
+    )
 
 
-def _hidden(name: str) -> bool:
+def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "Thumbs.db")
