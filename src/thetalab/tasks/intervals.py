@@ -1,103 +1,144 @@
-"""How sure a score is: 95% intervals, for one model and for the gap between two.
+"""How sure a score is: 95% intervals, for one model and for the difference between two.
 
-Both come from the jackknife, which leaves out one unit at a time. A unit is whatever the split
-kept together: a row with its copies, a group, or a stretch of time.
+Both come from the jackknife, which leaves out one cluster at a time. A cluster is whatever the
+split kept together: a row with its copies, a group, or a stretch of time.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.tasks.metrics import Answers, Metric
+from thetalab.tasks.metrics import CLASSIFICATION, Answers, Metric
 
 GAP = ("gap", "gap_low", "gap_high")
-BUNDLES = 20  # of units, for a metric that is no mean: more would be steadier, and slower
+"""What the files call the fields of a `Difference`."""
+FEW = 20  # clusters. Leaving out one of so few changes a metric more than influences can tell
+BUNDLES = 100  # of clusters, for a user's own metric: more would be steadier, and slower
 
-Repeats = Mapping[tuple[int, object], Answers]
-"""One setting's answers, by the training seed and by which rows were held out."""
+Repeats = Mapping[tuple[Hashable, ...], Answers]
+"""One setting's answers. Each key starts with the training seed, and which rows were held out."""
+
+
+class Difference(NamedTuple):
+    """How far one model is behind another, with the ends of that figure's interval."""
+
+    size: float
+    low: float
+    high: float
 
 
 def interval(metric: Metric, answers: Answers) -> tuple[float, float]:
-    """NaN where there are too few units to tell."""
-    value, (left_out,) = metric.of(answers), _left_out(metric, [answers])
-    variance, t = _variance(left_out), _t(0.975, len(left_out) - 1)
-    if metric.task == "classification" and metric.sign >= 0:
-        # A share has Wilson's interval, for as many independent examples as would vary so much.
-        rarest = np.unique(answers.actual, return_counts=True)[1].min()
-        fewest = len(left_out) if metric.terms else rarest
-        n = value * (1 - value) / variance if variance > 1e-20 and 0 < value < 1 else fewest
-        t = t if len(left_out) > 1 else 1.96
-        middle = value + t * t / (2 * n)
-        half = t * math.sqrt(value * (1 - value) / n + (t / n) ** 2 / 4)
-        low, high = np.array([middle - half, middle + half]) / (1 + t * t / n)
-        return float(np.clip(low, 0, value)), float(np.clip(high, value, 1))
+    """Find the metric's 95% interval. Its ends are NaN where there are too few clusters to tell."""
+    value = metric.of(answers)
+    (left_out,) = _left_out(metric, [answers])
+    variance = _variance(left_out)
+    t = _t(0.975, len(left_out) - 1)
+    if not (metric.terms or metric.influence):  # a user's own metric may take any value
+        return value - t * math.sqrt(variance), value + t * math.sqrt(variance)
+    if len(left_out) < len(answers.actual):
+        # A few clusters may agree by chance, but they never tell more than independent rows would.
+        apart = replace(answers, units=np.arange(len(answers.actual)))
+        variance = max(variance, _variance(_left_out(metric, [apart])))
+    if metric.task == CLASSIFICATION and metric.sign >= 0:
+        if variance > 1e-20 and 0 < value < 1:  # as many independent trials as would vary so much
+            trials = value * (1 - value) / variance
+        elif metric.terms:
+            trials = len(left_out)
+        elif metric.name == "precision":
+            trials = max(1, np.sum(answers.predicted == answers.positive))
+        else:
+            trials = np.unique(answers.actual, return_counts=True)[1].min()
+        return _wilson(value, trials, t if len(left_out) > 1 else 1.96)
     # A loss, such as 1 - R², is above 0 and has a long tail: its logarithm is nearer to normal.
     loss = 1 - value if metric.sign > 0 else value
     factor = math.exp(min(t * math.sqrt(variance) / (loss or 1), 20))
-    ends = loss / factor, loss * factor
-    return (1 - ends[1], 1 - ends[0]) if metric.sign > 0 else ends
+    if metric.sign > 0:
+        return 1 - loss * factor, 1 - loss / factor
+    return loss / factor, loss * factor
 
 
-def gap(
-    metric: Metric, ours: Repeats, best: Repeats, rivals: int = 1
-) -> tuple[float, float, float]:
-    """How far `ours` is behind `best` on the same rows, and the ends of that gap's interval.
+def _wilson(fraction: float, trials: float, t: float) -> tuple[float, float]:
+    """Find Wilson's interval for a fraction of so many independent trials."""
+    middle = fraction + t * t / (2 * trials)
+    half = t * math.sqrt(fraction * (1 - fraction) / trials + (t / trials) ** 2 / 4)
+    low, high = np.array([middle - half, middle + half]) / (1 + t * t / trials)
+    return float(np.clip(low, 0, fraction)), float(np.clip(high, fraction, 1))
+
+
+def gap(metric: Metric, ours: Repeats, best: Repeats, rivals: int = 1) -> Difference:
+    """Find how far `ours` is behind `best`, by a paired test on the same rows.
 
     The best of many equal `rivals` owes its lead to luck, so the interval widens with their number.
     """
-    every = [*ours.values(), *best.values()]
-    values = np.array([metric.of(answers) for answers in every]) * metric.sign
-    usable, is_best = ~np.isnan(values), np.arange(len(every)) >= len(ours)
-    if not (usable & is_best).any() or not (usable & ~is_best).any():
-        return math.nan, math.nan, math.nan
-    shares = np.where(is_best, 1 / (usable & is_best).sum(), -1 / (usable & ~is_best).sum())[usable]
-    left_out = shares @ _left_out(metric, [a for a, ok in zip(every, usable, strict=True) if ok])
-    by_key = dict(zip(best, values[len(ours) :], strict=True))
-    gaps = {k: by_key[k] - value for k, value in zip(ours, values, strict=False) if k in best}
-    (seeds, seed_count), (folds, _) = (_between(gaps, axis) for axis in (0, 1))
-    # Folds differ mostly by their rows, which count once. Seeds add a chance of their own.
-    rows, freedom = max(_variance(left_out), folds), len(left_out) - 1.0
-    if seeds and freedom:  # Welch and Satterthwaite's
-        freedom = (rows + seeds) ** 2 / (rows**2 / freedom + seeds**2 / (seed_count - 1))
-    half = _t(1 - 0.05 / max(2, rivals), freedom) * math.sqrt(rows + seeds)
-    behind = float(shares @ values[usable])
-    return behind, behind - half, behind + half
+    our_scores = _scores(metric, ours)
+    best_scores = _scores(metric, best)
+    if not (our_scores and best_scores):
+        return Difference(math.nan, math.nan, math.nan)
+    size = float(np.mean([*best_scores.values()]) - np.mean([*our_scores.values()]))
+    runs = [ours[key] for key in our_scores] + [best[key] for key in best_scores]
+    our_rows, best_rows = np.split(_left_out(metric, runs), [len(our_scores)])
+    left_out = best_rows.mean(axis=0) - our_rows.mean(axis=0)
+
+    paired = {key: best_scores[key] - our_scores[key] for key in our_scores if key in best_scores}
+    of_seeds, seeds = _between(paired, 0)
+    of_folds, _ = _between(paired, 1)
+    # Folds differ mostly by their rows, which count once. Seeds add a variance of their own.
+    of_rows = max(_variance(left_out), of_folds)
+    freedom = len(left_out) - 1.0
+    if of_seeds and freedom:  # Welch and Satterthwaite's degrees of freedom
+        freedom = (of_rows + of_seeds) ** 2 / (of_rows**2 / freedom + of_seeds**2 / (seeds - 1))
+    half = _t(1 - 0.05 / max(2, rivals), freedom) * math.sqrt(of_rows + of_seeds)
+    return Difference(size, size - half, size + half)
+
+
+def _scores(metric: Metric, repeats: Repeats) -> dict[tuple[Hashable, ...], float]:
+    """Score each repeat on which the metric has a meaning, so that higher is better."""
+    scores = {key: metric.sign * metric.of(answers) for key, answers in repeats.items()}
+    return {key: score for key, score in scores.items() if not math.isnan(score)}
 
 
 def _left_out(metric: Metric, runs: Sequence[Answers]) -> Array:
-    """For each run and each unit, the metric without that unit."""
-    names, units = np.unique(np.concatenate([run.units for run in runs]), return_inverse=True)
-    count = len(names) if metric.terms else min(len(names), BUNDLES)
-    units = np.random.default_rng(0).permutation(len(names))[units] % count
+    """Compute the metric for each run, by row, without each cluster, by column."""
+    names = np.unique(np.concatenate([run.units for run in runs]))
+    count = len(names) if metric.terms or metric.influence else min(len(names), BUNDLES)
+    bundles = np.random.default_rng(0).permutation(len(names)) % count
     found = np.full((len(runs), count), np.nan)
-    ends = np.cumsum([len(run.units) for run in runs])
-    for row, run, unit in zip(found, runs, np.split(units, ends[:-1]), strict=True):
+    for row, run in zip(found, runs, strict=True):
+        clusters = bundles[names.searchsorted(run.units)]
+        if not np.ptp(clusters):
+            continue
         if metric.terms:
-            sums, sizes = (np.bincount(unit, w, count) for w in (metric.terms(run), None))
-            rest = np.where(sizes < sizes.sum(), sizes.sum() - sizes, np.nan)
-            row[:] = ((sums.sum() - sums).clip(0) / rest) ** metric.power
-        elif np.ptp(unit):
-            row[:] = [metric.of(run.take(unit != k)) for k in range(count)]
+            sums = np.bincount(clusters, metric.terms(run), count)
+            remaining = len(clusters) - np.bincount(clusters, minlength=count)
+            row[:] = ((sums.sum() - sums).clip(0) / remaining) ** metric.power
+        elif metric.influence and count > FEW:
+            row[:] = metric.of(run) - np.bincount(clusters, metric.influence(run), count)
+        else:
+            row[:] = [metric.of(run.take(clusters != k)) for k in range(count)]
     return found
 
 
 def _variance(left_out: Array) -> float:
-    return float((len(left_out) - 1) * left_out.var())
+    """Estimate a metric's variance from its values without each cluster."""
+    return float((left_out.size - 1) * left_out.var())
 
 
-def _between(gaps: Mapping[tuple[int, object], float], axis: int) -> tuple[float, int]:
-    """The variance of the mean gap that shows between seeds (0) or folds (1), and their number."""
-    each: dict[object, list[float]] = {}
-    for key, value in gaps.items():
-        if not math.isnan(value):
-            each.setdefault(key[axis], []).append(value)
-    means = [np.mean(values) for values in each.values()]
+def _between(paired: Mapping[tuple[Hashable, ...], float], part: int) -> tuple[float, int]:
+    """Estimate the mean difference's variance between seeds (0) or folds (1), and count them."""
+    groups = defaultdict(list)
+    for key, difference in paired.items():
+        groups[key[part]].append(difference)
+    means = [np.mean(differences) for differences in groups.values()]
     return float(np.var(means, ddof=1)) / len(means) if len(means) > 1 else 0.0, len(means)
 
 
-def _t(share: float, freedom: float) -> float:
-    from scipy.special import stdtrit
+def _t(level: float, freedom: float) -> float:
+    """Find a quantile of Student's distribution."""
+    from scipy.special import stdtrit  # SciPy is slow to load
 
-    return float(stdtrit(freedom, share))
+    return float(stdtrit(freedom, level))

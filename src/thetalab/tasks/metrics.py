@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -13,10 +12,14 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 
+CLASSIFICATION = "classification"
+REGRESSION = "regression"
+TINY = np.finfo(float).eps  # the least probability that the log loss allows, as in scikit-learn
+
 
 @dataclass(frozen=True)
 class Answers:
-    """`actual` and `predicted` are encoded. Weights count in the costs, and in nothing else."""
+    """A model's answers for some labelled examples. `actual` and `predicted` are encoded."""
 
     actual: Array
     predicted: Array
@@ -26,45 +29,60 @@ class Answers:
     positive: int = 1
     """Of two classes, the one that F1 and the curves are about."""
     costs: Array = field(default_factory=lambda: np.empty(0))
-    """Each example's term of J."""
+    """Each example's term of J. The examples' weights count here, and nowhere else."""
     units: Array = field(default_factory=lambda: np.empty(0, int))
-    """Examples with one number here are not independent: a group, copies or a stretch of time."""
+    """Each example's cluster: a group, a row with its copies, or a stretch of time.
+
+    Examples in one cluster are not independent of each other.
+    """
 
     @staticmethod
     def joined(parts: Sequence["Answers"]) -> "Answers":
+        """Put several sets of answers end to end."""
         names = [name for name, value in vars(parts[0]).items() if np.ndim(value)]
         each: Any = {name: np.concatenate([vars(part)[name] for part in parts]) for name in names}
         return replace(parts[0], **each)
 
     def take(self, rows: Array) -> "Answers":
+        """Keep some of the examples."""
         each = {name: a[rows] for name, a in vars(self).items() if np.ndim(a) and len(a)}
         return replace(self, **each)
 
     def of_positive(self) -> tuple[Array, Array]:
-        """Which examples are of the positive class, and the probability that each was given."""
+        """Give which examples are of the positive class, and each one's probability of that."""
         return self.actual == self.positive, self.probabilities[:, self.positive]
 
     def of_truth(self) -> Array:
-        """The probability that each example's own class was given."""
+        """Give the probability of each example's own class."""
         return np.asarray(self.probabilities[np.arange(len(self.actual)), self.actual])
 
     def confusion(self) -> Array:
-        """K × K counts: the true class by row, and the predicted one by column."""
+        """Count the examples, K × K: the true class by row, and the predicted one by column."""
         K = len(self.classes)
         return np.bincount(K * self.actual + self.predicted, minlength=K * K).reshape(K, K)
 
     def per_class(self) -> tuple[Array, Array, Array]:
-        """Each class's precision, recall and size. One that is never predicted has precision 0."""
-        each = self.actual[self.actual == self.predicted], self.predicted, self.actual
-        right, said, sizes = (np.bincount(a, minlength=len(self.classes)) for a in each)
-        return right / np.maximum(said, 1), right / np.maximum(sizes, 1), sizes
+        """Give each class's precision, recall and size. One never predicted has precision 0."""
+        precisions, _ = self.rates([self.predicted])
+        return precisions, *self.rates([self.actual])
+
+    def rates(self, sides: Sequence[Array]) -> tuple[Array, Array]:
+        """Give, for each class, how often it is right where it occurs, and how often it occurs.
+
+        Among the `actual` classes that is its recall, among the `predicted` its precision, and
+        among both together its F1.
+        """
+        K = len(self.classes)
+        counts = np.bincount(np.concatenate(sides), minlength=K)
+        right = np.bincount(self.actual[self.actual == self.predicted], minlength=K)
+        return len(sides) * right / np.maximum(counts, 1), counts
 
     @property
     def classes(self) -> range:
         return range(self.probabilities.shape[1])
 
     def worst(self) -> Array:
-        """The mistakes: the most confident one, or the largest, first."""
+        """List the mistakes, with the most confident or the largest first."""
         wrong = np.flatnonzero(self.actual != self.predicted)
         size = -self.of_truth() if self.classes else np.abs(self.actual - self.predicted)
         return wrong[np.argsort(-size[wrong], kind="stable")]
@@ -76,6 +94,8 @@ Scores = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class Metric:
+    """One way to score answers. It has either `terms` or `whole`."""
+
     name: str
     task: str | None
     """None for every task."""
@@ -84,114 +104,186 @@ class Metric:
     spec: str
     """How to print it."""
     terms: Callable[[Answers], Array] | None = None
-    """If it is a mean over the examples, raised to `power`: each one's term."""
+    """If it is a mean over the examples, raised to `power`: each example's term."""
     whole: Callable[[Answers], float] | None = None
-    """If it is not: how to find it."""
+    """If it is no such mean: its value."""
+    influence: Callable[[Answers], Array] | None = None
+    """With `whole`: about how much it falls when each example is left out.
+
+    That gives an interval in one pass. Without it, the metric is computed many times over.
+    """
     power: float = 1
 
     def of(self, answers: Answers) -> float:
-        """NaN where the metric has no meaning, and metrics.json then leaves it out."""
+        """Compute it. Where it has no meaning it is NaN, and metrics.json leaves it out."""
         if self.terms:
             return float(self.terms(answers).mean() ** self.power)
         assert self.whole
         return float(self.whole(answers))
 
     def show(self, value: float | None) -> str:
+        """Print one of its values."""
         return "–" if value is None or math.isnan(value) else format(value, self.spec)
 
     def in_scores(self, scores: dict[str, float], prefix: str = "") -> str:
-        """As one split's scores have it, with any interval."""
+        """Print its value among one split's scores, with any interval."""
         value, low, high = (scores.get(prefix + self.name + end) for end in ("", "_low", "_high"))
         between = "" if low is None else f" ({self.show(low)} to {self.show(high)})"
         return self.show(value) + between
 
 
-# An interval finds each of these twenty times, and scikit-learn's checks would then take longer
-# than the default training. The tests hold them to its values.
-def _balanced_accuracy(a: Answers) -> Any:
-    _, recall, sizes = a.per_class()
-    return recall[sizes > 0].mean()
+# scikit-learn's metrics give no influences, and its checks of the input would take longer than the
+# default training. The tests hold these to its values.
 
 
-def _f1(a: Answers) -> Any:
-    """Of the positive class or, for more than two, the mean over those that occur or are said."""
-    precision, recall, sizes = a.per_class()
-    f1 = 2 * precision * recall / np.maximum(precision + recall, _TINY)
-    if len(f1) > 2:
-        return f1[np.union1d(a.actual, a.predicted)].mean()
-    return f1[a.positive] if sizes[a.positive] else math.nan
+def _class_rate(name: str, spec: str, *sides: str) -> Metric:
+    """Make a metric of `Answers.rates`: the positive class's rate, or the mean of the classes'."""
+
+    def counted(a: Answers) -> Array:
+        """List the classes that count. There are none where the metric has no meaning."""
+        if name == "balanced_accuracy":
+            return np.unique(a.actual)
+        if len(a.classes) == 2:
+            return np.unique(a.actual[a.actual == a.positive])
+        return np.union1d(a.actual, a.predicted) if name == "f1" else np.empty(0)
+
+    def value(a: Answers) -> float:
+        rates, _ = a.rates([vars(a)[side] for side in sides])
+        classes = counted(a)
+        return fmean(rates[classes]) if len(classes) else math.nan
+
+    def influence(a: Answers) -> Any:
+        labels = [vars(a)[side] for side in sides]
+        rates, counts = a.rates(labels)
+        classes = counted(a)
+        weights = np.isin(a.classes, classes) / len(classes) / np.maximum(counts - 1, 1)
+        return sum(weights[k] * ((a.actual == a.predicted) - rates[k]) for k in labels)
+
+    return Metric(name, CLASSIFICATION, 1, spec, whole=value, influence=influence)
 
 
-def _of_positive(which: int, a: Answers) -> Any:
-    """Its precision (0) or recall (1)."""
-    is_defined = len(a.classes) == 2 and a.positive in a.actual
-    return a.per_class()[which][a.positive] if is_defined else math.nan
+def _ranked_classes(a: Answers) -> list[int]:
+    """List the classes whose AUCs are averaged."""
+    return [a.positive] if len(a.classes) == 2 else np.unique(a.actual).tolist()
+
+
+def _outranked(scores: Array, rivals: Array) -> Array:
+    """Give the fraction of the rivals that each score is above. A tie counts a half."""
+    rivals = np.sort(rivals)
+    return (rivals.searchsorted(scores) + rivals.searchsorted(scores, "right")) / (2 * len(rivals))
 
 
 def _auc(a: Answers) -> float:
-    """How often a class's example outranks another. Of more than two classes, the mean."""
+    """Find how often an example of a class outranks one that is not of it."""
 
     def of(k: int) -> float:
-        own, others = (np.sort(a.probabilities[rows, k]) for rows in (a.actual == k, a.actual != k))
-        below = others.searchsorted(own, "left") + others.searchsorted(own, "right")
-        return float(below.mean()) / (2 * len(others))
+        p = a.probabilities[:, k]
+        return float(_outranked(np.sort(p[a.actual == k]), p[a.actual != k]).mean())
 
-    classes = [a.positive] if len(a.classes) == 2 else np.unique(a.actual).tolist()
-    return fmean(map(of, classes)) if np.ptp(a.actual) else math.nan
+    return fmean(map(of, _ranked_classes(a))) if np.ptp(a.actual) else math.nan
+
+
+def _auc_influence(a: Answers) -> Array:
+    """Follow DeLong: an example's influence is how unusually many of the other side it beats."""
+    influence = np.zeros(len(a.actual))
+    classes = _ranked_classes(a)
+    for k in classes:
+        for sign, rows in ((1, a.actual == k), (-1, a.actual != k)):
+            p = sign * a.probabilities[:, k]
+            wins = _outranked(p[rows], p[~rows])
+            influence[rows] += (wins - wins.mean()) / max(len(wins) - 1, 1)
+    return influence / len(classes)
+
+
+def _precisions(a: Answers) -> tuple[Array, Array, Array]:
+    """Take each positive example's probability as the threshold, the lowest first.
+
+    Give those thresholds, the precision at each, and the number of examples that each flags.
+    """
+    is_positive, p = a.of_positive()
+    thresholds = np.sort(p[is_positive])
+    flagged = len(p) - np.sort(p).searchsorted(thresholds)
+    return thresholds, (len(thresholds) - thresholds.searchsorted(thresholds)) / flagged, flagged
 
 
 def _average_precision(a: Answers) -> Any:
-    if len(a.classes) != 2 or not np.ptp(a.actual):
-        return math.nan
+    return _precisions(a)[1].mean() if len(a.classes) == 2 and np.ptp(a.actual) else math.nan
+
+
+def _average_precision_influence(a: Answers) -> Any:
+    """Add an example's effect at each threshold that flags it and, if it is positive, its own."""
     is_positive, p = a.of_positive()
-    own = np.sort(p[is_positive])
-    return np.mean((len(own) - own.searchsorted(own)) / (len(p) - np.sort(p).searchsorted(own)))
+    thresholds, precisions, flagged = _precisions(a)
+    reached = thresholds.searchsorted(p, "right")
+    others = np.maximum(flagged - 1, 1)
+    as_hit = np.cumsum([0, *((1 - precisions) / others)])[reached]
+    as_false_alarm = np.cumsum([0, *(-precisions / others)])[reached]
+    own = (precisions - (1 - precisions) / others)[reached - 1] - precisions.mean()
+    return np.where(is_positive, own + as_hit, as_false_alarm) / len(thresholds)
+
+
+def _squared_errors(a: Answers) -> Array:
+    return np.asarray((a.actual - a.predicted) ** 2)
 
 
 def _r2(a: Answers) -> Any:
-    spread = a.actual.var() if np.ptp(a.actual) else math.nan
-    return 1 - np.mean((a.actual - a.predicted) ** 2) / spread
+    return 1 - _squared_errors(a).mean() / a.actual.var() if np.ptp(a.actual) else math.nan
+
+
+def _r2_influence(a: Answers) -> Any:
+    spreads = (a.actual - a.actual.mean()) ** 2
+    return ((1 - _r2(a)) * spreads - _squared_errors(a)) / spreads.sum()
 
 
 def _relative_errors(a: Answers) -> Array:
     return np.asarray(np.abs(a.actual - a.predicted) / np.where(a.actual > 0, a.actual, np.nan))
 
 
-_C, _R, _TINY = "classification", "regression", np.finfo(float).eps
 COST = Metric("cost", None, -1, ".6f", lambda a: a.costs)
 _TABLE = (
-    Metric("accuracy", _C, 1, ".2%", lambda a: a.actual == a.predicted),
-    Metric("baseline_accuracy", _C, 0, ".2%", lambda a: a.actual == a.baseline),
-    Metric("balanced_accuracy", _C, 1, ".2%", whole=_balanced_accuracy),
-    Metric("auc", _C, 1, ".4f", whole=_auc),
-    Metric("average_precision", _C, 1, ".4f", whole=_average_precision),
-    Metric("recall", _C, 1, ".2%", whole=partial(_of_positive, 1)),
-    Metric("precision", _C, 1, ".2%", whole=partial(_of_positive, 0)),
-    Metric("f1", _C, 1, ".4f", whole=_f1),
-    Metric("log_loss", _C, -1, ".4f", lambda a: -np.log(a.of_truth().clip(_TINY))),
-    Metric("rmse", _R, -1, ",.6g", lambda a: (a.actual - a.predicted) ** 2, power=0.5),
-    Metric("baseline_rmse", _R, 0, ",.6g", lambda a: (a.actual - a.baseline) ** 2, power=0.5),
-    Metric("mae", _R, -1, ",.6g", lambda a: np.abs(a.actual - a.predicted)),
-    Metric("mape", _R, -1, ".2%", _relative_errors),
-    Metric("r2", _R, 1, ".4f", whole=_r2),
+    Metric("accuracy", CLASSIFICATION, 1, ".2%", lambda a: a.actual == a.predicted),
+    Metric("baseline_accuracy", CLASSIFICATION, 0, ".2%", lambda a: a.actual == a.baseline),
+    _class_rate("balanced_accuracy", ".2%", "actual"),
+    Metric("auc", CLASSIFICATION, 1, ".4f", whole=_auc, influence=_auc_influence),
+    Metric(
+        "average_precision",
+        CLASSIFICATION,
+        1,
+        ".4f",
+        whole=_average_precision,
+        influence=_average_precision_influence,
+    ),
+    _class_rate("recall", ".2%", "actual"),
+    _class_rate("precision", ".2%", "predicted"),
+    _class_rate("f1", ".4f", "actual", "predicted"),
+    Metric("log_loss", CLASSIFICATION, -1, ".4f", lambda a: -np.log(a.of_truth().clip(TINY))),
+    Metric("rmse", REGRESSION, -1, ",.6g", _squared_errors, power=0.5),
+    Metric(
+        "baseline_rmse", REGRESSION, 0, ",.6g", lambda a: (a.actual - a.baseline) ** 2, power=0.5
+    ),
+    Metric("mae", REGRESSION, -1, ",.6g", lambda a: np.abs(a.actual - a.predicted)),
+    Metric("mape", REGRESSION, -1, ".2%", _relative_errors),
+    Metric("r2", REGRESSION, 1, ".4f", whole=_r2, influence=_r2_influence),
     COST,
 )
 METRICS = {metric.name: metric for metric in _TABLE}
 OF_TWO = ("average_precision", "recall", "precision")
+"""The metrics that need exactly two classes."""
 
 
 def metrics_of(task: str) -> list[Metric]:
+    """List the metrics of "classification" or of "regression"."""
     return [metric for metric in METRICS.values() if metric.task in (None, task)]
 
 
 def in_order(scores: Scores, is_rare: bool) -> list[Metric]:
-    """The metrics that some split has. Accuracy says little of a rare class, and then goes last."""
+    """List the metrics that some split has. With a rare class, accuracy says little and is last."""
     found = [m for name, m in METRICS.items() if any(name in each for each in scores.values())]
     return sorted(found, key=lambda metric: is_rare and metric.name.endswith(("accuracy", "cost")))
 
 
 def ranking_metric(name: str, task: str, classes: int) -> Metric:
-    """The metric that `sweep.metric` names."""
+    """Find the metric that `sweep.metric` names."""
     unfit = () if classes == 2 else OF_TWO
     allowed = [m.name for m in metrics_of(task) if m.sign and m.name not in unfit]
     if name not in allowed:
@@ -200,7 +292,7 @@ def ranking_metric(name: str, task: str, classes: int) -> Metric:
 
 
 def as_threshold(value: Any) -> float | str:
-    """The value of `model.threshold`, if it is one."""
+    """Parse the value of `model.threshold`: a probability, or what to tune the threshold for."""
     found = re.fullmatch(r"(?:(recall|top):)?([01]?\.?\d+(?:e-\d+)?)", str(value))
     if found and float(found[2]) > 0 and (float(found[2]) < 1 or found[0] == "recall:1"):
         return str(value) if found[1] else float(value)
@@ -210,18 +302,24 @@ def as_threshold(value: Any) -> float | str:
 
 
 def tuned_threshold(aim: str, answers: Answers) -> float:
-    """Midway between two examples' probabilities. Of those that tie, the nearest to a half."""
-    actual, p = answers.of_positive()
-    seen, (name, _, share) = np.unique([0, *p, 1]), aim.partition(":")
-    cuts = np.append((seen[1:] + seen[:-1]) / 2, 0.5)
-    missed, cleared = (np.sort(p[rows]).searchsorted(cuts) for rows in (actual, ~actual))
-    positives, negatives = actual.sum(), (~actual).sum()
-    found, flagged = positives - missed, len(p) - missed - cleared
+    """Find the threshold that best meets the aim. Of equally good ones, take the nearest to a half.
+
+    It lies midway between two examples' probabilities.
+    """
+    name, _, fraction = aim.partition(":")
+    is_positive, p = answers.of_positive()
+    distinct = np.unique([0, *p, 1])
+    cuts = np.append((distinct[1:] + distinct[:-1]) / 2, 0.5)
+    positives = is_positive.sum()
+    negatives = len(p) - positives
+    caught = positives - np.sort(p[is_positive]).searchsorted(cuts)
+    cleared = np.sort(p[~is_positive]).searchsorted(cuts)
+    flagged = caught + negatives - cleared
     merit = {
-        "accuracy": found + cleared,
-        "balanced_accuracy": found * negatives + cleared * positives,
-        "f1": found / np.maximum(flagged + positives, 1),
-        "recall": np.where(found >= float(share or 0) * positives, -flagged, -np.inf),
-        "top": -np.abs(flagged - float(share or 0) * len(p)),
+        "accuracy": caught + cleared,
+        "balanced_accuracy": caught * negatives + cleared * positives,
+        "f1": caught / np.maximum(flagged + positives, 1),
+        "recall": np.where(caught >= float(fraction or 0) * positives, -flagged, -np.inf),
+        "top": -np.abs(flagged - float(fraction or 0) * len(p)),
     }[name]
     return float(cuts[np.lexsort([np.abs(cuts - 0.5), -merit])[0]])
