@@ -48,7 +48,7 @@ def jax_trainer(X: np.ndarray, Y: np.ndarray, recipe: Recipe) -> Trainer:
     import jax.numpy as jnp
     import optax
 
-    from thetalab.training.batches import Directions
+    from thetalab.training.components import Components
 
     solver = optax.adam(recipe.rate)
     if recipe.cosine:
@@ -75,14 +75,14 @@ def jax_trainer(X: np.ndarray, Y: np.ndarray, recipe: Recipe) -> Trainer:
     def train(seed: int) -> list[np.ndarray]:
         inputs, targets = data
         if recipe.directions:
-            directions = Directions.of(X[: 40 * recipe.directions], recipe.directions)
+            directions = Components.of(X[: 40 * recipe.directions], recipe.directions)
             inputs = inputs @ directions.basis - directions.mean @ directions.basis
         params = jax.tree.map(jnp.asarray, recipe.start(X.shape[1], Y.shape[1], seed))
         carry = params, solver.init(params)
         for batches in recipe.batches(len(X), seed):
             carry = move(carry, batches, inputs, targets)
         first, second = (np.column_stack([b, W.T]) for W, b in carry[0])
-        return [directions.fold(first) if recipe.directions else first, second]
+        return directions.fold([first, second]) if recipe.directions else [first, second]
 
     train(0)
     return train

@@ -24,12 +24,14 @@ if TYPE_CHECKING:
     from thetalab.figures.public import plot_hidden_layer as plot_hidden_layer
     from thetalab.model.model import Model as Model
     from thetalab.model.model import load_model as load_model
+    from thetalab.network.activations import register_activation as register_activation
     from thetalab.network.activations import sigmoid as sigmoid
     from thetalab.network.activations import sigmoid_gradient as sigmoid_gradient
     from thetalab.network.gradcheck import check_gradient as check_gradient
     from thetalab.network.objective import Objective as Objective
     from thetalab.network.parameters import roll as roll
     from thetalab.network.parameters import unroll as unroll
+    from thetalab.training.optimizers import register_optimizer as register_optimizer
     from thetalab.training.train import train as train
 
 _HOMES = {
@@ -47,6 +49,8 @@ _HOMES = {
     "plot_cost": "figures.public",
     "plot_digits": "figures.public",
     "plot_hidden_layer": "figures.public",
+    "register_activation": "network.activations",
+    "register_optimizer": "training.optimizers",
     "roll": "network.parameters",
     "sigmoid": "network.activations",
     "sigmoid_gradient": "network.activations",

@@ -40,7 +40,7 @@ def test_a_penalised_bias_is_found(monkeypatch):
 
 def test_a_dropped_sigmoid_gradient_is_found(monkeypatch):
     dropped = ACTIVATIONS["sigmoid"]._replace(slope=lambda a: 1)
-    monkeypatch.setitem(ACTIVATIONS, "sigmoid", dropped)
+    monkeypatch.setitem(ACTIVATIONS._built_in, "sigmoid", dropped)
     assert {name[:7] for name in quick_check(DEEP).wrong} == {"layer 1", "layer 2"}
     assert not course_check(0).passed
 

@@ -10,8 +10,9 @@ from thetalab.network import backprop
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Network
 from thetalab.training import train as loop
-from thetalab.training.batches import PENALTIES, Batches
+from thetalab.training.batches import batches_for
 from thetalab.training.gradient_check import batch_check
+from thetalab.training.linear_path import PENALTIES
 from thetalab.training.options import InputLayout, TrainOptions
 from thetalab.training.train import held_out_rows
 
@@ -47,7 +48,7 @@ def test_the_check_finds_errors_that_pass_through_dropped_units(monkeypatch):
 def test_dropout_keeps_the_mean_and_adds_the_known_variance():
     # One linear unit on inputs of 1, with weights of 1: its output is Σ mask, and 2J its square.
     f = tl.Objective(np.ones((20_000, 5)), np.full(20_000, 5), (5, 1), 0, output="linear")
-    batches = Batches(f, TrainOptions(input_dropout=0.2, batch_size="full"), InputLayout())
+    batches = batches_for(f, TrainOptions(input_dropout=0.2, batch_size="full"), InputLayout())
     cost, gradient = batches.on_batch(
         np.float32([0, 1, 1, 1, 1, 1]), np.arange(f.m), np.random.default_rng(1)
     )
@@ -58,7 +59,7 @@ def test_dropout_keeps_the_mean_and_adds_the_known_variance():
 def test_the_batches_of_a_pass_average_to_the_gradient_of_j():
     weights = np.arange(90) % 4
     f = tl.Objective(X, Y, LAYERS, 3, "float64", sample_weight=weights)
-    batches = Batches(f, TrainOptions(batch_size=30), InputLayout())
+    batches = batches_for(f, TrainOptions(batch_size=30), InputLayout())
     x, rows = batches.start(None), np.split(np.arange(batches.m), [30, 60])
     total = sum(batches.on_batch(x, part, None)[1] for part in rows)
     assert total * 30 / batches.m == pytest.approx(f(x)[1], abs=1e-12)
@@ -97,7 +98,7 @@ def test_smoothed_labels_are_what_a_converged_network_predicts():
 def test_the_plain_network_computes_what_was_trained(hidden):
     f = tl.Objective(X + 5, Y, (4, *hidden, 3), 0, "float64", activation="relu", output="linear")
     settings = TrainOptions(gates=1e-300, directions=3, linear_path=True, batch_size="full")
-    batches = Batches(f, settings, InputLayout(ramps=2))
+    batches = batches_for(f, settings, InputLayout(ramps=2))
     x = np.random.default_rng(0).normal(size=batches.start(None).size)
     variance = np.mean((Y - RidgeCV(PENALTIES).fit(X[:, :2], Y).predict(X[:, :2])) ** 2)
     trained = batches.on_batch(x, np.arange(90), 1)[0]

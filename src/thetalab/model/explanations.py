@@ -60,8 +60,8 @@ def contributions(model: Model, X: Array) -> Array:
 def _gradient(model: Model, inputs: Array, classes: Array) -> Array:
     """Differentiate each row's output, or its probability of its class, by its inputs."""
     g = ACTIVATIONS[model.network.activation]
-    passes = [forward(thetas, inputs, g) for thetas in model.networks]
-    logits = [a.pop() for a in passes]
+    passes = [forward(thetas, inputs, g)[0] for thetas in model.networks]
+    logits = [z[-1] for z in passes]
 
     def output() -> Array:
         z = mean_logits(logits, model.network.output)
@@ -71,11 +71,11 @@ def _gradient(model: Model, inputs: Array, classes: Array) -> Array:
 
     gradient = np.zeros(inputs.shape)
     unmoved = output()
-    for thetas, a, z in zip(model.networks, passes, logits, strict=True):
-        delta = np.empty(z.shape)
-        for k in range(z.shape[1]):
-            z[:, k] += NUDGE
+    for thetas, z in zip(model.networks, passes, strict=True):
+        delta = np.empty(z[-1].shape)
+        for k in range(delta.shape[1]):
+            z[-1][:, k] += NUDGE
             delta[:, k] = (output() - unmoved) / NUDGE
-            z[:, k] -= NUDGE
-        gradient += backward(thetas, a, delta, g)[0] @ thetas[0][:, 1:]
+            z[-1][:, k] -= NUDGE
+        gradient += backward(thetas, z, delta, g)[0] @ thetas[0][:, 1:]
     return gradient

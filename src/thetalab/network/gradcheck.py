@@ -8,28 +8,34 @@ from numpy.typing import ArrayLike
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
+from thetalab.network.activations import Activation
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Network, Objective
 from thetalab.network.parameters import count, roll
 
 Function = Callable[[Array], tuple[float, Array]]
 
-STEP, TOLERANCE = 1e-4, 1e-9  # the course's
-QUICK_STEP, QUICK_TOLERANCE = 1e-5, 1e-5
-QUICK_L2, QUICK_EXAMPLES, QUICK_DIRECTIONS = 3.0, 16, 3
+# The course's check.
+STEP = 1e-4
+TOLERANCE = 1e-9
+# The check along random directions, which is quick at any size.
+QUICK_STEP = 1e-5
+QUICK_TOLERANCE = 1e-5
+QUICK_L2 = 3.0
+QUICK_EXAMPLES = 16
+QUICK_DIRECTIONS = 3
 
 
 @dataclass(frozen=True)
 class GradientCheck:
-    """`relative_difference` is ‖numeric - analytic‖ / ‖numeric + analytic‖.
-
-    If the check failed and the layers are known, `wrong` holds names like "layer 2 biases".
-    """
+    """The result of comparing a gradient with numerical differences."""
 
     passed: bool
     relative_difference: float
+    """‖numeric - analytic‖ / ‖numeric + analytic‖."""
     tolerance: float
     wrong: tuple[str, ...]
+    """If the check failed and the layers are known: names such as "layer 2 biases"."""
 
 
 def check_gradient(
@@ -40,12 +46,28 @@ def check_gradient(
     tolerance: float = 1e-7,
     layers: Sequence[int] | None = None,
 ) -> GradientCheck:
-    """Check every element of the gradient of any ``f(flat) → (cost, gradient)``.
+    """Check every element of a gradient against central differences of the cost.
 
-    That takes two evaluations for each parameter. The default tolerance leaves room for the
-    error of the differences themselves, which only on tiny networks stays under 1e-9.
-    `flat` and the gradient may be rows or columns. With `layers`, such as (3, 5, 3), a failed
-    check names the wrong parts of a vector that is unrolled as `unroll` does it.
+    This is the course's checkNNGradients, for any function. It takes two evaluations for each
+    parameter.
+
+    Args:
+        f: A function from parameters to (cost, gradient), such as an `Objective` in float64.
+        flat: The parameters to check at. They and the gradient may be rows or columns.
+        step: How far each parameter is moved, either way.
+        tolerance: The relative difference that passes. The default leaves room for the error of
+            the differences themselves, which stays under 1e-9 only on tiny networks.
+        layers: The network's sizes, such as (3, 5, 3). With them, a failed check names the wrong
+            parts of a vector that is laid out as `unroll` does it.
+
+    Returns:
+        A result with the attributes `passed`, `relative_difference`, `tolerance` and `wrong`.
+
+    Example:
+        >>> tl.check_gradient(lambda x: (x @ x, 2 * x), [1, 2]).passed
+        True
+        >>> tl.check_gradient(lambda x: (x @ x, x), [1, 2]).passed
+        False
     """
     if isinstance(f, Objective) and f.dtype != np.float64:
         raise InputError('a gradient check needs dtype="float64": float32 is too coarse for it')
@@ -72,12 +94,22 @@ def check_gradient(
 
 
 def course_check(l2: float) -> GradientCheck:
-    """The course's check: a 3-5-3 network and 5 examples, all filled in with sines."""
+    """Make the course's check: a 3-5-3 network and 5 examples, all filled in with sines."""
     layers = (3, 5, 3)
     flat = np.concatenate([_sines(20), _sines(18)])
     X = _sines(15).reshape((5, 3), order="F")
     Y = np.eye(3)[np.arange(1, 6) % 3]
     return check_gradient(Objective(X, Y, layers, l2, "float64"), flat, tolerance=TOLERANCE)
+
+
+def slope_check(name: str, g: Activation) -> GradientCheck:
+    """Check an activation's slope against differences of the activation itself."""
+    z = np.random.default_rng(0).normal(0, 3, (10, 10))  # random, so that none is at a kink
+    numeric = (g.apply(z + QUICK_STEP) - g.apply(z - QUICK_STEP)) / (2 * QUICK_STEP)
+    g.apply(z)  # as in training, the slope is given z after this
+    difference = _relative(numeric, g.slope(z))
+    wrong = () if difference < QUICK_TOLERANCE else (f"the slope of the activation {name!r}",)
+    return GradientCheck(not wrong, difference, QUICK_TOLERANCE, wrong)
 
 
 def quick_check(network: Network) -> GradientCheck:
@@ -89,12 +121,14 @@ def quick_check(network: Network) -> GradientCheck:
 
 
 def random_examples(layers: Sequence[int], rng: np.random.Generator) -> Examples:
+    """Draw a few weighted examples for a network of these sizes."""
     X = rng.standard_normal((QUICK_EXAMPLES, layers[0]))
     Y = rng.integers(max(2, layers[-1]), size=(QUICK_EXAMPLES, 1)) == np.arange(layers[-1])
     return Examples(X, Y, rng.uniform(0.5, 2, QUICK_EXAMPLES))
 
 
 def random_point(layers: Sequence[int], rng: np.random.Generator) -> Array:
+    """Draw unrolled parameters to check the gradient at."""
     x = rng.standard_normal(count(layers))
     for theta in roll(x, layers):
         theta /= np.sqrt(theta.shape[1])  # logits near 1, so that every layer's errors matter
@@ -116,7 +150,8 @@ def check_along_directions(
             direction = np.zeros_like(x)
             direction[part] = rng.standard_normal(part.size)
             direction /= np.linalg.norm(direction)
-            numeric, analytic = _slope(f, x, direction, QUICK_STEP), gradient @ direction
+            numeric = _slope(f, x, direction, QUICK_STEP)
+            analytic = gradient @ direction
             scale = abs(numeric + analytic) + noise / QUICK_TOLERANCE
             trials.append(abs(numeric - analytic) / scale)
         differences[name] = float(np.median(trials))  # one step may cross a kink of ReLU
@@ -135,7 +170,7 @@ def _relative(numeric: Array, analytic: Array) -> float:
 
 
 def layer_parts(layers: Sequence[int]) -> Iterator[tuple[str, Array]]:
-    """Where each Θ's weights and biases lie in the flat vector."""
+    """Name each Θ's weights and biases, and give their positions in the flat vector."""
     for layer, positions in enumerate(roll(np.arange(count(layers)), layers), start=1):
         yield f"layer {layer} weights", positions[:, 1:].ravel()
         yield f"layer {layer} biases", positions[:, 0]

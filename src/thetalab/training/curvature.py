@@ -103,12 +103,12 @@ class Curvature:
 
     def __call__(self, flat: Array, gradient: Array, iteration: int) -> Callable[[Array], Array]:
         thetas = roll(flat, self._layers)
-        *a, z = forward(thetas, self._X, self._units.g)
-        h, _ = self._units.output(z, z)
+        z, a = forward(thetas, self._X, self._units.g)
+        h, _ = self._units.output(z[-1], z[-1])
         # Errors of this size, carried back, have the Gauss-Newton matrix as their moments.
         size = 1 if self._is_linear else np.sqrt(h * (1 - h))
         probe = (size * self._signs * self._roots).astype(flat.dtype)
-        deltas = backward(thetas, a, probe, self._units.g)
+        deltas = backward(thetas, z, probe, self._units.g)
 
         fade = (1 + iteration / FADE_ITERATIONS) ** -FADE_POWER
         steepness = float(np.square(gradient, dtype=float).sum())

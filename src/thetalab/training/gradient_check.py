@@ -1,7 +1,7 @@
 """The gradient check that comes before a training: of the very gradient that will train.
 
-It makes the course's own check, one of the configured network, and one of a batch with all that
-the options wrap around `cost_and_gradient`, such as dropout and gates.
+It checks the course's own small network, the activation's slope, the configured network, and a
+batch with all that the options wrap around `cost_and_gradient`, such as dropout and gates.
 """
 
 from dataclasses import dataclass
@@ -13,10 +13,11 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.base.errors import GradientCheckError
 from thetalab.network import gradcheck
+from thetalab.network.activations import Units
 from thetalab.network.gradcheck import QUICK_L2, GradientCheck
 from thetalab.network.objective import Network
 from thetalab.network.parameters import count
-from thetalab.training.batches import Batches, smoothed
+from thetalab.training.batches import batches_for, smoothed
 from thetalab.training.options import InputLayout, TrainOptions
 
 TERMS = ("dropout", "input_dropout", "label_smoothing", "gates", "directions", "linear_path")
@@ -25,6 +26,7 @@ TERMS = ("dropout", "input_dropout", "label_smoothing", "gates", "directions", "
 TITLES = {
     "course_lambda_0": "3-5-3 at λ = 0",
     "course_lambda_3": "3-5-3 at λ = 3",
+    "activation": "the hidden units",
     "configured": "the configured network",
     "batch": "a batch, with its random draws held fixed",
 }
@@ -60,7 +62,7 @@ class GradientReport:
 
 def check_training(network: Network, options: TrainOptions) -> GradientReport:
     """Check the gradient that this network would be trained with, under these options."""
-    return _report(network, **gradient_terms(options))
+    return _report(network, network.units, **gradient_terms(options))
 
 
 def gradient_terms(options: TrainOptions) -> dict[str, Any]:
@@ -69,8 +71,10 @@ def gradient_terms(options: TrainOptions) -> dict[str, Any]:
 
 
 @cache  # a sweep's trials share a few networks
-def _report(network: Network, **terms: Any) -> GradientReport:
+def _report(network: Network, units: Units, **terms: Any) -> GradientReport:
     checks = {f"course_lambda_{l2}": gradcheck.course_check(l2) for l2 in (0, 3)}
+    if len(network.layers) > 2:
+        checks["activation"] = gradcheck.slope_check(network.activation, units.g)
     checks["configured"] = gradcheck.quick_check(network)
     # Made for every optimiser, so that the report depends on no key but the TERMS.
     checks["batch"] = batch_check(network, TrainOptions(optimizer="adam", **terms))
@@ -82,7 +86,7 @@ def batch_check(network: Network, options: TrainOptions) -> GradientCheck:
     options = options.but(dtype="float64")
     rng = np.random.default_rng(0)
     examples = smoothed(gradcheck.random_examples(network.layers, rng), options, network.output)
-    batches = Batches(network.objective(examples, QUICK_L2, "float64"), options, InputLayout())
+    batches = batches_for(network.objective(examples, QUICK_L2, "float64"), options, InputLayout())
     position = gradcheck.random_point(batches.layers, rng)
     parts = dict(gradcheck.layer_parts(batches.layers))
     if options.gates:

@@ -1,6 +1,6 @@
 """The table of optimisers: how each starts on a network, and which options only it reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
 from typing import NamedTuple
@@ -9,20 +9,79 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError, warn_once
+from thetalab.base.plugins import Registry
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Network, Objective
 from thetalab.network.parameters import roll, tied
 from thetalab.optimize import Function, Optimizer
 from thetalab.optimize.conjugate_gradient import ConjugateGradient, Separate
-from thetalab.optimize.descent import Adam, Descent, GradientDescent, Pace
+from thetalab.optimize.descent import Adam, Descent, Momentum, RuleClass, Settings
 from thetalab.optimize.lbfgs import LBFGS, SamplesFirst, SubspaceFirst
-from thetalab.training.batches import FOLDED, RANDOM, Batches
+from thetalab.training.batches import RANDOM, REPARAMETRISING, batches_for
 from thetalab.training.curvature import MAX_CELLS, Curvature
 from thetalab.training.options import InputLayout, TrainOptions
 
 SAMPLE_PARTS = (8, 3)  # L-BFGS starts on an eighth of the examples, and then on a third
-RATES = {GradientDescent: 0.1, Adam: 0.003}
-SIGMOID_PACE = 3  # a sigmoid's slope is at most a quarter of the other activations'
+HARMLESS = 1.02  # the factor by which projecting the weights on a subspace may raise the cost
+SIGMOID_FACTOR = 3  # of the usual learning rate: a sigmoid's slope is at most a quarter
+BATCH_KEYS = ("learning_rate", "schedule", "schedule_length", "decay", "batch_size", "cost_rows")
+
+
+class Method(NamedTuple):
+    """An entry in the table of optimisers."""
+
+    start: Callable[[Objective, Array | None, TrainOptions, InputLayout], Optimizer]
+    """Makes the optimiser, from the given weights or else from random ones."""
+    vectors: int
+    """How many arrays of the parameters' size a training holds at once."""
+    keys: tuple[str, ...] = ()
+    """The options that it reads, of those that some optimiser ignores."""
+
+
+OPTIMIZERS = Registry[Method]("optimizer")
+
+
+def register_optimizer(
+    name: str,
+    cls: RuleClass,
+    *,
+    learning_rate: float = 0.003,
+    reads: Sequence[str] = ("momentum", "nesterov", "beta2"),
+    vectors: int = 2,
+) -> None:
+    """Add an update rule, which `train.optimizer` and `optimizer=` can name.
+
+    Call it in the project's pipeline/plugins.py, where every command finds it. The rule steps on
+    mini-batches, or on all the examples with `batch_size="full"`. Schedules, dropout, weight decay,
+    averaging and checkpoints work with it as they do with Adam.
+
+    Args:
+        name: What to call it. A built-in name cannot be taken.
+        cls: A class. `cls(weights, settings)` is given the initial weights as one vector, and
+            settings with the attributes `momentum`, `nesterov` and `beta2`. Its method
+            `step(gradient, rate)` returns the vector to subtract from the weights. Its attributes
+            must be numbers and NumPy arrays, which checkpoints hold.
+        learning_rate: The rate to use unless `train.learning_rate` is set. It is tripled for the
+            sigmoid activation.
+        reads: Which of the three settings it uses. Changing another one gets a warning.
+        vectors: How many arrays of the weights' size it keeps, for the estimate of memory.
+
+    Example:
+        >>> class SignDescent:
+        ...     def __init__(self, weights, settings):
+        ...         pass
+        ...
+        ...     def step(self, gradient, rate):
+        ...         return rate * np.sign(gradient)
+        >>> tl.register_optimizer("sign", SignDescent)
+        >>> result = tl.train([[-1], [1]], [0, 1], (1, 1), optimizer="sign")
+        >>> bool(result.cost < result.costs[0])
+        True
+    """
+    if not hasattr(cls, "step"):
+        raise InputError(f"the optimizer {name!r} must be a class with step(self, gradient, rate)")
+    start = partial(_descent, cls, learning_rate)
+    OPTIMIZERS.add(name, Method(start, 7 + vectors, (*BATCH_KEYS, *reads)))
 
 
 def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
@@ -31,26 +90,28 @@ def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayou
     if deeper or f.output == "softmax":
         return ConjugateGradient(symmetric or f, x)
     # The course's one-vs-all: K logistic regressions whose costs sum to J, each with its searches.
-    each = (f.on(Examples(f.X, y[:, None], f.weights), f.l2) for y in f.Y.T)
-    return Separate(list(map(ConjugateGradient, each, theta.copy())))
+    regressions = (f.on(Examples(f.X, y[:, None], f.weights), f.l2) for y in f.Y.T)
+    return Separate(list(map(ConjugateGradient, regressions, theta.copy())))
 
 
 def _lbfgs(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
     x, symmetric = _start(f, x, options)
-    if symmetric:  # the curvature's sketches would tell the units apart
+    if symmetric:  # the preconditioner's random signs would tell the units apart
         return LBFGS(symmetric, x, lambda *at: np.copy)
     curvature = Curvature(f)
-    if subspace := curvature.subspace(f):
-        g, outer = subspace.objective, LBFGS(f, x, curvature)
-        inner = SamplesFirst(g, subspace.project(x), Curvature(g), _samples(g, options))
-        # Projection takes only noise from a random start, but would set trained weights back.
-        harmless = inner.cost < 1.02 * outer.cost
-        return SubspaceFirst(inner, outer, subspace.lift) if harmless else outer
-    return SamplesFirst(f, x, curvature, _samples(f, options))
+    subspace = curvature.subspace(f)
+    if not subspace:
+        return SamplesFirst(f, x, curvature, _samples(f, options))
+    narrow = subspace.objective
+    inner = SamplesFirst(narrow, subspace.project(x), Curvature(narrow), _samples(narrow, options))
+    outer = LBFGS(f, x, curvature)
+    # Projection takes only noise from a random start, but would set trained weights back.
+    is_harmless = inner.cost < HARMLESS * outer.cost
+    return SubspaceFirst(inner, outer, subspace.lift) if is_harmless else outer
 
 
 def _start(f: Objective, x: Array | None, options: TrainOptions) -> tuple[Array, Function | None]:
-    """The first weights and, if those are to be all 0, an f that keeps the hidden units alike."""
+    """Return the first weights and, if those are all 0, an f that keeps the hidden units alike."""
 
     def symmetric(x: Array) -> tuple[float, Array]:
         cost, gradient = f(x)
@@ -63,7 +124,11 @@ def _start(f: Objective, x: Array | None, options: TrainOptions) -> tuple[Array,
 
 
 def _samples(f: Objective, options: TrainOptions) -> list[Objective]:
-    """None if they would be learnt by heart, or could leap past early stopping's best point."""
+    """Make the estimates of J that L-BFGS starts on.
+
+    There are none if the network would memorise them, or could leap past the point at which early
+    stopping should end the training.
+    """
     rows = np.random.default_rng(0).permutation(f.counted_rows())
     sizes = [min(len(rows) // part, MAX_CELLS // f.layers[0]) for part in SAMPLE_PARTS]
     if len(f.layers) == 2 or options.early_stopping or sizes[0] < max(200, 2 * f.layers[0]):
@@ -72,66 +137,73 @@ def _samples(f: Objective, options: TrainOptions) -> list[Objective]:
 
 
 def _descent(
-    kind: type[Descent], f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout
+    rule: RuleClass,
+    usual_rate: float,
+    f: Objective,
+    x: Array | None,
+    options: TrainOptions,
+    layout: InputLayout,
 ) -> Optimizer:
-    pace = {field.name: getattr(options, field.name) for field in fields(Pace)}
-    usual_rate = RATES[kind] * (SIGMOID_PACE if f.activation == "sigmoid" else 1)
-    pace["learning_rate"] = options.learning_rate or usual_rate
-    batches = Batches(f, options, layout)
-    return kind(batches, batches.start(x), Pace(**pace))
+    if f.activation == "sigmoid":
+        usual_rate *= SIGMOID_FACTOR
+    settings = {field.name: getattr(options, field.name) for field in fields(Settings)}
+    settings["learning_rate"] = options.learning_rate or usual_rate
+    batches = batches_for(f, options, layout)
+    return Descent(batches, batches.start(x), rule, Settings(**settings))
 
 
-class Method(NamedTuple):
-    start: Callable[[Objective, Array | None, TrainOptions, InputLayout], Optimizer]
-    vectors: int
-    """Of the parameters' size, that training holds at once."""
-    keys: tuple[str, ...] = ()
+OPTIMIZERS.add("cg", Method(_cg, vectors=13))
+OPTIMIZERS.add("lbfgs", Method(_lbfgs, vectors=36))
+register_optimizer("sgd", Momentum, learning_rate=0.1, reads=("momentum", "nesterov"), vectors=1)
+register_optimizer("adam", Adam, reads=("momentum", "beta2"))
+OPTIMIZERS.open_to_users()
 
-
-_RATE = ("learning_rate", "schedule", "schedule_length", "decay")
-_DESCENT = (*_RATE, "batch_size", "cost_rows", "momentum")
-OPTIMIZERS = {
-    "cg": Method(_cg, 13),
-    "lbfgs": Method(_lbfgs, 36),
-    "sgd": Method(partial(_descent, GradientDescent), 7, (*_DESCENT, "nesterov")),
-    "adam": Method(partial(_descent, Adam), 9, (*_DESCENT, "beta2")),
-}
 _NO_LINE_SEARCH = {
     RANDOM: "it changes the cost at random, and a line search must compare values of one cost",
-    ("weight_decay",): "it is part of no cost, so a line search would undo it (lambda is)",
-    ("averaging",): "it smooths the noise of batches, and a line search has none",
-    FOLDED: "it changes the parameters that are trained, and a line search minimises J itself",
+    ("weight_decay",): "unlike lambda it is not part of the cost, so a line search would undo it",
+    ("averaging",): "it smooths the noise of batches, and a line search has no such noise",
+    REPARAMETRISING: "it changes which parameters are trained, and a line search uses J's own",
 }
 
 
 def check_together(options: TrainOptions, prefix: str = "") -> None:
-    """Refuse options that cannot work with each other."""
+    """Refuse an unknown optimiser, and options that cannot work with each other.
+
+    The messages put `prefix` before each key, so that it reads as the user wrote it.
+    """
+    OPTIMIZERS.named(options.optimizer, f"{prefix}optimizer")
     for keys, reason in _NO_LINE_SEARCH.items():
-        if not options.descends and (used := [key for key in keys if getattr(options, key)]):
+        used = [key for key in keys if getattr(options, key)]
+        if used and not options.descends:
             raise InputError(
                 f"{prefix}{used[0]} cannot work with {prefix}optimizer={options.optimizer}: "
                 f"{reason}. Use adam or sgd"
             )
     if options.descends and options.schedule == "cosine" and not options.schedule_length:
         raise InputError(
-            f"{prefix}schedule=cosine needs {prefix}schedule_length, the passes that it lasts. "
-            f"It is not {prefix}max_iter, so that a short run is the beginning of a longer one"
+            f"{prefix}schedule=cosine needs {prefix}schedule_length, the number of passes that it "
+            f"lasts. Usually, set it to the same value as {prefix}max_iter"
         )
 
 
 def warn_of_idle_keys(options: TrainOptions, prefix: str = "") -> None:
+    """Check the options together, and warn of each changed one that will have no effect."""
     check_together(options, prefix)
-    for key, value in vars(options).items():
-        readers = [name for name, method in OPTIMIZERS.items() if key in method.keys]
-        if readers and options.optimizer not in readers and value != getattr(TrainOptions, key):
-            chosen, others = f"{prefix}optimizer={options.optimizer}", " and ".join(readers)
-            warn_once(f"{prefix}{key} has no effect with {chosen}: it is for {others}")
+    read = OPTIMIZERS[options.optimizer].keys
+    for key in (*BATCH_KEYS, "momentum", "nesterov", "beta2"):
+        if key not in read and getattr(options, key) != getattr(TrainOptions, key):
+            readers = [name for name, method in OPTIMIZERS.items() if key in method.keys]
+            warn_once(
+                f"{prefix}{key} has no effect with {prefix}optimizer={options.optimizer}: "
+                f"it is for {' and '.join(readers)}"
+            )
     if options.holdout and not options.early_stopping:
         warn_once(f"{prefix}holdout has no effect without {prefix}early_stopping")
-    if (length := options.schedule_length) and options.schedule != "cosine":
+    length = options.schedule_length
+    if length and options.schedule != "cosine":
         warn_once(f"{prefix}schedule_length has no effect without {prefix}schedule=cosine")
     elif length and length != options.max_iter:
         warn_once(
-            f"{prefix}schedule_length is {length} and {prefix}max_iter is {options.max_iter}: "
-            "training stops at the smaller, and is at its best when the schedule has ended"
+            f"{prefix}schedule_length is {length} and {prefix}max_iter is {options.max_iter}. "
+            "Training stops at the smaller of the two, and usually does best when they are equal"
         )

@@ -33,7 +33,7 @@ class Course:
 class Start:
     """The optimiser, and where it starts"""
 
-    optimizer: Literal["cg", "lbfgs", "sgd", "adam"] = "cg"
+    optimizer: str = "cg"
     """`cg` (the course's conjugate gradient), `lbfgs`, `sgd`, `adam`, or
     [one of your own](../how-to/own-pieces.md). [The method](../explanation/method.md#optimisers)
     describes the first four."""

@@ -16,10 +16,10 @@ from thetalab.network.examples import Examples, class_factors
 from thetalab.network.objective import Network, Objective
 from thetalab.optimize import Optimizer, Resumable, StopReason
 from thetalab.training.batches import smoothed
-from thetalab.training.distortions import drawn_digits
 from thetalab.training.memory import check_memory
 from thetalab.training.optimizers import OPTIMIZERS, check_together, warn_of_idle_keys
 from thetalab.training.options import InputLayout, TrainOptions, train_options
+from thetalab.training.synthetic_digits import drawn_digits
 
 # Parameters. Smaller members spend their time in Python, where threads only take turns.
 THREADED_FROM = 100_000
