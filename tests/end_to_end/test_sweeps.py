@@ -175,7 +175,7 @@ def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp
     assert parent.data.tags["mlflow.note.content"] == "My own words"
     names = {l2: run.info.run_name for l2, run in trials.items()}
     assert names == {0.1: "★ λ=0.1", 100: "λ=100", 1e5: "far too much"}
-    assert trials[100].data.tags.get("verdict") != "best"
+    assert trials[1e5].data.tags["verdict"] == "worse"
     assert len(store.get_metric_history(parent_id, "failed_trials")) == 1
     assert len(store.get_metric_history(trials[100].info.run_id, "validation_accuracy")) == 1
     assert Path("out/figures/error.png").exists()
@@ -184,6 +184,21 @@ def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp
     parent, trials = sweep("0.1,100,1e5")
     assert {run.data.tags["mlflow.parentRunId"] for run in trials.values()} == {parent.info.run_id}
     assert len(runs(tmp_path)) == 4
+
+
+def test_a_sweep_that_is_run_again_leaves_no_old_picture_and_keeps_its_duration(tmp_path):
+    def sweep(lambdas):
+        in_process("sweep", "--out", "out", TABLE, "train.max_iter=3", f"train.lambda={lambdas}")
+        (parent,) = [run for run in runs(tmp_path) if "mlflow.parentRunId" not in run.data.tags]
+        return parent.info
+
+    first, store = sweep("1,1e5"), client(tmp_path)
+    for name in ("figures/old.png", "best/figures/old.png", "images/old.png", "mine.txt"):
+        store.log_text(first.run_id, "", name)
+    assert sweep("1,1e5").end_time == first.end_time
+    folder = Path(store.download_artifacts(first.run_id, ""))
+    assert not list(folder.rglob("old.png"))
+    assert (folder / "mine.txt").exists() and (folder / "figures/accuracy.png").exists()
 
 
 @pytest.mark.parametrize("damage", ["", '{"format_version": 1, "ke', "[]", "{}"])

@@ -29,6 +29,13 @@ SELF_EXPLAINING = (
     *("data", "data.source", "experiment"),
     *("model.activation", "model.kind", "model.output", "train.dtype", "train.optimizer"),
 )
+UNNAMED = (
+    "data.source",
+    "data.path",
+    "data.labels",
+    "data.label_column",
+    "train.checkpoint_seconds",
+)
 MAX_WORDS, MAX_VALUE = 4, 24
 PER_CLASS_UP_TO = 100  # classes; per_class.csv has them all
 
@@ -48,12 +55,13 @@ def short_name(values: Mapping[str, str]) -> str:
 
 
 def run_name(config: Config) -> str:
-    """Its data, and how its training differs from the default one."""
+    """Name a run by its data, and by the first few settings that differ from their defaults."""
     values = [
         (key, f"{value:g}" if isinstance(value, float) else str(value).replace(" ", ""))
         for key, value in _changed(config).items()
-        if not key.startswith("data.") and key != "train.checkpoint_seconds"
+        if key not in UNNAMED
     ]
+    values.sort(key=lambda pair: pair[0] != "data.extra")  # a recipe's many keys must not hide it
     data = (PurePath(config.data.source).stem or config.data.source)[:12]
     more = " …" if len(values) > MAX_WORDS else ""
     return f"{data} {short_name(dict(values[:MAX_WORDS]))}{more}".strip()

@@ -21,7 +21,7 @@ from thetalab.tasks.metrics import Scores
 from thetalab.tracking import views
 from thetalab.tracking.address import link, run_page, shown_link, view_page
 from thetalab.tracking.outbox import EVERY, Outbox
-from thetalab.tracking.record import BEST, EXPERIMENT, RUN, TOO_CLOSE, Artifacts, Record
+from thetalab.tracking.record import BEST, EXPERIMENT, RUN, TOO_CLOSE, WORSE, Artifacts, Record
 
 
 class SweepRecords:
@@ -72,6 +72,9 @@ class SweepRecords:
         files = {name: folder / name for name in ("model.npz", "figures/hidden_layer.png")}
         texts = {"config.yaml": trial.config.yaml(), "origin.json": _provenance(trial).text()}
         record = replace(records.finished(record, folder), description=words)
+        # The sweep's own duration counts only the trainings that it did not find in the cache.
+        seconds = max([self._parent.seconds, *(t - self._parent.time for t in record.times[-1:])])
+        self._parent = replace(self._parent, seconds=seconds)
         self._send(record, files | records.charted_images(folder) | texts)
 
     def abandon(self, status: str) -> None:
@@ -112,7 +115,7 @@ class SweepRecords:
         winner = settings[0]
         metrics = {f"{split}_{winner.metric.name}": winner.mean(split) for split in SPLITS}
         metrics |= {f"test_{name}": value for name, value in scores.get("test", {}).items()}
-        judged = [(winner, BEST), *((each, TOO_CLOSE) for each in settings if each.is_close)]
+        judged = [(winner, BEST), *((s, TOO_CLOSE if s.is_close else WORSE) for s in settings[1:])]
         return replace(
             record,
             status="FINISHED",

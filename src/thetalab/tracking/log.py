@@ -26,6 +26,7 @@ from thetalab.tracking.store import Store
 from thetalab.tracking.views import VERDICT_TAG, leaders_key, leaders_view
 
 UNFINISHED = ("RUNNING", "KILLED")
+PICTURE_FOLDERS = ("figures", "best/figures", "images")
 STAR = "★ "
 NUMBER_TAG = "thetalab.number"
 DESCRIPTION_TAG = "mlflow.note.content"
@@ -116,14 +117,19 @@ def _log_the_rest(store: Store, run: Run, record: Record, artifacts: Path | None
         store.save_view(leaders_key(run_id), title, leaders_view(record.view, leaders))
     if record.verdicts is not None:
         _judge_children(store, run_id, record.verdicts)
+    is_sweep_again = record.view and run.info.end_time
     if artifacts and artifacts.exists():
+        if is_sweep_again:  # another winner may lack some of the last one's pictures
+            store.delete_artifacts(run, PICTURE_FOLDERS)
         client.log_artifacts(run_id, str(artifacts))
         if record.model:
             from thetalab.tracking.models import log_model
 
             log_model(store, run_id, artifacts / record.model, record.model_params or record.params)
     if record.status != "RUNNING":
-        client.set_terminated(run_id, record.status, _milliseconds(record.end))
+        # The days between two starts of a sweep are no part of its duration.
+        end = run.info.end_time / 1000 + record.seconds if is_sweep_again else record.end
+        client.set_terminated(run_id, record.status, _milliseconds(end))
     elif run.info.status != "RUNNING":
         client.update_run(run_id, record.status)
 

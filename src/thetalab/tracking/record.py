@@ -18,6 +18,7 @@ EXPERIMENT = "{experiment}"
 
 BEST = "best"
 TOO_CLOSE = "too close"
+WORSE = "worse"
 
 KEY_TAG = "thetalab.key"
 LOGGED_TAG = "thetalab.logged"  # holds the revision

@@ -2,13 +2,14 @@
 
 import json
 import time
-from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 import mlflow
 from mlflow.entities import Experiment, Run, ViewType
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from thetalab.base.errors import InputError, log
 from thetalab.base.files import holding, outputs
@@ -103,6 +104,13 @@ class Store:
         for item in self.client.list_artifacts(run.info.run_id):
             if item.path in names:
                 self.client.download_artifacts(run.info.run_id, item.path, str(folder))
+
+    def delete_artifacts(self, run: Run, folders: Iterable[str]) -> None:
+        """Delete some of a run's folders, if the server allows that."""
+        repository = get_artifact_repository(run.info.artifact_uri)
+        for folder in folders:
+            with suppress(mlflow.MlflowException, OSError):  # a refusal by HTTP is an OSError
+                repository.delete_artifacts(folder)
 
     def curve(self, run: Run, name: str) -> list[float]:
         """A metric's values, in the order of their steps."""

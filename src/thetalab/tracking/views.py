@@ -53,7 +53,7 @@ def charted(key: str, step: int, picture: Path) -> dict[str, Path | bytes]:
 def runs_view() -> dict[str, Any]:
     """A whole experiment, the newest first. The UI leaves out the scores that no run has."""
     scores = [f"{split}_{name}" for split in ("validation", "test") for name in HEADLINES]
-    return _view(_columns("metrics", [*scores, *USUAL_AXES]), scores[: len(HEADLINES)])
+    return _view(_columns("metrics", [*scores, *USUAL_AXES]), scores[: len(HEADLINES)], True)
 
 
 def sweep_view(
@@ -62,7 +62,7 @@ def sweep_view(
     """A sweep's trials, in the order of the first of the `scores`."""
     columns = [*_columns("metrics", [*scores[:1], *numbers]), *_columns("params", words)]
     columns += _columns("tags", [VERDICT_TAG])
-    return _view([*columns, *_columns("metrics", scores[1:])], scores[:1]) | {
+    return _view([*columns, *_columns("metrics", scores[1:])], scores[:1], False) | {
         "searchFilter": f"tags.`mlflow.parentRunId` = '{RUN}'",
         "orderByKey": columns[0],
         "orderByAsc": lower_is_better,
@@ -86,13 +86,14 @@ def _columns(kind: str, names: Iterable[str]) -> list[str]:
     return [f"{kind}.`{name}`" for name in names]
 
 
-def _view(columns: list[str], scores: list[str]) -> dict[str, Any]:
+def _view(columns: list[str], scores: list[str], has_snapshots: bool) -> dict[str, Any]:
+    """A whole run has snapshots of its hidden layer as it learns. A sweep's trial has none."""
     picture = {"type": "IMAGE", "showRunParams": False}
     cards: dict[str, list[dict[str, Any]]] = {
         "Hidden layers": [picture | {"imageKeys": [HIDDEN_LAYER], "step": 0}],
         "Learning": [
             {"type": "LINE", "metricKey": "cost", "xAxisKey": "step", "scaleType": "log"},
-            picture | {"imageKeys": [LEARNING], "step": 1},
+            *([picture | {"imageKeys": [LEARNING], "step": 1}] if has_snapshots else []),
         ],
         "Scores": [{"type": "BAR", "metricKey": name} for name in scores],
     }
