@@ -11,6 +11,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
+from thetalab.base.plugins import Registry
 
 CLASSIFICATION = "classification"
 REGRESSION = "regression"
@@ -35,18 +36,24 @@ class Answers:
 
     Examples in one cluster are not independent of each other.
     """
+    labels: Array = field(default_factory=lambda: np.empty(0))
+    """The label that each encoded class stands for."""
 
     @staticmethod
     def joined(parts: Sequence["Answers"]) -> "Answers":
         """Put several sets of answers end to end."""
-        names = [name for name, value in vars(parts[0]).items() if np.ndim(value)]
+        names = parts[0]._by_example()
         each: Any = {name: np.concatenate([vars(part)[name] for part in parts]) for name in names}
         return replace(parts[0], **each)
 
     def take(self, rows: Array) -> "Answers":
         """Keep some of the examples."""
-        each = {name: a[rows] for name, a in vars(self).items() if np.ndim(a) and len(a)}
+        each = {name: a[rows] for name, a in self._by_example().items() if len(a)}
         return replace(self, **each)
+
+    def _by_example(self) -> dict[str, Any]:
+        """Give the fields that hold something for each example."""
+        return {name: a for name, a in vars(self).items() if np.ndim(a) and name != "labels"}
 
     def of_positive(self) -> tuple[Array, Array]:
         """Give which examples are of the positive class, and each one's probability of that."""
@@ -266,7 +273,10 @@ _TABLE = (
     Metric("r2", REGRESSION, 1, ".4f", whole=_r2, influence=_r2_influence),
     COST,
 )
-METRICS = {metric.name: metric for metric in _TABLE}
+METRICS = Registry[Metric]("metric")
+for _metric in _TABLE:
+    METRICS.add(_metric.name, _metric)
+METRICS.open_to_users()
 OF_TWO = ("average_precision", "recall", "precision")
 """The metrics that need exactly two classes."""
 

@@ -150,8 +150,14 @@ class Classification(Stored):
 
     def answers(self, z: Array, output: str, Y: Array, Y_train: Array) -> Answers:
         """What logits z say, beside the targets Y. The training targets give the baseline."""
-        commonest, p = Y_train.sum(axis=0).argmax(), self.probabilities(z, output)
-        return Answers(Y.argmax(axis=1), self.decide(z, output), commonest, p, self.positive)
+        return Answers(
+            actual=Y.argmax(axis=1),
+            predicted=self.decide(z, output),
+            baseline=Y_train.sum(axis=0).argmax(),
+            probabilities=self.probabilities(z, output),
+            positive=self.positive,
+            labels=np.array(self.labels),
+        )
 
     def probabilities(self, z: Array, output: str) -> Array:
         p = shares(z.astype(float), output) / (self.factors or 1)
