@@ -1,7 +1,7 @@
 # ruff: noqa: E501 (one mistake to a line)
 import json
 import shutil
-from argparse import Namespace
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,20 @@ from support import thetalab
 
 import thetalab as tl
 from thetalab.checker import cost_mistakes, gradient_mistakes, student
-from thetalab.checker.exercises import EXERCISES
+from thetalab.checker.exercises import FUNCTIONS
 from thetalab.checker.reference import Quantity, explain, made_up, worked
-from thetalab.cli.check import check as main
+from thetalab.cli import check as command
 
 ANSWERS = Path(__file__).with_name("answers")
-NETWORK = EXERCISES["nnCostFunction"].cases
-PY, M = "vectorised.py", "nnCostFunction.m"
+NETWORK = FUNCTIONS["nnCostFunction"].cases
+PY = "vectorised.py"
+M = "nnCostFunction.m"
+
+
+def main(path, timeout=20):
+    parser = ArgumentParser()
+    command.check_arguments(parser)
+    return command.check(parser.parse_args([str(path), f"--timeout={timeout}"]))
 
 
 @pytest.fixture
@@ -35,7 +42,7 @@ def check(capsys, tmp_path):
         shutil.copy(ANSWERS / "sigmoid.m", tmp_path)
         (path := tmp_path / (saved_as or name)).write_text(text, encoding)
         try:
-            return main(Namespace(file=path, timeout=timeout, out=None)), capsys.readouterr().out
+            return main(path, timeout), capsys.readouterr().out
         except tl.InputError as error:
             return 2, str(error)
 
@@ -44,7 +51,7 @@ def check(capsys, tmp_path):
 
 def test_the_working_is_thetalabs_own_cost_and_gradient():
     for sizes in NETWORK:
-        thetas, X, y = made_up(*sizes[:4])
+        thetas, X, y = made_up(sizes)
         layers = (sizes.n, sizes.hidden, sizes.K)
         f = tl.Objective(X, np.eye(sizes.K)[y], layers, sizes.l2, dtype="float64")
         cost, gradient = f(tl.unroll(thetas))
@@ -248,10 +255,10 @@ def test_a_notebooks_magics_are_skipped_and_its_python_is_not(tmp_path):
     ]
     notebook = {"cells": [{"cell_type": "code", "source": cell} for cell in cells]}
     (tmp_path / "ex4.ipynb").write_text(json.dumps(notebook))
-    assert main(Namespace(file=tmp_path / "ex4.ipynb", timeout=20, out=None)) == 0
+    assert main(tmp_path / "ex4.ipynb") == 0
 
 
 def test_a_missing_octave_gets_a_message(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(tl.InputError, match="needs GNU Octave"):
-        main(Namespace(file=ANSWERS / M, timeout=10, out=None))
+        main(ANSWERS / M)

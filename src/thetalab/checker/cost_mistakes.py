@@ -39,12 +39,17 @@ DIVISORS: dict[str, Step] = {
 
 
 def table(**steps: dict[str, list[Step]]) -> list[Mistake]:
-    rows = [(step, says, ways) for step in steps for says, ways in steps[step].items()]
-    return [Mistake(step, says, how) for step, says, ways in rows for how in ways]
+    """Return a Mistake for each wrong way to do each step."""
+    return [
+        Mistake(step, says, how)
+        for step in steps
+        for says, ways in steps[step].items()
+        for how in ways
+    ]
 
 
 def averaging(step: str, total: Step) -> list[Mistake]:
-    """Wrong ways to turn a sum over the examples into a mean."""
+    """Return the wrong ways to turn a sum over the examples into a mean."""
     return [Mistake(step, says, partial(_over, total, by)) for says, by in DIVISORS.items()]
 
 
@@ -53,14 +58,17 @@ def _over(total: Step, divisor: Step, w: Any) -> Any:
 
 
 def other_order(theta: Array, given: Any, taken: Any) -> Array:
+    """Return theta unrolled in one order, and rolled up again in another."""
     return theta.ravel(given).reshape(theta.shape, order=taken)
 
 
 def without_corner(theta: Array) -> Array:
+    """Return theta with its first element set to 0."""
     return theta * (np.arange(theta.size) > 0).reshape(theta.shape)
 
 
 def _rolled_early(w: Any, order: Any, early: int) -> list[Array]:
+    """Return the weights as they come out if Theta2 is read from too early in the vector."""
     first, second = w.given
     flat = np.concatenate([first.ravel(order), second.ravel(order)])
     return [first, flat[first.size - early :][: second.size].reshape(second.shape, order=order)]

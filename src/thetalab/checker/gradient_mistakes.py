@@ -17,6 +17,7 @@ OTHER_ORDER = (
 
 
 def _swapped(w: Working, order: Literal["F", "C"]) -> Array:
+    """Return this layer's gradient as it is read from a vector that has Theta2's in front."""
     last, first = (Working(w.case, w.made, layer).regularised.ravel(order) for layer in (-1, 0))
     parts = np.split(np.concatenate([last, first]), [first.size])
     return np.asarray(parts[w.layer].reshape(w.theta.shape, order=order))

@@ -1,129 +1,138 @@
-"""A whole class's work: whose each file is, and a mark for each function in it."""
+"""Checking the work of one student or a whole class, and giving each function a mark."""
 
 import re
-import zipfile
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from joblib import cpu_count
 
 from thetalab.base.errors import InputError
 from thetalab.base.progress import bar
-from thetalab.checker.exercises import EXERCISES, Section, check_file
+from thetalab.checker.checking import NO_FUNCTIONS, Section, check_file, overall
+from thetalab.checker.exercises import EXERCISES, FUNCTIONS, plain_name
+from thetalab.checker.judgement import Judgement
+from thetalab.checker.submissions import (
+    EXERCISE_NAME,
+    functions_in,
+    solutions_in,
+    students_in,
+    unpacked,
+)
 
-SUFFIXES = (".py", ".ipynb", ".m")
-MAX_UNPACKED = 500 << 20  # bytes of code, and of zips within, in one zip
-_DEFINITION = re.compile(rb'(?m)(?:^|")[ \t]*(?:def\s+|function\s*(?:[^=(\n]*=[\s.]*)?)(\w+)\s*\(')
-_EXERCISE = re.compile(r"(?i).*(?<![a-z])(ex|exercise|week|assignment|hw|homework|lab)[ _-]?\d+\W*")
+Work = dict[str, list[Section]]
+"""The sections on each of one student's files. Those on missing functions are under ""."""
+
+MISSING = Judgement("missing", ("It is missing: none of the files defines it.",))
 
 
 class Mark(NamedTuple):
+    """The verdict on one of a student's functions: a row of the marks file."""
+
     student: str
     file: str
     function: str
     verdict: str
-    mistakes: tuple[str, ...] = ()
+    mistakes: list[str]
 
 
-def mark_all(path: Path, seconds: float) -> list[Mark]:
-    """`path` is a student's file, folder or zip, or a class's folder or zip of those."""
+def check_class(path: Path, seconds: float, expected: Collection[str] | None) -> dict[str, Work]:
+    """Check a student's file, folder or zip, or a class's folder or zip of those, by student.
+
+    `expected` names the exercises or functions that each student owes. If it is None, a student
+    owes all of each exercise that they have begun.
+    """
+    works: dict[str, Work] = {}
+    running = []
     with TemporaryDirectory() as scratch, bar("Files") as show:
-        work, marks = [], []
-        for student, place in _students(path, Path(scratch)):
-            try:
-                folder = _unpacked(place, Path(scratch))
-                if not (files := _solutions(folder)):
-                    raise InputError("it has none of the course's functions")
-                home = folder if folder.is_dir() else folder.parent
-                work += [(student, file, home) for file in files]
-            except InputError as error:
-                marks.append(Mark(student, place.name, "", "cannot run", (str(error),)))
-        if not work:
-            raise InputError(f"{path} has none of the course's functions: {', '.join(EXERCISES)}")
         pool = ThreadPoolExecutor(cpu_count())
         try:
-            results = pool.map(partial(_marks, seconds), *zip(*work, strict=True))
-            for done, found in enumerate(results, start=1):
-                marks += found
-                show(done, len(work), found[0].student)
+            for student, place in students_in(path, Path(scratch)):
+                work = works.setdefault(student, {})
+                try:
+                    for name, file in _files(unpacked(place, Path(scratch))).items():
+                        running.append((work, name, pool.submit(_check, file, seconds)))
+                except InputError as error:
+                    work[place.name] = [_cannot_run("", error)]
+            if not running:
+                raise InputError(f"{path} {NO_FUNCTIONS}")
+            for done, (work, name, future) in enumerate(running, start=1):
+                work[name] = future.result()
+                show(done, len(running), name)
         finally:
             pool.shutdown(cancel_futures=True)
-    return sorted(marks, key=lambda mark: mark.student.casefold())
+    for work in works.values():
+        _set_aside_copies(work)
+        work[""] = [Section(name, {"": MISSING}, name) for name in _missing(work, expected)]
+    return {student: works[student] for student in sorted(works, key=str.casefold)}
 
 
-def _students(path: Path, scratch: Path) -> Iterator[tuple[str, Path]]:
-    """Two files with one function, or subfolders not named after exercises, make it a class."""
-    folder = _unpacked(path, scratch)
-    entries = [p for p in sorted(folder.glob("[!.]*")) if not p.name.startswith("__")]
-    loose = [p for p in entries if p.is_file() and _functions(p)]
-    packed = [p for p in entries if p.is_dir() or p.suffix.lower() == ".zip"]
-    others = [p for p in packed if not _EXERCISE.fullmatch(p.stem)]
-    has_others = any(p.is_file() or _solutions(p) for p in others)
-    repeats = max(Counter(name for file in loose for name in _functions(file)).values(), default=0)
-    are_parts = (len(loose) > 1 and repeats == 1) or any(p.stem in EXERCISES for p in loose)
-    if are_parts or not (has_others or repeats > 1 or sum(map(Path.is_file, packed)) > 1):
-        yield path.resolve().name if path.is_dir() else path.stem, folder
-    else:
-        yield from ((p.name if p.is_dir() else p.stem, p) for p in sorted([*packed, *loose]))
+def _files(place: Path) -> dict[str, Path]:
+    """Return a student's solution files, by their names within the student's folder."""
+    home = place if place.is_dir() else place.parent
+    files = {file.relative_to(home).as_posix(): file for file in solutions_in(place)}
+    if not files:
+        raise InputError("It has none of the course's functions.")
+    return files
 
 
-def _unpacked(path: Path, scratch: Path) -> Path:
-    """A course site may also give each student a folder with a zip in it."""
-    if path.is_dir() and len(inner := list(path.glob("*.zip"))) == 1 and not _solutions(path):
-        path = inner[0]
-    if path.suffix.lower() != ".zip" or path.is_dir():
-        return path
-    folder = Path(mkdtemp(dir=scratch))
+def _check(file: Path, seconds: float) -> list[Section]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            wanted = (*SUFFIXES, ".zip")
-            kept = [each for each in archive.infolist() if each.filename.lower().endswith(wanted)]
-            if sum(member.file_size for member in kept) > MAX_UNPACKED:
-                raise ValueError(f"it unpacks to more than {MAX_UNPACKED >> 20} MiB")
-            archive.extractall(folder, kept)
-    except Exception as error:  # damage shows as any of a dozen errors of zipfile's and zlib's
-        raise InputError(f"{path.name} cannot be unpacked: {error}") from None
-    only = [child for child in folder.iterdir() if not child.name.startswith("__")]
-    return only[0] if len(only) == 1 and only[0].is_dir() else folder
-
-
-def _solutions(path: Path) -> list[Path]:
-    inner = (p.relative_to(path) for p in sorted(path.rglob("*")))
-    shown = [path / p for p in inner if not any(part.startswith((".", "__")) for part in p.parts)]
-    return list(filter(_functions, shown if path.is_dir() else [path]))
-
-
-def _functions(path: Path) -> list[str]:
-    """Those of the course's that the file seems to define. It may not even parse."""
-    if path.suffix.lower() not in SUFFIXES or not path.is_file():
-        return []
-    names = [path.stem, *map(bytes.decode, _DEFINITION.findall(path.read_bytes()))]
-    keys = {name.replace("_", "").lower() for name in names}
-    return [name for name in EXERCISES if name.lower() in keys]
-
-
-def _marks(seconds: float, student: str, file: Path, folder: Path) -> list[Mark]:
-    name = file.relative_to(folder).as_posix()
-    try:
-        sections = list(check_file(file, seconds))
+        return list(check_file(file, seconds))
     except InputError as error:
-        return [Mark(student, name, each, "cannot run", (str(error),)) for each in _functions(file)]
-    causes = [f"{s.title}: {said}" for s in sections if not s.function for said in _mistakes(s)]
-    marks = []
-    for section in (section for section in sections if section.function):
-        verdicts = {finding.verdict for finding in section.findings.values()}
-        cannot_run = "cannot be run" in verdicts and "wrong" not in verdicts
-        verdict = "right" if verdicts == {"right"} else "cannot run" if cannot_run else "wrong"
-        mistakes = () if verdict == "right" else (*causes, *_mistakes(section))
-        marks.append(Mark(student, name, section.function, verdict, mistakes))
-    return marks
+        return [_cannot_run(name, error) for name in functions_in(file)]
+
+
+def _cannot_run(function: str, error: InputError) -> Section:
+    return Section(function, {"": Judgement("cannot be run", (str(error),))}, function)
+
+
+def _set_aside_copies(work: Work) -> None:
+    """Where several files define a function, leave it unmarked in all but the likeliest home."""
+    defined = {file: [each.function for each in work[file] if each.function] for file in work}
+
+    def claim(file: str, function: str) -> tuple[int, ...]:
+        stem = Path(file).stem
+        return (
+            not re.search(r"(?i)ex(ercise)?[ _-]?2", file),  # which has another `predict`
+            plain_name(stem) == function.lower(),
+            bool(EXERCISE_NAME.fullmatch(stem)),
+            len(defined[file]),
+        )
+
+    for file, sections in work.items():
+        for i, (title, _, function) in enumerate(sections):
+            for rival in work:
+                if function in defined[rival] and claim(rival, function) > claim(file, function):
+                    sections[i] = Section(
+                        f"Note: {title} is not marked here, as {rival} has it.", {}
+                    )
+
+
+def _missing(work: Work, expected: Collection[str] | None) -> list[str]:
+    """Return the functions that the student owes, and that none of their files defines."""
+    found = {section.function for sections in work.values() for section in sections}
+    if expected is None:
+        written = found - {"predict"}  # exercise 4 hands that one out
+        expected = [name for name in EXERCISES if written.intersection(EXERCISES[name])]
+    owed = {function for name in expected for function in EXERCISES.get(name, [name])}
+    return [function for function in FUNCTIONS if function in owed - found]
+
+
+def marks_of(student: str, work: Work) -> Iterator[Mark]:
+    """Yield a mark for each function. A wrong one's mistakes start with those of its helpers."""
+    for file, sections in work.items():
+        helpers = (section for section in sections if section.function is None)
+        causes = [f"{each.title}: {mistake}" for each in helpers for mistake in _mistakes(each)]
+        for section in sections:
+            if section.function is not None:
+                verdict = overall([section])
+                mistakes = [] if verdict == "right" else causes + _mistakes(section)
+                yield Mark(student, file, section.function, verdict, mistakes)
 
 
 def _mistakes(section: Section) -> list[str]:
-    faults = (finding for finding in section.findings.values() if finding.verdict != "waiting")
-    return list(dict.fromkeys(said for finding in faults for said in finding.mistakes))
+    faults = (each for each in section.judgements.values() if each.verdict != "waiting")
+    return list(dict.fromkeys(mistake for fault in faults for mistake in fault.mistakes))

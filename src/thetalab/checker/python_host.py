@@ -8,16 +8,20 @@ import builtins
 import inspect
 import json
 import os
+import pickle
 import re
 import runpy
+import stat
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import deepcopy
 from importlib.util import decode_source, find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,7 +30,7 @@ DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 
 def statements(path: Path) -> list[tuple[str, ast.stmt]]:
-    """The top-level statements of a file or a notebook, each with the name of its place."""
+    """Return the top-level statements of a file or a notebook, each after its place's name."""
     if path.suffix.lower() != ".ipynb":
         return [(str(path), n) for n in ast.parse(decode_source(path.read_bytes()), path).body]
     sources = {
@@ -38,7 +42,10 @@ def statements(path: Path) -> list[tuple[str, ast.stmt]]:
 
 
 def cell_statements(source: str, place: str) -> list[ast.stmt]:
-    """Without IPython's %magics and !commands. Python's own lines can start with % and != too."""
+    """Return a notebook cell's statements, without IPython's %magics and !commands.
+
+    The cell is first parsed as it is, because a line of plain Python can start with % or != too.
+    """
     with suppress(SyntaxError):
         return ast.parse(source, place).body
     try:
@@ -50,38 +57,43 @@ def cell_statements(source: str, place: str) -> list[ast.stmt]:
 
 
 def names(nodes: Iterable[ast.AST], context: type) -> set[str]:
+    """Return the variables that the nodes read (ast.Load) or assign to (ast.Store)."""
     walked = (inner for node in nodes for inner in ast.walk(node))
     return {n.id for n in walked if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
 
 
 def script_part(nodes: list[ast.stmt]) -> set[ast.stmt]:
-    """Statements that use the functions or come after them, and that no function needs.
+    """Return the statements that use the functions or follow them, and that no function needs.
 
-    They would train for minutes, open windows and overwrite saved weights.
+    They are skipped, because they would train for minutes, open windows or overwrite files.
     """
     defined = [node for node in nodes if isinstance(node, DEFINITIONS)]
     needed: set[str] = set()
     for body in defined:
         arguments = {n.arg for n in ast.walk(body) if isinstance(n, ast.arg)}
         needed |= names([body], ast.Load) - names([body], ast.Store) - arguments
-    own, tail = {body.name for body in defined}, bool(defined)
+    own = {body.name for body in defined}
+    follows_all = bool(defined)
     script: set[ast.stmt] = set()
     for node in reversed(nodes):
-        tail &= node not in defined
+        follows_all &= node not in defined
         if isinstance(node, (*DEFINITIONS, ast.Import, ast.ImportFrom)):
             continue
         alias = isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda | ast.Name)
         if alias or names([node], ast.Store) & needed:
             needed |= names([node], ast.Load)
-        elif tail or names([node], ast.Load) & own:
+        elif follows_all or names([node], ast.Load) & own:
             script.add(node)
     return script
 
 
 def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
+    """Run the file's definitions in `scope`, and return the first reply."""
     found = statements(path)
     script = script_part([node for _, node in found])
-    skipped, notes, own = False, [], set()
+    skipped = False  # once a statement is left out, later ones may fail for lack of it
+    notes = []
+    own = set()
     for place, node in found:
         if node in script:
             skipped = True
@@ -94,50 +106,56 @@ def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
             elif not skipped or isinstance(error, ImportError | SyntaxError):
                 raise
             skipped = True
-        own |= set() if isinstance(node, DEFINITIONS) else names([node], ast.Store)
+        if not isinstance(node, DEFINITIONS):
+            own |= names([node], ast.Store)
         own |= {inner.name for inner in ast.walk(node) if isinstance(inner, DEFINITIONS)}
     functions = [name for name, value in scope.items() if callable(value)]
     return {"own": [n for n in functions if n in own], "reachable": functions, "notes": notes}
 
 
 def call(request: Path, scope: dict[str, Any]) -> dict[str, Any]:
-    with np.load(request) as stored:
-        function, outputs = scope[stored["name"].item()], stored["outputs"].item()
-        given = [stored[f"arr_{i}"] for i in range(len(stored) - 2)]
+    """Make the call that the checker has asked for, and return the reply."""
+    name, outputs, given = pickle.loads(request.read_bytes())
     request.unlink()
-    arguments = [value.copy() if value.ndim else value.item() for value in given]
+    function = scope[name]
+    arguments = deepcopy(given)
     try:
         inspect.signature(function).bind(*arguments)
     except TypeError:
         return {"error": f"it takes {inspect.signature(function)}", "kind": "arguments"}
     result = function(*arguments)
     several = isinstance(result, tuple) or (outputs > 1 and isinstance(result, list))
-    changed = [i for i, was in enumerate(given) if (was.ravel() != np.ravel(arguments[i])).any()]
+    changed = [i for i, was in enumerate(given) if np.any(np.ravel(was) != np.ravel(arguments[i]))]
     return {"values": [*map(plain, result if several and result else [result])], "changed": changed}
 
 
 def plain(value: Any) -> Any:
-    """Numbers as lists, nothing as null, and anything else by the name of its type."""
+    """Return numbers as lists, None as it is, and anything else as the name of its type."""
     with suppress(TypeError, ValueError):
         return np.asarray(value).astype(float, casting="same_kind").tolist()
     return None if value is None else type(value).__name__
 
 
 def failure(error: BaseException) -> dict[str, Any]:
-    stack, text = places(traceback.extract_tb(error.__traceback__)), str(error)
+    """Return the reply for an exception. Kind "name" means that no other arguments would help."""
+    stack = places(traceback.extract_tb(error.__traceback__))
+    text = str(error)
     if isinstance(error, SyntaxError) and error.lineno:
-        stack, text = [(error.filename, error.lineno)], error.msg
+        stack = [(error.filename, error.lineno)]
+        text = error.msg
     kind = "name" if isinstance(error, NameError | ImportError | EOFError) else "other"
     return {"error": f"{type(error).__name__}: {text}".rstrip(": "), "kind": kind, "stack": stack}
 
 
 def places(frames: traceback.StackSummary) -> list[tuple[Any, Any]]:
+    """Return the file and line of each frame, the deepest first."""
     return [(frame.filename, frame.lineno or 0) for frame in reversed(frames)]
 
 
 def send(path: Path, reply: object) -> None:
-    path.with_suffix(".part").write_text(json.dumps(reply), encoding="ascii")
-    path.with_suffix(".part").replace(path)
+    draft = path.with_suffix(".part")
+    draft.write_text(json.dumps(reply))  # which is ASCII
+    draft.replace(path)
 
 
 def watch(mailbox: Path, parent: int, main: int) -> None:
@@ -149,9 +167,33 @@ def watch(mailbox: Path, parent: int, main: int) -> None:
     os._exit(1)
 
 
+def new_module(name: str, **attributes: Any) -> ModuleType:
+    """Return an empty module that can be imported under this name."""
+    sys.modules[name] = module = ModuleType(name)
+    vars(module).update(attributes)
+    return module
+
+
+def allow_imports(path: Path) -> None:
+    """Let the file import its neighbours as it would in the student's editor.
+
+    A file in ex4/ may import from `sigmoid`, `.sigmoid`, `ex4.sigmoid` or `ex2.sigmoid`.
+    """
+    folder = path.parent.resolve()
+    sys.path.insert(0, str(folder))
+    # Anyone may put files in a sticky folder, such as /tmp, so those are not the student's.
+    sys.path += [str(up) for up in folder.parents[:2] if not up.stat().st_mode & stat.S_ISVTX]
+    new_module("work", __path__=[str(folder.parent)])
+    package = new_module("work.exercise", __path__=[str(folder)])
+    # The script ex4/ex4.py would hide the package ex4, so see which of them the imports mean.
+    dotted = re.compile(rf"(from|import) +{re.escape(folder.name)}\.".encode())
+    if any(dotted.search(file.read_bytes()) for file in [path, *folder.glob("*.py")]):
+        sys.modules.setdefault(folder.name, package)
+
+
 def supply() -> None:
-    """The student's own functions and modules come before these."""
-    ours = type(sys)("supplied")
+    """Provide our versions of common helpers. The student's own take precedence."""
+    ours = ModuleType("supplied")
     vars(ours).update(runpy.run_path(str(Path(__file__).with_name("supplied.py"))))
     vars(builtins).update({name: getattr(ours, name) for name in ours.NAMES})
     for name in ("utils", *ours.NAMES):
@@ -160,17 +202,18 @@ def supply() -> None:
 
 
 def serve(path: Path, mailbox: Path) -> None:
+    """Load the file, and then answer calls until the checker ends this process."""
     watched = mailbox, os.getppid(), threading.get_ident()
     threading.Thread(target=watch, args=watched, daemon=True).start()
-    sys.argv, sys.path[:0] = [str(path)], [str(path.parent)]
+    sys.argv = [str(path)]
+    allow_imports(path)
     supply()
-    sys.modules["student"] = module = type(sys)("student")  # dataclasses look their module up
-    module.__file__ = str(path)
+    scope = vars(new_module("student", __file__=str(path), __package__="work.exercise"))
     for number in range(sys.maxsize):
         while number and not (mailbox / "call").exists():
             time.sleep(0.002)
         try:
-            reply = call(mailbox / "call", vars(module)) if number else load(path, vars(module))
+            reply = call(mailbox / "call", scope) if number else load(path, scope)
         except BaseException as error:  # sys.exit() too
             reply = failure(error)
         send(mailbox / "reply", reply)

@@ -24,8 +24,9 @@ class Case(NamedTuple):
 
 
 @lru_cache
-def made_up(m: int, n: int, hidden: int, K: int) -> tuple[list[Array], Array, Array]:
-    """Weights, X, and labels that count from 0."""
+def made_up(case: Case) -> tuple[list[Array], Array, Array]:
+    """Return random weights, X, and labels that count from 0. They depend only on the sizes."""
+    m, n, hidden, K, _ = case
     rng = np.random.default_rng(m)
     shapes = [(hidden, n + 1), (K, hidden + 1)] if hidden else [(K, n + 1)]
     # No weight is near zero, where a mistake with it would not show.
@@ -34,18 +35,22 @@ def made_up(m: int, n: int, hidden: int, K: int) -> tuple[list[Array], Array, Ar
 
 
 def g(z: Array) -> Array:
+    """Return the sigmoid of z."""
     return np.asarray(1 / (1 + np.exp(-z)))
 
 
 def slope(z: Array) -> Array:
-    return np.asarray(g(z) * (1 - g(z)))
+    """Return the sigmoid's gradient at z."""
+    return g(z) * (1 - g(z))
 
 
 def with_ones(A: Array) -> Array:
-    return np.column_stack([np.ones(len(A)), A])
+    """Return A with a column of ones in front."""
+    return np.insert(A, 0, 1, axis=1)
 
 
 Step = Callable[[Any], Any]
+# Each step is worked out from a `Working`, w, which holds the sizes, the data and the other steps.
 # `layer` is the Θ whose gradient is wanted: 0 for Theta1, and -1 for the last.
 STEPS: dict[str, Step] = {
     "g": lambda w: g,
@@ -91,14 +96,15 @@ class Mistake(NamedTuple):
 
 
 Made = tuple[Mistake, ...]
+"""The mistakes that a student has made."""
 
 
 class Working:
-    """Each attribute is one of STEPS or of the sizes, worked out when it is first asked for."""
+    """The exercise, worked with some mistakes. Each of STEPS is an attribute, computed once."""
 
     def __init__(self, case: Case, made: Made, layer: int) -> None:
         vars(self).update(case._asdict(), case=case, made=made, layer=layer)
-        self.given, self.X, self.y = made_up(*case[:4])
+        self.given, self.X, self.y = made_up(case)
         self._steps = STEPS | {mistake.step: mistake.how for mistake in made}
 
     def __getattr__(self, step: str) -> Any:
@@ -116,7 +122,7 @@ class Quantity(NamedTuple):
 
 @lru_cache(maxsize=50_000)
 def worked(quantity: Quantity, case: Case, made: Made = ()) -> Array:
-    """NaN where those mistakes would crash."""
+    """Return the quantity as those mistakes would make it, or NaN if they would crash."""
 
     def at(l2: float) -> Array:
         working = Working(case._replace(l2=l2), made, quantity.layer)
@@ -129,16 +135,20 @@ def worked(quantity: Quantity, case: Case, made: Made = ()) -> Array:
         return np.array(np.nan)
 
 
-def agree(seen: Array, expected: Array) -> bool:
+def agree(seen: Array, expected: Array, tolerance: float = TOLERANCE) -> bool:
+    """Return whether they are equal, to within a fraction of the largest expected number."""
     if seen.shape != expected.shape:
         return False
-    return bool(abs(seen - expected).max() <= TOLERANCE * abs(expected).max() + 1e-12 < np.inf)
+    return bool(abs(seen - expected).max() <= tolerance * abs(expected).max() + 1e-12 < np.inf)
 
 
 def explain(
     quantity: Quantity, seen: dict[Case, Array], known: Sequence[Mistake], earlier: Made = ()
 ) -> Made | None:
-    """The fewest mistakes that, with the `earlier` ones, give what was seen in every case."""
+    """Return the fewest mistakes that, with the `earlier` ones, give what was seen in every case.
+
+    The result is empty if no more mistakes are needed, and None if the known ones do not suffice.
+    """
     for made in _candidates(quantity, next(iter(seen)), known, earlier):
         if all(agree(seen[case], worked(quantity, case, earlier + made)) for case in seen):
             return made
@@ -148,11 +158,12 @@ def explain(
 def _candidates(
     quantity: Quantity, case: Case, known: Sequence[Mistake], earlier: Made
 ) -> Iterator[Made]:
+    """Yield no mistake, then each one that would show in this case, and then each pair of those."""
     yield ()
     usual = worked(quantity, case, earlier)
     values = ((mistake, worked(quantity, case, (*earlier, mistake))) for mistake in known)
     telling = [m for m, value in values if np.isfinite(value).all() and not agree(value, usual)]
-    yield from ((mistake,) for mistake in telling)
+    yield from combinations(telling, 1)
     # A prediction is a few bits, which some pair of mistakes could match by chance.
     if case.m * case.n <= PAIRS_UP_TO and quantity.step != "prediction":
         yield from ((a, b) for a, b in combinations(telling, 2) if a.step != b.step)

@@ -7,6 +7,7 @@ mailbox folder with a `reply`.
 import codecs
 import json
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -22,6 +23,7 @@ import psutil
 
 from thetalab.base.errors import InputError, naming
 
+SUFFIXES = (".py", ".ipynb", ".m")
 STARTING = 3  # times a call's limit: the first import of SciPy or matplotlib is slow
 MAX_MEMORY = 2 << 30  # bytes. An endless loop that appends must not freeze the laptop
 FIRST_FUNCTION = re.compile(rb"(?ms)^\s*[%#]\{\s*$.*?^\s*[%#]\}|^[ \t]*(?:1;\s*)?(function\b)")
@@ -32,22 +34,30 @@ class Crash(Exception):
 
     def __init__(self, message: str, kind: str = "other", line: int = 0) -> None:
         super().__init__(message)
-        self.kind, self.line = kind, line
+        self.kind = kind
+        self.line = line
 
 
 class Student:
-    """A Python file or notebook. `own` names its functions; `reachable` adds its neighbours'."""
+    """A student's Python file or notebook, loaded and ready for calls.
+
+    `own` names the functions that the file defines, and `reachable` also those that it imports.
+    `notes` describes the lines that failed to load without stopping the check.
+    """
 
     has_flat_vectors = True
 
     def __init__(self, path: Path, seconds: float) -> None:
-        self.path, self.seconds = path.absolute(), seconds
+        self.path = path.absolute()
+        self.seconds = seconds
         self.changed: set[int] = set()
-        """The arguments that calls have written to."""
+        """The positions of the arguments that calls have written to."""
         self._start()
 
     def _start(self) -> None:
-        self._mailbox, self._process = Path(mkdtemp(prefix="thetalab-check-")), None
+        """Start the process, and wait until it has loaded the file."""
+        self._mailbox = Path(mkdtemp(prefix="thetalab-check-"))
+        self._process = None
         env = os.environ | {"MPLBACKEND": "Agg", "PYTHONBREAKPOINT": "0"}
         nowhere = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
         try:
@@ -58,10 +68,12 @@ class Student:
             if isinstance(error, Crash):
                 raise InputError(f"{self.path.name} cannot be run. {error}") from None
             raise
-        self.own, self.reachable = reply["own"], reply["reachable"]
+        self.own = reply["own"]
+        self.reachable = reply["reachable"]
         self.notes = [str(self._crash(note)) for note in reply.get("notes", [])]
 
     def close(self) -> None:
+        """End the process and all that it started, and delete the mailbox."""
         if process := self._process:
             with suppress(psutil.Error):  # on Windows, Python and Octave start through launchers
                 for member in [*process.children(recursive=True), process]:
@@ -71,12 +83,15 @@ class Student:
         shutil.rmtree(self._mailbox, ignore_errors=True)
 
     def call(self, name: str, outputs: int, *arguments: Any) -> list[Any]:
-        """What it returns: lists of numbers, None for nothing, or the name of some other type."""
+        """Call the function `name`, and return its outputs, or raise a Crash.
+
+        An output is nested lists of numbers, None for nothing, or the name of some other type.
+        """
         if self._process is None:
             self._start()
-        with (self._mailbox / "writing").open("wb") as file:
-            self._write(file, name, outputs, arguments)
-        (self._mailbox / "writing").replace(self._mailbox / "call")
+        draft = self._mailbox / "writing"
+        self._write(draft, name, outputs, arguments)
+        draft.replace(self._mailbox / "call")
         reply = self._await(self.seconds)
         self.changed.update(reply.get("changed", []))
         return list(reply["values"])
@@ -85,18 +100,23 @@ class Student:
         host = Path(__file__).with_name("python_host.py")
         return [sys.executable, "-B", "-P", host, self.path, self._mailbox]
 
-    def _write(self, file: Any, name: str, outputs: int, arguments: tuple[Any, ...]) -> None:
-        np.savez(file, *arguments, name=name, outputs=outputs)
+    def _write(self, file: Path, name: str, outputs: int, arguments: tuple[Any, ...]) -> None:
+        file.write_bytes(pickle.dumps((name, outputs, arguments)))
 
     def _await(self, seconds: float) -> Any:
-        process, path, deadline = self._process, self._mailbox / "reply", time.monotonic() + seconds
+        """Return the next reply, or raise a Crash if it is an error or does not come in time."""
+        process = self._process
+        path = self._mailbox / "reply"
+        deadline = time.monotonic() + seconds
         while process and not path.exists():
             if process.poll() is not None and not path.exists():
                 raise self._ended("It ended the program: look for exit or quit.")
-            advice = "Look for an endless loop, or give it longer with --timeout."
             if time.monotonic() > deadline:
                 self.seconds = min(self.seconds, max(3, self.seconds / 2))  # others may loop too
-                raise self._ended(f"It was still running after {seconds:g} seconds. {advice}")
+                raise self._ended(
+                    f"It was still running after {seconds:g} seconds. "
+                    "Look for an endless loop, or give it longer with --timeout."
+                )
             with suppress(psutil.Error):
                 if process.memory_info().rss > MAX_MEMORY:
                     raise self._ended(f"It took more than {MAX_MEMORY >> 30} GB of memory.")
@@ -108,6 +128,7 @@ class Student:
         return reply
 
     def _ended(self, why: str) -> Crash:
+        """End the process, and return a Crash at the line that it was last seen running."""
         stack = []
         with suppress(OSError):
             stack = json.loads((self._mailbox / "running").read_bytes())
@@ -115,7 +136,7 @@ class Student:
         return self._crash({"error": why, "kind": "fatal", "stack": stack})
 
     def _crash(self, reply: dict[str, Any]) -> Crash:
-        """At the deepest line that is the student's: in the file, or in a neighbour of it."""
+        """Return a Crash that quotes the deepest line in the student's file or its neighbours."""
         for name, line in reply.get("stack", []):
             file = self.path if Path(name).stem.startswith("thetalab_") else Path(name)
             if line > 0 and file.parent.resolve() == self.path.parent.resolve():
@@ -128,10 +149,11 @@ class Student:
 
 
 class OctaveStudent(Student):
-    """Octave shows only a file's first function to its callers, and runs a script's commands.
+    """A student's Octave or MATLAB file, loaded and ready for calls.
 
-    So its functions are copied, without any commands before them, behind a first function that
-    hands them all out. There are two copies: a file must close them all with `end`, or none.
+    Octave shows only a file's first function to its callers, and runs a script's commands. So the
+    functions are copied, without any commands before them, behind a first function that hands them
+    all out. There are two copies, because a file must close all its functions with `end`, or none.
     """
 
     has_flat_vectors = False
@@ -153,16 +175,17 @@ class OctaveStudent(Student):
         host = Path(__file__).with_name("octave_host.m")
         return [octave, "-qfH", "--no-window-system", host, self._mailbox, *names]
 
-    def _write(self, file: Any, name: str, outputs: int, arguments: tuple[Any, ...]) -> None:
+    def _write(self, file: Path, name: str, outputs: int, arguments: tuple[Any, ...]) -> None:
         from scipy.io import savemat
 
         # As floats, because Octave's integers would round every result.
         given = {f"given{i}": np.asarray(value, float) for i, value in enumerate(arguments)}
-        savemat(file, {"name": name, "outputs": float(outputs), "given": given})
+        savemat(file, {"name": name, "outputs": float(outputs), "given": given}, appendmat=False)
 
 
 def student_for(path: Path, seconds: float) -> closing[Student]:
-    if path.suffix.lower() not in (".py", ".ipynb", ".m"):
+    """Load a file. `seconds` is the time limit for each call."""
+    if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: name a folder, or a file that ends in .py, .ipynb or .m")
     with naming(path):
         path.open("rb").close()

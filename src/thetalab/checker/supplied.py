@@ -22,7 +22,7 @@ def linearRegCostFunction(X: Any, y: Any, theta: Any, lambda_: float = 0.0) -> t
 
 
 def trainLinearReg(*arguments: Any, lambda_: float = 0.0, maxiter: int = 0) -> Any:
-    """Of X, y and λ. The best-known Python edition passes the cost function first."""
+    """Return the theta that fits X, y and λ. One Python edition passes the cost function first."""
     X, y, l2, *_ = *arguments[callable(arguments[0]) :], lambda_
     shrink = np.sqrt(l2) * np.eye(X.shape[1])[1:]
     return np.linalg.pinv(np.vstack([X, shrink])) @ np.append(y, np.zeros(len(shrink)))

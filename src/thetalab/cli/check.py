@@ -1,100 +1,154 @@
-"""thetalab check"""
+"""`thetalab check`: its arguments, and how its results are shown and written."""
 
 import re
+import textwrap
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from thetalab.base.errors import InputError
 from thetalab.base.files import csv_text, write_text
 from thetalab.base.ownership import output_file
 from thetalab.base.progress import printable
-from thetalab.checker.exercises import EXERCISES, check_file
-from thetalab.checker.judges import Finding, Verdict
-from thetalab.checker.marking import Mark, mark_all
+from thetalab.checker.checking import Section, check_file, overall
+from thetalab.checker.exercises import EXERCISES, FUNCTIONS
+from thetalab.checker.marking import Mark, Work, check_class, marks_of
 from thetalab.cli.console import FORCE, print_table, say
 from thetalab.report.tables import Cell, Table
 
 EPILOG = """It runs FILE, with all your permissions: check only code that you trust.
 The exit status is 0 if it is right, 1 if it is wrong, and 2 if it cannot be run.
-For a folder, it is 0 if all is right, and otherwise 1."""
-COMMONEST = 10
-_PLACE = re.compile(r"^(In .*?|\S+, line \d+): ")
-LOOKS: dict[Verdict, tuple[str, str]] = {
+For a folder, it is 0 if every function is there and right, and otherwise 1."""
+HEADER = ("student", "file", "function", "verdict", "mistake")
+COMMONEST = 10  # mistakes are listed for a class
+UNWRAPPED = 1000  # columns, for a pipe or a file
+INDENT = "      "
+PLACE = re.compile(r"^(In .*?|\S+, line \d+): ")  # what may come before a mistake's own words
+LOOKS = {
     "right": ("✓", "green"),
-    "wrong": ("✗", "bold red"),
     "not written yet": ("·", "yellow"),
     "waiting": ("·", "dim"),
-    "cannot be run": ("✗", "bold red"),
 }
+FAULTY = ("✗", "bold red")
 
 
 def check_arguments(parser: ArgumentParser) -> None:
-    parser.epilog, add = EPILOG, parser.add_argument
-    add("file", type=Path, metavar="FILE", help="a .py, .ipynb or .m file; or a folder or zip")
-    add("--timeout", type=float, default=10, metavar="SECONDS", help="for each call")
-    add("--out", type=Path, metavar="FILE.csv", help="write a row for each function")
+    parser.epilog = EPILOG
+    add = parser.add_argument
+    add(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="a .py, .ipynb or .m file; or a student's or a class's folder or zip",
+    )
+    add(
+        "--timeout",
+        type=float,
+        default=10,
+        metavar="SECONDS",
+        help="the time limit for each call (default: 10)",
+    )
+    add(
+        "--expect",
+        action="append",
+        choices=[*EXERCISES, *FUNCTIONS],
+        metavar="NAME",
+        help="ex3, ex4, ex5 or a function that each student must hand in; may be repeated "
+        "(default: all of each exercise that the student has begun)",
+    )
+    add("--out", type=Path, metavar="FILE.csv", help="write a row for each student and function")
+    add("--feedback", type=Path, metavar="DIR", help="write each student's report to DIR/NAME.txt")
     add("--force", action="store_true", help=FORCE)
 
 
 def check(arguments: Namespace) -> int:
+    """Check a file, a student or a class, and return the exit status."""
+    path = arguments.file
+    out = arguments.out
+    feedback = arguments.feedback
     if not arguments.timeout > 0:
         raise InputError("--timeout must be a number of seconds above 0")
-    path, out = arguments.file, arguments.out
-    if not (out or path.is_dir() or path.suffix.lower() == ".zip"):
-        return _check_one(path, arguments.timeout)
+    expected = arguments.expect
+    if not (path.is_dir() or path.suffix.lower() == ".zip"):
+        if not (out or feedback or expected):
+            return _check_one(path, arguments.timeout)
+        expected = expected or []  # one file need not hold a whole exercise
+
     with output_file(out, filter(Path.is_file, [path]), arguments.force) if out else nullcontext():
-        marks = mark_all(path, arguments.timeout)
+        works = check_class(path, arguments.timeout, expected)
+        if feedback and feedback.name in works.get(feedback.name, ()):
+            del works[feedback.name]  # it has no functions, being an earlier run's feedback
+        marks = [mark for student in works for mark in marks_of(student, works[student])]
         if out:
-            rows = ((*mark[:4], " ".join(" ".join(mark.mistakes).split())) for mark in marks)
-            write_text(out, csv_text([(*Mark._fields[:4], "mistake"), *rows]))
+            rows = ((*row, " ".join(" ".join(mistakes).split())) for *row, mistakes in marks)
+            write_text(out, csv_text([HEADER, *rows]))
     _show_class(marks)
+    for student in works if feedback else ():
+        file = feedback / f"{student}.txt"
+        with output_file(file, (), arguments.force):
+            write_text(file, _feedback(works[student]))
     return int(any(mark.verdict != "right" for mark in marks))
 
 
+def _check_one(path: Path, seconds: float) -> int:
+    """Print each function's section as soon as it is judged, and return the exit status."""
+    console = Console(highlight=False, soft_wrap=True)
+    sections = []
+    for section in check_file(path, seconds):
+        sections.append(section)
+        console.print(
+            *_lines(section, console.width if console.is_terminal else UNWRAPPED), sep="\n"
+        )
+    verdict = overall(sections)
+    if verdict == "right":
+        console.print("All right.", style="bold green")
+    return ["right", "wrong", "cannot run"].index(verdict)
+
+
+def _lines(section: Section, width: int = UNWRAPPED) -> Iterator[Text]:
+    """Yield a section's title, and then each step's verdict with its hints below it."""
+    yield Text(printable(section.title), "bold" if section.judgements else "yellow")
+    for step, (verdict, mistakes, details, _) in section.judgements.items():
+        symbol, style = LOOKS.get(verdict, FAULTY)
+        yield Text(f"  {symbol} {step}: {verdict}" if step else f"  {symbol} {verdict}", style)
+        for hint in printable("\n".join([*mistakes, details])).splitlines():
+            yield Text(textwrap.fill(hint, width, initial_indent=INDENT, subsequent_indent=INDENT))
+
+
+def _feedback(work: Work) -> str:
+    """Return what checking each of a student's files would print, and what they have left out."""
+    lines = []
+    for file, sections in work.items():
+        if sections:
+            lines.append(f"== {file or 'Not handed in'} ==")
+            lines += [line.plain for section in sections for line in _lines(section)]
+            lines.append("")
+    return "\n".join(lines)
+
+
 def _show_class(marks: list[Mark]) -> None:
-    functions = [name for name in EXERCISES if any(mark.function == name for mark in marks)]
+    """Print a table of students by function, and the commonest mistakes."""
+    functions = [name for name in FUNCTIONS if any(mark.function == name for mark in marks)]
     students: dict[str, dict[str, str]] = {mark.student: {} for mark in marks}
     for mark in sorted(marks, key=lambda mark: mark.verdict != "right"):  # of two, the worse shows
         students[mark.student][mark.function] = mark.verdict
     rows = [
-        [Cell(student), *(Cell(each.get(name) or each.get("", "–")) for name in functions)]
+        [Cell(student), *(Cell(each.get("") or each.get(name, "–")) for name in functions)]
         for student, each in students.items()
     ]
     print_table(Table(["student", *functions], rows))
-    made = ((m, _PLACE.sub("", said).partition("\n")[0]) for m in marks for said in m.mistakes)
-    once_each = dict.fromkeys((mark.student, mark.function, said) for mark, said in made)
-    counts = Counter(each[1:] for each in once_each)
+
+    made = dict.fromkeys(
+        (mark.student, mark.function or "A submission", PLACE.sub("", mistake).split("\n")[0])
+        for mark in marks
+        for mistake in mark.mistakes
+    )
+    counts = Counter(f"{function}: {mistake}" for _, function, mistake in made)
     say("\nThe commonest mistakes, by how many students made them:" if counts else "\nAll right.")
-    for (function, said), count in counts.most_common(COMMONEST):
-        say(f"{count:5}  {function}{': ' * bool(function)}{said}")
-
-
-def _check_one(path: Path, seconds: float) -> int:
-    console = Console(highlight=False)
-    verdicts = set()
-    for title, findings, _ in check_file(path, seconds):
-        console.print(Text(printable(title), "bold" if findings else "yellow"), soft_wrap=True)
-        for step, finding in findings.items():
-            _show(console, step, finding)
-            verdicts.add(finding.verdict)
-    if verdicts == {"right"}:
-        console.print("All right.", style="bold green")
-        return 0
-    return 2 if "cannot be run" in verdicts and "wrong" not in verdicts else 1
-
-
-def _show(console: Console, step: str, finding: Finding) -> None:
-    mark, style = LOOKS[finding.verdict]
-    heading = f"{step}: {finding.verdict}" if step else finding.verdict
-    console.print(Text(f"  {mark} {heading}", style))
-    for line in map(printable, filter(None, (*finding.mistakes, finding.details))):
-        if console.is_terminal:
-            console.print(Padding(Text(line), (0, 0, 0, 6), expand=False))
-        else:
-            print("      " + line.replace("\n", "\n      "))
+    for mistake, count in counts.most_common(COMMONEST):
+        say(f"{count:5}  {mistake}")

@@ -1,0 +1,138 @@
+"""Finding out how a student's function expects to be called, by trying each way."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import product
+from typing import Any
+
+from thetalab.checker.exercises import Function
+from thetalab.checker.judgement import UNEXPLAINED, Attempt, Conventions, Fault, Judgement
+from thetalab.checker.student import Crash, Student
+
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "column_theta": (False, True),
+    "column_y": (False, True),
+    "first_label": (1, 0),
+    "order": ("F", "C"),
+}
+
+
+def examine(student: Student, name: str, function: Function) -> Attempt:
+    """Judge the student's function `name` under the conventions that suit it best."""
+
+    def attempts(ways: Iterable[Conventions], function: Function) -> list[Attempt]:
+        """Try each way, best result first. One that settles the matter is returned alone."""
+        made = []
+        for using in dict.fromkeys(ways):
+            latest = attempt_with(student, name, function, using)
+            if latest.is_right or _is_hopeless(latest):
+                return [latest]
+            made.append(latest)
+        return sorted(made, key=_badness)
+
+    free = [k for k in function.free if student.has_flat_vectors or not k.startswith("column")]
+    choices = (dict(zip(free, way, strict=True)) for way in product(*(CHOICES[k] for k in free)))
+    tried = attempts([Conventions(function.cases, **choice) for choice in choices], function)
+    best = tried[0]
+    if not _is_unexplained(best) or _is_hopeless(best) or not function.cases:
+        return best
+
+    # It may assume something that is not so. Each assumption is tried on the first step alone,
+    # and only with shapes of vectors that got as far as the best attempt did.
+    shapes = {_shapes(each) for each in tried if _badness(each)[:2] == _badness(best)[:2]}
+    first_step = function._replace(steps=dict([*function.steps.items()][:1]))
+    for mistake, changes in _assumptions(function, crashed=bool(best.crash)):
+        ways = [each.using._replace(**changes) for each in tried if _shapes(each) in shapes]
+        trial = attempts(ways, first_step)[0]
+        if _is_hopeless(trial):
+            break
+        if not _is_unexplained(trial):
+            whole = attempts(ways, function)[0]
+            assumed = Judgement("wrong", (mistake,), "With that allowed for:")
+            whole.judgements = {"arguments": assumed} | whole.judgements
+            return whole
+    return best
+
+
+def attempt_with(student: Student, name: str, function: Function, using: Conventions) -> Attempt:
+    """Judge each step of the student's function, called in one way."""
+    attempt = Attempt(partial(student.call, name, function.outputs), using)
+    student.changed.clear()
+    previous = None
+    for step, judge in function.steps.items():
+        try:
+            judgement = judge(attempt)
+        except Fault as fault:  # which is reported once, even if it spoils the next step too
+            judgement = Judgement("waiting") if fault.judgement == previous else fault.judgement
+        except Crash as crash:
+            message = str(crash)
+            if crash.kind == "arguments":
+                message = f"The course calls it with ({function.arguments}), but {crash}."
+            attempt.crash = crash
+            attempt.judgements[""] = Judgement("cannot be run", (message,))
+            return attempt
+        attempt.judgements[step] = previous = judgement
+    if student.changed:
+        changed = " and ".join(function.arguments.split(", ")[i] for i in sorted(student.changed))
+        attempt.judgements["side effects"] = Judgement(
+            "wrong",
+            (f"It overwrites the caller's {changed}, which spoils the next call.",),
+            "A NumPy slice or reshape is a view: change a copy.",
+        )
+    return attempt
+
+
+def _shapes(attempt: Attempt) -> tuple[bool, bool]:
+    return attempt.using.column_theta, attempt.using.column_y
+
+
+def _is_hopeless(attempt: Attempt) -> bool:
+    """Return whether it crashed in a way that no other convention would mend."""
+    return attempt.crash is not None and attempt.crash.kind != "other"
+
+
+def _is_unexplained(attempt: Attempt) -> bool:
+    """Return whether it crashed, or its first step is wrong in no known way."""
+    first, *_ = attempt.judgements.values()
+    return bool(attempt.crash) or (first.verdict == "wrong" and first.doubt >= UNEXPLAINED)
+
+
+def _badness(attempt: Attempt) -> tuple[Any, ...]:
+    """Return a key that sorts attempts. Of two crashes, the one on the later line got further."""
+    doubts = [judgement.doubt for judgement in attempt.judgements.values()]
+    return bool(attempt.crash), -attempt.crash.line if attempt.crash else 0, sum(doubts), doubts
+
+
+def _assumptions(function: Function, crashed: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield what a function may wrongly take for granted, and how to call it if it does."""
+    usual = function.cases[0]
+
+    def fixed_at(what: str, **sizes: Any) -> tuple[str, dict[str, Any]]:
+        said = f"A size is fixed at {what}, and it fails on others. Take sizes from the arguments."
+        return said, {"cases": (usual._replace(**sizes),)}
+
+    many = max(usual.m, 23)  # so that each of ten classes has examples
+    if usual.K > 1:
+        yield fixed_at("10 classes", K=10, m=many)
+        yield (
+            "It works only if X already has a column of ones. The bias unit is missing: add it.",
+            {"ones_in_X": True},
+        )
+    if {"column_y", "first_label"} <= set(function.free):
+        for first in (2, -1):
+            yield (
+                f"The labels are off by one: it works only if they start at {first}, not 0 or 1.",
+                {"first_label": first},
+            )
+        yield (
+            "It works only if y is already recoded as rows of 0s and 1s. It gets plain labels.",
+            {"recoded_y": True},
+        )
+    if usual.hidden:
+        yield fixed_at("25 hidden units", hidden=25)
+    if crashed:
+        course = {"n": 400, "hidden": usual.hidden and 25, "K": 10 if usual.K > 1 else usual.K}
+        yield fixed_at("400 features", n=400)
+        yield fixed_at("5000 examples", m=5000)
+        yield fixed_at("400 features, 25 hidden units or 10 classes", m=many, **course)
+        yield fixed_at("5000 examples, 400 features or 10 classes", m=5000, **course)

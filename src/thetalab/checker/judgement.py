@@ -1,0 +1,137 @@
+"""What a judge is given and what it returns, and the comparisons that all judges share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+from thetalab.checker.reference import TOLERANCE, Case, Made, agree, with_ones
+from thetalab.checker.student import Crash
+
+Verdict = Literal["right", "wrong", "not written yet", "waiting", "cannot be run", "missing"]
+UNEXPLAINED = 3  # the doubt of numbers that match nothing: more than that of two known mistakes
+NO_MATCH = "The numbers match no mistake that the checker knows."
+
+
+class Judgement(NamedTuple):
+    """The verdict on one step of a function, such as its cost or its gradient."""
+
+    verdict: Verdict
+    mistakes: tuple[str, ...] = ()
+    details: str = ""
+    doubt: int = 0
+    """How many mistakes it takes to explain the numbers. The simplest explanation is believed."""
+
+
+RIGHT = Judgement("right")
+
+
+class Fault(Exception):
+    """Ends the judging of a step with a verdict that is not "right"."""
+
+    def __init__(
+        self, mistake: str, details: str = "", verdict: Verdict = "wrong", doubt: int = UNEXPLAINED
+    ) -> None:
+        self.judgement = Judgement(verdict, (mistake,), details, doubt)
+
+
+class Conventions(NamedTuple):
+    """One way to call a function. The last two fields are never right, but can explain a fault."""
+
+    cases: tuple[Case, ...]
+    column_theta: bool = True
+    column_y: bool = True
+    first_label: int = 1
+    order: Literal["F", "C"] = "F"
+    """Whether matrices are unrolled by columns (F) or by rows (C)."""
+    ones_in_X: bool = False
+    recoded_y: bool = False
+
+    def X(self, X: Array) -> Array:
+        """Return the inputs as the function expects them."""
+        return with_ones(X) if self.ones_in_X else X
+
+    def labels(self, y: Array) -> Array:
+        """Return labels that count from 0 as the function expects them."""
+        return np.eye(y.max() + 1)[y] if self.recoded_y else self.y(y) + self.first_label
+
+    def y(self, y: Array) -> Array:
+        """Return a value for each example, flat or as a column."""
+        return y[:, None] if self.column_y else y
+
+    def theta(self, theta: Array) -> Array:
+        """Return the unrolled weights, flat or as a column."""
+        return theta[:, None] if self.column_theta else theta
+
+
+@dataclass
+class Attempt:
+    """One function, called under one set of conventions, with what has been learnt so far."""
+
+    call: Callable[..., list[Any]]
+    using: Conventions
+    judgements: dict[str, Judgement] = field(default_factory=dict)
+    crash: Crash | None = None
+    answers: dict[Case, list[Any]] = field(default_factory=dict)
+    """What the function returned, so that the later steps need not call it again."""
+    made: dict[int | None, Made] = field(default_factory=dict)
+    """The mistakes found in the cost (under None), and in each layer's gradient."""
+
+    @property
+    def is_right(self) -> bool:
+        return all(judgement == RIGHT for judgement in self.judgements.values())
+
+
+def numbers(value: Any, name: str, shape: tuple[int, ...] = (), hint: str = "") -> Array:
+    """Return a function's result as an array, or raise a Fault that says why it cannot be one.
+
+    It must be finite and, if a `shape` is given, have that shape apart from sides of length 1.
+    """
+    if value is None:
+        raise Fault(f"It returns no {name}.", verdict="not written yet")
+    if isinstance(value, str):
+        raise Fault(f"It returns a {value} where the numbers of {name} should be.")
+    if not np.isfinite(value).all():
+        causes = "Look for a division by 0, or the log of 0 or less, as when a sigmoid is missing."
+        raise Fault(f"There is NaN or Inf in {name}, or a complex number.", causes)
+    seen: Array = np.squeeze(value).astype(float)
+    if shape and seen.shape != np.empty(shape).squeeze().shape:
+        sizes = f"It is {_size(seen.shape)}, not {_size(shape)}."
+        raise Fault(f"The {name} has the wrong shape. {hint}", sizes)
+    return seen
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    return " × ".join(map(str, shape)) or "1"
+
+
+def require_written(seen: Any, mistake: str) -> None:
+    """Raise a Fault if the result is all zeros, which is what the course's blank files return."""
+    if not np.any(seen):
+        raise Fault(mistake, verdict="not written yet")
+
+
+def ratio(seen: Array, expected: Array) -> str:
+    """Return a sentence if every number seen is the same multiple of the expected one."""
+    factor = np.vdot(seen, expected) / np.vdot(expected, expected)
+    is_exact = seen.size > 1 and np.allclose(seen, factor * expected, 1e-6, 1e-12)
+    return f" It is exactly {factor:.6g} times what it should be." if is_exact else ""
+
+
+def compare(
+    seen: Array,
+    right: Array,
+    known: dict[str, Array],
+    details: str = "",
+    tolerance: float = TOLERANCE,
+) -> Judgement:
+    """Judge a result by the right one, and by the result of each known mistake."""
+    if agree(seen, right, tolerance):
+        return RIGHT
+    require_written(seen, "It is 0 everywhere.")
+    for mistake, result in known.items():
+        if agree(seen, result, tolerance):
+            raise Fault(mistake, details, doubt=1)
+    raise Fault(NO_MATCH, (details + ratio(seen, right)).strip())
