@@ -85,7 +85,7 @@ def marks(model: tl.Model, pictures: Iterable[np.ndarray], labels: Iterable[int]
     """For each picture: whether the answer is right, and whether it is flagged as unsure."""
     found = []
     for picture, label in zip(pictures, labels, strict=True):
-        row = picture_row(picture, model.schema, f"a {label}")
+        row = picture_row(picture, model.schema)
         unsure = doubt(model, row, model.predict_proba(row)[0]) is not None
         found.append((model.predict(row)[0] == label, unsure))
     return np.array(found)

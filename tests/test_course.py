@@ -13,7 +13,7 @@ from support import call, fitted, in_process, shared, untracked_run
 
 import thetalab as tl
 from thetalab.data.schema import picture_row
-from thetalab.training.distortions import drawn_digits
+from thetalab.training.synthetic_digits import drawn_digits
 
 needs_octave = pytest.mark.skipif(not shutil.which("octave"), reason="Octave is not installed")
 
@@ -129,7 +129,7 @@ def test_a_few_drawings_join_the_training_rows_and_teach_that_hand():
         Image.fromarray((255 * image.clip(0, 1)).astype(np.uint8)).save(f"drawings/{digit}/{k}.png")
 
     def accuracy(model):
-        rows = [picture_row(np.dstack([image] * 3), model.schema, "") for image in images[40:]]
+        rows = [picture_row(np.dstack([image] * 3), model.schema) for image in images[40:]]
         return np.mean(model.predict(np.vstack(rows)) == digits[40:])
 
     assert accuracy(fitted("data.extra=drawings")) > accuracy(fitted()) + 0.02

@@ -56,6 +56,14 @@ def test_a_picture_is_turned_as_pillow_turns_it(tmp_path, kind, orientation):
     assert np.array_equal((255 * read_image(tmp_path / "seven")).round(), upright)
 
 
+@pytest.mark.parametrize("mode", ["L", "RGBA", "I;16"])
+def test_an_uncompressed_tiff_on_its_side_is_set_upright(tmp_path, mode):
+    upright = drawn(SEVEN)
+    stored = upright.rotate(90, expand=True).convert("L").convert(mode)
+    stored.save(tmp_path / "seven.tif", tiffinfo={ExifTags.Base.Orientation: 6})
+    assert np.array_equal(255 * read_image(tmp_path / "seven.tif"), upright)
+
+
 @pytest.mark.parametrize("tag", [ExifTags.Base.XResolution, ExifTags.Base.ResolutionUnit])
 def test_a_rotated_jpeg_is_read_though_another_tag_is_mistyped(tmp_path, tag):
     entries = struct.pack("<HHIHxx", ExifTags.Base.Orientation, 3, 1, 6)

@@ -10,7 +10,7 @@ import thetalab as tl
 from thetalab.config.overrides import Composer
 from thetalab.config.project import create_project
 from thetalab.config.schema import defaults, flatten, nest
-from thetalab.training.distortions import drawn_digits
+from thetalab.training.synthetic_digits import drawn_digits
 
 EXPERIMENTS = sorted(path.stem for path in (REPO / "conf" / "experiment").glob("*.yaml"))
 

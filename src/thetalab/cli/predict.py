@@ -26,6 +26,7 @@ from thetalab.runs.stored import find_model
 from thetalab.tasks.metrics import METRICS, Answers
 from thetalab.tasks.task import Classification, Regression
 
+NAMED = 5  # unsure pictures that the warning names
 SEEN = 100  # images that --seen draws
 EXAMPLES = """examples:
   thetalab predict results/model.npz seven.png --seen seen.png
@@ -82,6 +83,9 @@ def predict(arguments: Namespace) -> int:
                 continue
             print_csv(chain([] if printed_header else [header], rows))
             printed_header = header
+            for failure in query.failures:
+                say(f"Error: {failure}", sys.stderr)
+                status = 2
             if png:
                 images.append(dense(query.X[:SEEN], "--seen").copy())
         if images:
@@ -115,6 +119,8 @@ def _table(
 ) -> tuple[Row, Iterator[Row]]:
     """Make the header and the rows to print for one file."""
     predicted, confidences = _decide(query, model)
+    if query.are_pictures and model.task.labels:
+        _warn_of_unsure(query, model)
     _print_scores(name, query, model, predicted)
     answers = model.task.spelt(predicted).tolist()
     if arguments.submission:
@@ -166,18 +172,29 @@ def _more_columns(query: Query, model: Model, arguments: Namespace) -> Columns:
 
 
 def _decide(query: Query, model: Model) -> tuple[Array, list[float]]:
-    """Find the encoded answers and, for classes, their probabilities. Warn of unsure pictures."""
+    """Find the encoded answers and, for classes, their probabilities."""
     blocks: list[Array] = []
     confidences: list[float] = []
     for z in model.blocks(query.X):
         blocks.append(model.task.decide(z, model.network.output))
         if model.task.labels:
             probabilities = model.probabilities(z)
-            for i, p in enumerate(probabilities if query.are_pictures else (), len(confidences)):
-                if why := doubt(model, query.X[i : i + 1], p):
-                    log.warning("%s: unsure: %s", query.sources[i], why)
             confidences += probabilities[np.arange(len(z)), blocks[-1]].tolist()
     return np.concatenate(blocks), confidences
+
+
+def _warn_of_unsure(query: Query, model: Model) -> None:
+    """Give one warning, which counts the unsure pictures and names the least sure."""
+    probabilities = model.probabilities(np.concatenate(list(model.blocks(query.X))))
+    unsure = [
+        f"{query.sources[i]}: unsure: {why}"
+        for i in np.argsort(probabilities.max(axis=1))
+        if (why := doubt(model, query.X[i], probabilities[i]))
+    ]
+    if unsure:
+        count = f"{len(unsure):,} of {len(probabilities):,} answers are unsure, starting with:"
+        lines = [count, *unsure[:NAMED]] if len(unsure) > 1 else unsure
+        log.warning("%s", "\n  ".join(lines))
 
 
 def _print_scores(name: str, query: Query, model: Model, predicted: Array) -> None:

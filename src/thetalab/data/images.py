@@ -34,11 +34,15 @@ def read_image(source: Picture) -> Array:
     try:
         image = _upright(_decode(source))
     except DAMAGE as error:
-        name = source if isinstance(source, str | os.PathLike) else "The input"
         reason = UNKNOWN if isinstance(error, UnidentifiedImageError) else error
-        raise InputError(f"{name} cannot be read as a picture: {reason}") from None
+        raise InputError(f"{name_of(source)} cannot be read as a picture: {reason}") from None
     pixels = np.asarray(image, np.float32) / 255
     return _on_paper(pixels) if image.mode == "RGBA" else pixels
+
+
+def name_of(source: Picture) -> str:
+    """Return what messages call a picture."""
+    return str(source) if isinstance(source, str | os.PathLike) else "The input"
 
 
 def _decode(source: Picture) -> Image.Image:

@@ -10,7 +10,7 @@ from thetalab.base.arrays import Array, dense, is_sparse, stacked
 from thetalab.base.errors import InputError
 from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset, as_text, note
-from thetalab.data.images import SUFFIXES, read_image
+from thetalab.data.images import SUFFIXES
 from thetalab.data.schema import Schema, picture_row
 
 EXTRA_SHARE, MAX_WEIGHT = 0.1, 20  # or a few drawings would be lost among thousands of images
@@ -75,7 +75,7 @@ def with_pictures(dataset: Dataset, folder: Path) -> Dataset:
     if not (paths and dataset.image and dataset.y is not None):
         raise InputError("data.extra adds pictures, in a subfolder for each class, to other images")
     schema, m = Schema.of(dataset, dataset.X[:2000]), len(dataset.y)
-    X = np.vstack([picture_row(read_image(path), schema, path) for path in paths])
+    X = np.vstack([picture_row(path, schema) for path in paths])
     y, theirs = _same_spelling(dataset.y, np.array([path.parent.name for path in paths]))
     weight = float(np.clip(EXTRA_SHARE * m / len(paths), 1, MAX_WEIGHT))
     weights = np.ones(m) if dataset.weights is None else dataset.weights

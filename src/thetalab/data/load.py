@@ -124,13 +124,13 @@ def _with_file(dataset: Dataset, name: str, path: Path, options: ReadOptions) ->
     image, columns = dataset.image, dataset.columns
     known = dataset.X.shape[1], dataset.feature_names, dataset.label_column, image
     expected = Schema(*known, 1.0, False, columns, dataset.encoding, dataset.first_index)
+    if path.is_dir():  # its pictures are prepared as a model would prepare them
+        expected = Schema.of(dataset, dataset.X[:2000])
     like = replace(options, expected=expected, task=dataset.task, labels=None, encoding=None)
     if columns:
         weight = next((c.name for c in columns if c.role is Role.weight), None)
         like = replace(like, label_column=None, weight_column=weight, roles={})
     part = read_dataset(path, like)
-    if image and part.image and path.is_dir():
-        part = replace(part, X=image.to_rows(part.image.to_images(part.X)))
     with naming(path):
         return with_part(dataset, part, name)
 

@@ -9,7 +9,17 @@ from thetalab.base.arrays import Array, ImageLayout, Matrix
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Column
 from thetalab.data.dataset import Dataset, restored
-from thetalab.data.images import look_like_mnist, resize, to_pixels, white_level
+from thetalab.data.images import (
+    Picture,
+    look_like_mnist,
+    name_of,
+    read_image,
+    resize,
+    to_pixels,
+    white_level,
+)
+
+BLACK = 0.05  # a picture that is mostly darker than this has a black background
 
 
 @dataclass(frozen=True)
@@ -59,9 +69,10 @@ class Schema:
         return cls(**restored(plain))
 
 
-def picture_row(picture: Array, schema: Schema, name: object) -> Array:
-    """Turn what `read_image` gave into one row of raw features, 1 × n. `name` is for messages."""
-    return image_rows(prepared_image(picture, schema, name)[None], schema)
+def picture_row(source: Picture, schema: Schema) -> Array:
+    """Read a picture as one row of raw features, 1 × n."""
+    image = prepared_image(read_image(source), schema, name_of(source))
+    return image_rows(image[None], schema).astype(np.float32)
 
 
 def prepared_image(picture: Array, schema: Schema, name: object) -> Array:
@@ -73,8 +84,9 @@ def prepared_image(picture: Array, schema: Schema, name: object) -> Array:
     if schema.image is None:
         raise InputError(f"{name} is a picture, but the model was not trained on images")
     image = to_pixels(picture, schema.image) / 255
-    is_comparable = schema.from_pictures or picture.shape[:2] == image.shape
-    if not schema.like_mnist or (is_comparable and look_like_mnist(image[None])):
+    if not schema.like_mnist or (schema.from_pictures and np.median(image) < BLACK):
+        return image
+    if picture.shape[:2] == image.shape and look_like_mnist(image[None]):
         return image
     from thetalab.data.handwriting import normalise_digit  # SciPy is slow to load
 

@@ -17,18 +17,22 @@ from thetalab.base.findings import Finding, log_findings
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
 from thetalab.data.drift import OUT_OF_RANGE, find_drift
-from thetalab.data.images import SUFFIXES, read_image, white_level
+from thetalab.data.formats.folder import pictures_in
+from thetalab.data.images import SUFFIXES, white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema, image_rows, picture_row
 from thetalab.model.encoder import Encoder
+from thetalab.model.pictures import as_pictures
 from thetalab.network.examples import as_matrix
 
 SURE = 0.7  # a higher probability would flag more wrong answers, and with them more right ones
 
 
 def raw_features(X: Any, schema: Schema, force: bool = False) -> Matrix:
-    """Parse and check rows that were given in Python."""
+    """Parse and check rows or pictures that were given in Python."""
+    if pictures := as_pictures(X, schema):
+        return np.vstack([picture_row(picture, schema) for picture in pictures])
     matrix = _parsed(X, schema)
     log_findings(_check(matrix, schema, force))
     return matrix
@@ -107,6 +111,8 @@ class Query:
     cells: dict[str, Array] = field(default_factory=dict)
     """The text of a table's id columns, and of those that the user asked to keep."""
     are_pictures: bool = False
+    failures: Sequence[InputError] = ()
+    """For each picture of a folder that could not be used, the error that names it."""
 
 
 def read_query(
@@ -117,7 +123,7 @@ def read_query(
     if path.is_dir():
         return _folder(path, model)
     if path.suffix.lower() in SUFFIXES:
-        return Query([str(path)], picture_row(read_image(path), schema, path), are_pictures=True)
+        return Query([str(path)], picture_row(path, schema), are_pictures=True)
     task: Any = model.task.kind
     dataset = read_dataset(path, replace(options, expected=schema, task=task))
     with naming(path):
@@ -152,15 +158,31 @@ def _is_mnist_for_the_course(theirs: ImageLayout, ours: ImageLayout) -> bool:
 
 
 def _folder(folder: Path, model: Encoder) -> Query:
-    """Read a folder's pictures. If all lie in subfolders named after classes, those are labels."""
-    paths = [p for p in sorted(folder.rglob("[!.]*")) if p.suffix.lower() in SUFFIXES]
-    if not paths:
-        raise InputError(f"{folder} holds no pictures")
-    names = np.array([path.parent.name for path in paths])
-    classes = model.task.recognise(names) if model.task.labels else np.array([-1])
-    X = np.vstack([picture_row(read_image(path), model.schema, path) for path in paths])
-    y = classes if classes.min() >= 0 else None
-    return Query(list(map(str, paths)), X, y, are_pictures=True)
+    """Read a folder's pictures. A subfolder that is named after a class labels those in it."""
+    rows: dict[Path, Array] = {}
+    failures: list[InputError] = []
+    for path in pictures_in(folder):
+        try:
+            rows[path] = picture_row(path, model.schema)
+        except InputError as error:
+            failures.append(error)
+    if not rows:
+        raise failures[0] if failures else InputError(f"{folder} holds no pictures")
+    classes = np.array([_class_of(path, folder, model) for path in rows])
+    return Query(
+        sources=list(map(str, rows)),
+        X=np.vstack(list(rows.values())),
+        y=classes if classes.max() >= 0 else None,
+        are_pictures=True,
+        failures=failures,
+    )
+
+
+def _class_of(picture: Path, folder: Path, model: Encoder) -> int:
+    """Return the class that the outermost of a picture's subfolders names, or -1 if none does."""
+    names = picture.parent.relative_to(folder).parts or [folder.name]
+    classes = model.task.recognise(np.array(names)) if model.task.labels else []
+    return next((int(found) for found in classes if found >= 0), -1)
 
 
 def doubt(model: Encoder, row: Array, probabilities: Array) -> str | None:

@@ -16,7 +16,7 @@ from thetalab.features import Step
 from thetalab.network.examples import as_matrix
 from thetalab.network.objective import Network
 from thetalab.tasks.task import Classification, Regression, Task
-from thetalab.training.distortions import drawn_digits
+from thetalab.training.synthetic_digits import drawn_digits
 
 COURSE_ORDER, RISING = tuple("1234567890"), tuple("0123456789")
 # Weights read the right way name about 75% of the generated digits, and the wrong way about 10%.

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, naming
@@ -54,7 +53,7 @@ class Model(Encoder):
         """The classes as they were given, in the order of the outputs. A regression has none."""
         return np.array(self.task.labels)
 
-    def predict(self, X: ArrayLike, force: bool = False) -> Array:
+    def predict(self, X: Any, force: bool = False) -> Array:
         """Predict a label for each row or, for a regression, a number.
 
         The rows are checked as `thetalab predict` checks a file. Warnings go to the logger
@@ -62,6 +61,8 @@ class Model(Encoder):
 
         Args:
             X: Raw rows: a DataFrame, one row as a dictionary, or a dense or sparse matrix.
+                A model of images also takes a picture, or a list of pictures. A picture is a
+                path, a file's bytes, a PIL image, or an array of any size with any channels last.
             force: Answer even if a column lies far outside its training range.
 
         Raises:
@@ -71,7 +72,7 @@ class Model(Encoder):
         decided = [self.task.decide(z, self.network.output) for z in blocks]
         return self.task.decode(np.concatenate(decided))
 
-    def predict_proba(self, X: ArrayLike, force: bool = False) -> Array:
+    def predict_proba(self, X: Any, force: bool = False) -> Array:
         """Predict the probability of each class. The arguments are those of `predict`.
 
         Returns:

@@ -13,7 +13,7 @@ from mlflow.artifacts import download_artifacts
 from mlflow.entities import LoggedModelOutput, Metric
 from mlflow.models import Model as MlflowModel
 from mlflow.models import ModelSignature
-from mlflow.types import ParamSchema, ParamSpec, Schema, TensorSpec
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 
 from thetalab.base.errors import InputError
 from thetalab.base.files import PACKAGE, digest, write_json
@@ -21,6 +21,7 @@ from thetalab.data.columns import features
 from thetalab.model.model import Model, load_model
 from thetalab.tasks.metrics import METRICS
 from thetalab.tracking.record import MAX_TEXT
+from thetalab.tracking.served import PICTURE
 from thetalab.tracking.store import Store
 
 DIGEST_TAG, FILE = "thetalab.model_digest", "data/model.npz"
@@ -80,15 +81,16 @@ def _write(folder: Path, path: Path, about: MlflowModel) -> None:
 
 
 def _signature(model: Model) -> ModelSignature:
-    """Describe the model's answers and its parameter, and leave its inputs for it to check.
+    """Describe the model's answers and its parameter, and any pictures that it takes.
 
-    Given the inputs' types, MLflow would refuse integers, missing values and "$1,200". Given
-    columns of any type, its server would refuse CSV.
+    Other inputs are left for the model to check. Given their types, MLflow would refuse integers,
+    missing values and "$1,200". Given columns of any type, its server would refuse CSV.
     """
     labels = model.task.labels
     answer = float if not labels else str if isinstance(labels[0], str) else np.int64
     params = ParamSchema([ParamSpec("probabilities", "boolean", False)]) if labels else None
-    return ModelSignature(None, Schema([TensorSpec(np.dtype(answer), (-1,))]), params)  # type: ignore[arg-type]
+    inputs = Schema([ColSpec("binary", PICTURE)]) if model.schema.from_pictures else None
+    return ModelSignature(inputs, Schema([TensorSpec(np.dtype(answer), (-1,))]), params)  # type: ignore[arg-type]
 
 
 def run_with_model(store: Store, path: Path) -> str | None:

@@ -9,7 +9,6 @@ import numpy as np
 from thetalab.base.arrays import Array, ImageLayout, Matrix
 from thetalab.base.errors import InputError
 from thetalab.training.options import TrainOptions
-from thetalab.training.synthetic_digits import drawn_digits as drawn_digits
 
 KEYS = ("warp", "rotation", "stretch", "shear", "shift", "mirror")
 SHARED_BY = 16  # images in a batch that get the same distortion: fewer is more varied, and slower

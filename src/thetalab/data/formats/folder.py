@@ -13,6 +13,7 @@ from thetalab.data.formats.limits import check_shape
 from thetalab.data.images import SUFFIXES, read_image, to_pixels
 from thetalab.data.labels import labels_from_text
 from thetalab.data.options import ReadOptions
+from thetalab.data.schema import picture_row
 
 KEEP_UP_TO = 64  # pictures that are all of one size keep it, if no side is longer than this
 USUAL_SIZE = (28, 28)  # for all other pictures
@@ -34,7 +35,16 @@ def read_folder(folder: Path, options: ReadOptions) -> Dataset:
         if not counts[split]:
             raise InputError("it must hold one subfolder of pictures for each class")
 
-    X, layout, findings = _read_pictures(paths, options)
+    findings: list[Finding] = []
+    if options.expected:  # a validation or test folder
+        layout = options.expected.image
+        X = np.vstack([picture_row(path, options.expected) for path in paths])
+    else:
+        X, layout = _read_pictures(paths, options)
+        colour = "grey" if layout.channels == 1 else "colour"
+        size = f"{layout.height} × {layout.width}"
+        message = f"the pictures are read in {colour} (data.color), at {size} (data.image_shape)"
+        findings.append(Finding("picture_layout", message))
     skipped = sorted(set(_files(folder)) - set(paths))
     if skipped:
         message = (
@@ -58,23 +68,16 @@ def pictures_in(folder: Path) -> list[Path]:
     return [path for path in _files(folder) if path.suffix.lower() in SUFFIXES]
 
 
-def _read_pictures(
-    paths: list[Path], options: ReadOptions
-) -> tuple[Array, ImageLayout, list[Finding]]:
+def _read_pictures(paths: list[Path], options: ReadOptions) -> tuple[Array, ImageLayout]:
     """Read the pictures at one size, and in grey if none has colour or none is wanted."""
-    like = options.expected.image if options.expected else None
-    size = (like.height, like.width) if like else options.shape or _common_size(paths)
-    layout = ImageLayout(*size, channels=like.channels if like else 3 if options.color else 1)
+    size = options.shape or _common_size(paths)
+    layout = ImageLayout(*size, channels=3 if options.color else 1)
     check_shape([len(paths), *size, layout.channels])
     images = np.array([to_pixels(read_image(path), layout) for path in paths])
-    if not like and options.color and np.ptp(images, axis=3).max() <= TINT:
+    if options.color and all(np.ptp(image, axis=2).max() <= TINT for image in images):
         layout = ImageLayout(*size)
         images = np.array([to_pixels(image / 255, layout) for image in images])
-    message = (
-        f"the pictures are read at {layout.height} × {layout.width} (data.image_shape), in "
-        f"{'grey' if layout.channels == 1 else 'colour'} (data.color)"
-    )
-    return layout.to_rows(images), layout, [Finding("picture_layout", message)]
+    return layout.to_rows(images), layout
 
 
 def _common_size(paths: list[Path]) -> tuple[int, int]:

@@ -1,0 +1,46 @@
+"""Telling pictures from rows of features, among the things that `Model.predict` is given."""
+
+import math
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from thetalab.data.images import Picture
+from thetalab.data.schema import Schema
+
+LONGEST = 4  # a matrix is no picture if one side is over this many times the other
+FILE_OR_IMAGE = str | PathLike | bytes | Image.Image
+
+
+def as_pictures(X: Any, schema: Schema) -> list[Picture] | None:
+    """Return the pictures that X holds, or None if X holds rows of raw features."""
+    if schema.image is None:
+        return None
+    if isinstance(X, FILE_OR_IMAGE):
+        return [X]
+    if (isinstance(X, list | tuple) or np.ndim(X) == 1) and any(map(_is_one_picture, X[:1])):
+        return list(X)
+    shape = np.shape(X)
+    if len(shape) < 2 or hasattr(X, "columns"):
+        return None
+    if len(shape) == 2:
+        return None if _holds_rows(shape, schema) else [np.asarray(X)]
+    # A stack that is shaped as the training arrays were holds raw pixels, on their scale.
+    if shape[1:3] == (schema.image.height, schema.image.width) and not schema.from_pictures:
+        return None
+    is_one = len(shape) == 3 and (shape[2] <= 4 or schema.image.channels > 1)
+    return [np.asarray(X)] if is_one else list(np.asarray(X))
+
+
+def _is_one_picture(item: Any) -> bool:
+    return isinstance(item, FILE_OR_IMAGE) or (isinstance(item, np.ndarray) and item.ndim > 1)
+
+
+def _holds_rows(shape: tuple[int, ...], schema: Schema) -> bool:
+    """Tell rows from a grey picture. Rows of the wrong width must be refused, and not answered."""
+    m, n = shape
+    is_flattened_square = m != n and n - math.isqrt(n) ** 2 <= 1  # perhaps with a column of ones
+    is_long = max(shape) > LONGEST * min(shape)
+    return n == schema.width or is_long or (is_flattened_square and not schema.from_pictures)
