@@ -19,6 +19,7 @@ import thetalab as tl
 from thetalab.config.overrides import Composer
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import Record
+from thetalab.tracking.served import Served
 from thetalab.training.synthetic_digits import drawn_digits
 
 FRUIT = {"lime": (60, 140, 60), "plum": (110, 60, 170), "tomato": (200, 70, 50)}
@@ -204,7 +205,5 @@ def test_the_server_takes_pictures_in_base64(fruit, model, model_file, with_stor
 
 @pytest.mark.parametrize("wrap", [str, lambda t: np.array([t]), lambda text: [b"", text], lambda t: {"x": t}])
 def test_a_served_model_never_opens_a_path(default_model, fruit, wrap):
-    from thetalab.tracking.served import Served
-
-    with pytest.raises(tl.InputError, match="base64|The input cannot be read"):
+    with pytest.raises(tl.InputError, match="The input cannot be read"):
         Served(tl.load_model(default_model)).predict(wrap(str(fruit / "lime/1.png")))

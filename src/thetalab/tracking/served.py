@@ -1,9 +1,9 @@
 """What MLflow calls to load a logged model. Stored models name this module: it must not move."""
 
 from base64 import b64decode
+from contextlib import suppress
 from typing import Any
 
-from thetalab.base.errors import InputError
 from thetalab.model.model import Model, load_model
 
 PICTURE = "picture"  # the column that holds pictures
@@ -29,18 +29,23 @@ class Served:
 
 
 def _with_decoded_pictures(rows: Any) -> Any:
-    """Take any text for a picture in base64. A client must not name one of the server's files."""
+    """Turn the pictures of a request into a list of files' contents. Rows of pixels stay rows."""
     import pandas as pd
 
     if isinstance(rows, pd.DataFrame | dict) and PICTURE in rows:
         rows = rows[PICTURE]
-    if getattr(rows, "ndim", 1) > 1:
-        return rows
-    cells = pd.Series(rows).tolist()
-    try:
-        return [b64decode(cell) if isinstance(cell, str) else cell for cell in cells]
-    except ValueError as error:
-        raise InputError(f"each picture must be a file's contents in base64: {error}") from None
+    return rows if getattr(rows, "ndim", 1) > 1 else list(map(_decoded, pd.Series(rows)))
+
+
+def _decoded(cell: Any) -> Any:
+    """Decode base64, which MLflow has done for `dataframe_records` but not for `inputs`.
+
+    Text always becomes bytes, or a client could name one of the server's files.
+    """
+    data = cell.encode() if isinstance(cell, str) else cell
+    with suppress(ValueError, AttributeError):
+        return b64decode(data.replace(b"\n", b""), validate=True)
+    return data
 
 
 def _load_pyfunc(path: str) -> Served:
