@@ -5,12 +5,13 @@ import pytest
 import scipy.sparse
 from scipy.special import softmax
 from sklearn import datasets
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import blobs
+from support import blobs, fitted
 from threadpoolctl import threadpool_limits
 
 import thetalab as tl
@@ -135,3 +136,35 @@ def test_sparse_rows_give_what_dense_ones_give(kind, form):
         return [*tl.unroll(model.thetas_), *model.predict(rows(thinned))]
 
     assert trained(form) == pytest.approx(trained(np.array), abs=1e-8)
+
+
+def test_early_stopping_trains_on_the_only_member_of_a_class():
+    rows = np.vstack([X, np.full(4, 9)])
+    model = tl.NeuralNetClassifier(l2=0, early_stopping=True, validation_fraction=0.5)
+    for seed in range(5):
+        model.set_params(random_state=seed, patience=50).fit(rows, [*y, 3])
+        assert model.predict_proba(rows)[:, 3].argmax() == 90
+
+
+def test_early_stopping_works_with_fewer_held_out_rows_than_classes():
+    model = tl.NeuralNetClassifier(early_stopping=True, random_state=0).fit(X, np.arange(90) // 3)
+    assert len(model.validation_curve_) == model.n_iter_ > 0
+
+
+def test_adaboost_over_the_classifier_is_about_as_good_as_the_classifier():
+    iris = datasets.load_iris(return_X_y=True)
+    boosted = AdaBoostClassifier(tl.NeuralNetClassifier(), n_estimators=3, random_state=0)
+    assert cross_val_score(make_pipeline(StandardScaler(), boosted), *iris, cv=3).mean() > 0.9
+
+
+def test_a_regression_refuses_a_label_that_never_varies():
+    with pytest.raises(tl.InputError, match="y is 7.0 in all 90"):
+        tl.NeuralNetRegressor().fit(X, np.full(90, 7))
+
+
+def test_a_run_whose_weights_sum_to_1_trains_as_one_without_weights():
+    np.savez("rows.npz", X=X, y=y, w=np.full(90, 1 / 90))
+    np.savez("plain.npz", X=X, y=y)
+    weighted = fitted("data.source=rows.npz", "data.weight_column=w", "train.max_iter=5")
+    plain = fitted("data.source=plain.npz", "train.max_iter=5")
+    assert weighted.predict_proba(X) == pytest.approx(plain.predict_proba(X), abs=1e-3)

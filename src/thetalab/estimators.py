@@ -2,7 +2,9 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields
+from functools import partial
 from numbers import Integral
 from typing import Any, Self, cast
 
@@ -12,7 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from thetalab.base.arrays import Array, Matrix, dense, is_sparse
+from thetalab.base.arrays import Array, Matrix, as_counts, dense, is_sparse
 from thetalab.base.errors import InputError
 from thetalab.model.model import mean_logits
 from thetalab.network.activations import sigmoid
@@ -26,12 +28,13 @@ from thetalab.training.options import TrainOptions, train_options
 from thetalab.training.train import Callback, Training, TrainResult
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
-WHOLE_RUN = ("averaging", "directions", "gates", "linear_path")
-MOMENTUM = ("velocity", "squares", "steps", "passes")  # what partial_fit carries on with
+WHOLE_RUN = ("averaging", "directions", "gates", "linear_path")  # options that partial_fit refuses
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Estimator(BaseEstimator):  # type: ignore[misc]
+    """What the three estimators share. A field named as one of TrainOptions is passed on to it."""
+
     tol: float = TrainOptions.tol
     early_stopping: bool = TrainOptions.early_stopping
     validation_fraction: float = 0.1
@@ -68,22 +71,39 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         y_val: ArrayLike | None = None,
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
-        """Train. `X_val` and `y_val` give the validation curve, and serve early stopping."""
+        """Train on X and y, and return the estimator.
+
+        Args:
+            X: A dense or sparse matrix, with one example in each row.
+            y: Each row's label. A matrix gives several labels or targets at once.
+            sample_weight: How many examples each row counts as. If the nonzero weights average
+                less than 1, they are scaled up to average 1.
+            X_val: Validation rows, for `validation_curve_` and for early stopping. Without them,
+                early stopping holds out `validation_fraction` of X.
+            y_val: The validation rows' labels.
+            sample_weight_val: The validation rows' weights.
+        """
         warm = self.warm_start and self.__sklearn_is_fitted__()
         y, targets, examples = self._examples(X, y, sample_weight, self._targets if warm else None)
-        warn_of_idle_keys(settings := self._settings(examples.X))
-        whole, validation = examples.X, None
+        if not is_classifier(self) and np.all(y == y[0]):
+            raise InputError(
+                f"y is {y[0]} in all {len(y)} sample(s): a regression needs two or more values"
+            )
+        settings = self._settings(examples.X)
+        warn_of_idle_keys(settings)
+        self._count_rows(examples.X, warm=False)
+        validation = None
         if (X_val is None) != (y_val is None):
-            raise InputError("X_val and y_val go together")
+            raise InputError("give both X_val and y_val, or neither")
         if X_val is not None:
             *_, validation = self._examples(X_val, y_val, sample_weight_val, targets)
         elif settings.early_stopping and not settings.holdout:
             examples, validation = self._hold_out(examples, y, settings.seed)
         training = self._training(targets, examples, validation, settings, warm)
-        self._share(whole, warm=False)
         return self._keep(training, training.run(settings.max_iter, self.callback), warm)
 
     def _one_pass(self, X: Any, y: Any, sample_weight: Any, targets: Any) -> Self:
+        """Make one pass over these rows, for partial_fit. `targets` is for the first call."""
         warm = self.__sklearn_is_fitted__()
         _, targets, examples = self._examples(
             X, y, sample_weight, self._targets if warm else targets
@@ -96,14 +116,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if settings.schedule == "cosine" or any(getattr(settings, key) for key in WHOLE_RUN):
             raise InputError(f"a cosine schedule, {', '.join(WHOLE_RUN)} need a whole run: use fit")
         # A line search would fit each batch and undo the last, so Adam stands in for it.
-        optimizer = "sgd" if settings.optimizer == "sgd" else "adam"
-        settings = settings.but(optimizer=optimizer, l2=settings.l2 * self._share(examples.X, warm))
+        optimizer = settings.optimizer if settings.descends else "adam"
+        # These rows bear the part of the penalty that they are of all the rows so far.
+        l2 = settings.l2 * (len(examples.Y) / self._count_rows(examples.X, warm))
+        settings = settings.but(optimizer=optimizer, l2=l2)
         training = self._training(targets, examples, None, settings, warm)
         if warm:
             training.restore(training.state() | self._momentum)
         return self._keep(training, training.run(1), warm)
 
     def predict(self, X: ArrayLike) -> Array:
+        """Return the predicted label, or number, for each row of X."""
         z = self._values(X)
         return np.asarray(self._targets.decode(z))
 
@@ -121,6 +144,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _values(self, X: Any, layer: int = -1) -> Array:
+        """Return the output logits, or the first network's activations in a hidden layer."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **ACCEPTED)
         dtype = np.result_type(X.dtype, self.thetas_[0])
@@ -131,15 +155,19 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return mean_logits(each, self._network.output)
 
     def _examples(self, X: Any, y: Any, weights: Any, targets: Any) -> tuple[Array, Any, Examples]:
-        """With the checked y and its targets. Without `targets`, these rows decide them."""
+        """Return the checked y, its encoding, and the examples to train on.
+
+        The encoding is `targets`. If that is None, it is made from these rows.
+        """
         is_first = targets is None or not hasattr(self, "n_features_in_")
         X, y = validate_data(self, X, y, reset=is_first, multi_output=True, **ACCEPTED)
         y = self._kind.as_y(dense(y, "y"))
-        weights = None if weights is None else as_weights(weights, len(y))
+        weights = None if weights is None else as_counts(as_weights(weights, len(y)))
         targets = targets or self._kind(y, weights, self.output)
         return y, targets, Examples.of(X, targets.encode(y), weights, output=self.output)
 
     def _settings(self, X: Matrix) -> TrainOptions:
+        """Return the estimator's parameters as options for training."""
         names = {field.name for field in fields(TrainOptions)}
         options = {name: value for name, value in self.get_params().items() if name in names}
         seed = self.random_state
@@ -147,24 +175,36 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             seed = check_random_state(seed).randint(2**31)
         return train_options(**options | {"dtype": self.dtype or X.dtype, "seed": seed})
 
-    def _share(self, X: Any, warm: bool) -> float:
-        """These rows' share of those seen so far, and so of the penalty. A repeat adds none."""
-        checksum, m = 0, int(X.shape[0])
+    def _count_rows(self, X: Any, warm: bool) -> int:
+        """Return the number of rows seen so far, with X's. A repeat of the last X adds none."""
+        checksum = 0
         for part in (X.data, X.indices, X.indptr) if is_sparse(X) else (X,):
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
-        rows, last = self._seen if warm else (0, None)
-        self._seen: tuple[int, int] = (rows + m * (checksum != last), checksum)
-        return m / self._seen[0]
+        if not warm:
+            self._rows_seen: int = X.shape[0]
+        elif checksum != self._last_checksum:
+            self._rows_seen += X.shape[0]
+        self._last_checksum: int = checksum
+        return self._rows_seen
 
     def _hold_out(self, examples: Examples, y: Array, seed: int) -> list[Examples]:
-        strata = y if y.ndim == 1 and is_classifier(self) else None
-        how = {"test_size": self.validation_fraction, "random_state": seed % 2**32}
-        parts = train_test_split(np.arange(len(y)), stratify=strata, **how)
-        return [examples.take(rows) for rows in parts]
+        """Return the examples to train on, and those to stop early on."""
+        split = partial(
+            train_test_split, test_size=self.validation_fraction, random_state=seed % 2**32
+        )
+        kept, held_out = split(np.arange(len(y)))
+        if y.ndim == 1 and is_classifier(self):
+            classes, counts = np.unique(y, return_counts=True)
+            is_alone = np.isin(y, classes[counts == 1])
+            with suppress(ValueError):  # the parts are too small to each have every class
+                kept, held_out = split(np.flatnonzero(~is_alone), stratify=y[~is_alone])
+                kept = np.append(kept, np.flatnonzero(is_alone))
+        return [examples.take(kept), examples.take(held_out)]
 
     def _training(
         self, targets: Any, examples: Examples, validation: Any, settings: TrainOptions, warm: bool
     ) -> Training:
+        """Return a training that is ready to run. If `warm`, it starts from the last weights."""
         hidden = np.ravel(getattr(self, "hidden", ())).tolist()
         layers = (self.n_features_in_, *hidden, targets.units)
         network = Network(layers, getattr(self, "activation", "sigmoid"), self.output)
@@ -181,22 +221,30 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return training
 
     def _keep(self, training: Training, result: TrainResult, warm: bool) -> Self:
+        """Store a training's results in the fitted attributes, and return the estimator."""
         first, *self._others = (roll(flat, self._network.layers) for flat in result.members)
         self.thetas_: list[Array] = first
-        self.cost_, self.stop_reason_ = result.cost, result.stop_reason
-        self.n_iter_, self.best_iteration_ = len(result.costs), result.best_iteration
+        self.cost_ = result.cost
+        self.stop_reason_ = result.stop_reason
+        self.n_iter_ = len(result.costs)
+        self.best_iteration_ = result.best_iteration
         if not warm:
             self.cost_curve_: list[float] = []
             self.validation_curve_: list[float] = []
         self.cost_curve_ += result.costs.tolist()
         self.validation_curve_ += result.validation_costs.tolist()
-        state = training.state().items()
-        self._momentum: dict[str, Any] = {k: v for k, v in state if k.endswith(MOMENTUM)}
+        self._momentum: dict[str, Any] = {  # with which partial_fit carries on
+            key: value
+            for key, value in training.state().items()
+            if ".rule." in key or key.endswith(("steps", "passes"))
+        }
         return self
 
 
 @dataclass(repr=False, eq=False)
 class HiddenLayers(Estimator):
+    """The parameters and methods of the estimators that have hidden layers."""
+
     hidden: int | Sequence[int] = (25,)
     l2: float = TrainOptions.l2
     max_iter: int = TrainOptions.max_iter
@@ -208,13 +256,18 @@ class HiddenLayers(Estimator):
     dropout: float = TrainOptions.dropout
 
     def hidden_activations(self, X: ArrayLike) -> list[Array]:
-        """An m × s matrix for each hidden layer; of an ensemble, the first network's."""
+        """Return a matrix for each hidden layer, with a row for each of X's and a column per unit.
+
+        For an ensemble, these are the first network's activations.
+        """
         check_is_fitted(self)
         return [self._values(X, layer) for layer in range(1, len(self.thetas_))]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """The parameters and methods of the two classifiers."""
+
     output: str = "sigmoid"
     class_weight: Any = None
     label_smoothing: float = TrainOptions.label_smoothing
@@ -223,8 +276,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: Any = None, sample_weight: Any = None
     ) -> Self:
-        """One iteration on these rows. The first call needs `classes`."""
-        warm, is_multilabel = self.__sklearn_is_fitted__(), np.shape(y)[1:] > (1,)
+        """Make one pass over these rows. The first call needs `classes`, a list of every label."""
+        warm = self.__sklearn_is_fitted__()
+        is_multilabel = np.shape(y)[1:] > (1,)
         if not warm and classes is None and not is_multilabel:
             raise InputError("classes must be passed on the first call to partial_fit")
         if warm and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
@@ -237,20 +291,21 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return np.asarray(self._targets.classes)
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """The output logits. For two classes, one number: above 0 means the second."""
+        """Return the output logits. Two classes have one, which is positive for the second."""
         z = self._values(X)
         if self._targets.multilabel or len(self.classes_) > 2:
             return z
         return z[:, 0] if z.shape[1] == 1 else z[:, 1] - z[:, 0]
 
     def predict_proba(self, X: ArrayLike) -> Array:
-        """Rows sum to 1, except with several labels at once: then each has its own probability."""
+        """Return each class's probability. Rows sum to 1, unless a row may have several labels."""
         z = self._values(X)
         if self._targets.multilabel:
             return sigmoid(z)
         return shares(both_classes(z), self._network.output)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
+        """Return the logarithm of each class's probability."""
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
 
@@ -262,15 +317,59 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
 @dataclass(repr=False, eq=False)
 class NeuralNetClassifier(Classifier, HiddenLayers):
-    """The course's neural network. `hidden` is a size or several, and `l2` is the course's λ.
+    """The course's neural network, as a scikit-learn classifier. Scale the features first.
 
-    Scale the features first. Without a `dtype`, it computes in float32 if X is float32.
+    Its methods are `fit`, `partial_fit`, `predict`, `predict_proba`, `predict_log_proba`,
+    `decision_function`, `hidden_activations` and `score`. With the sigmoid output, two classes
+    share one output unit. Each argument that is not listed below means the same as the `model.`
+    or `train.` [key](parameters.md) of that name.
+
+    Args:
+        hidden: The number of hidden units, or a sequence with a number for each hidden layer.
+        l2: The course's λ, the strength of the penalty on the weights.
+        max_iter: The course's MaxIter.
+        optimizer: As `train.optimizer`, except that the default is "lbfgs".
+        random_state: The seed of the initial weights and the batches.
+        validation_fraction: The fraction of the rows that early stopping holds out.
+        dtype: The precision of the arithmetic. By default it is float32 if X is, or else float64.
+        warm_start: Whether `fit` starts from the weights that it last found.
+        callback: A function to call after each iteration, as in `train`.
+
+    Attributes:
+        classes_: The labels, in the order of the probabilities.
+        thetas_: Each layer's weight matrix, with the bias in column 0.
+        networks_: The weight matrices of each network of an ensemble. `thetas_` is the first.
+        cost_: The final training cost.
+        cost_curve_: The training cost after each iteration.
+        validation_curve_: The validation cost after each iteration, if there are validation rows.
+        n_iter_: The number of iterations that ran.
+        best_iteration_: The iteration whose weights early stopping kept.
+        stop_reason_: Why training stopped, such as "max_iter".
+
+    Example:
+        >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+        >>> y = ["same", "different", "different", "same"]
+        >>> model = tl.NeuralNetClassifier(hidden=8, l2=0, epsilon=1, random_state=0).fit(X, y)
+        >>> model.predict([[1, 0], [1, 1]]).tolist()
+        ['different', 'same']
     """
 
 
 @dataclass(repr=False, eq=False)
 class OneVsAllClassifier(Classifier):
-    """One regularised logistic regression for each class: the network with no hidden layer."""
+    """One regularised logistic regression for each class, as a scikit-learn classifier.
+
+    It is `NeuralNetClassifier` with no hidden layer, and has that class's other arguments,
+    attributes and methods.
+
+    Args:
+        l2: The course's λ. The default is that of exercise 3.
+
+    Example:
+        >>> model = tl.OneVsAllClassifier().fit([[-2], [-1], [1], [2]], ["low", "low", "up", "up"])
+        >>> model.predict([[3]]).tolist()
+        ['up']
+    """
 
     l2: float = 0.1
     max_iter: int = TrainOptions.max_iter
@@ -282,14 +381,26 @@ class OneVsAllClassifier(Classifier):
 class NeuralNetRegressor(RegressorMixin, HiddenLayers):  # type: ignore[misc]
     """The course's neural network with a linear output, trained on squared error.
 
-    Scale the features first. It standardises y itself, and its weights and costs are in that unit.
+    Scale the features first. It standardises y itself, so its weights and costs are in standard
+    deviations of y. It has the arguments and attributes of `NeuralNetClassifier`, apart from those
+    that concern classes, and its own `partial_fit`. A y that never varies is refused.
+
+    Args:
+        linear_path: As `train.linear_path`.
+
+    Example:
+        >>> X = np.linspace(-2, 2, 50)[:, None]
+        >>> y = X[:, 0] ** 2
+        >>> model = tl.NeuralNetRegressor(l2=0.001, max_iter=200, random_state=0).fit(X, y)
+        >>> model.score(X, y) > 0.99
+        True
     """
 
     linear_path: bool = TrainOptions.linear_path
     output = "linear"
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> Self:
-        """One iteration on these rows. The first call's rows set y's scaling."""
+        """Make one pass over these rows. The first call's rows decide how y is standardised."""
         return self._one_pass(X, y, sample_weight, None)
 
     def __sklearn_tags__(self) -> Any:

@@ -2,6 +2,7 @@ import csv
 import http.client
 import io
 import json
+import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -13,6 +14,8 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 from support import fitted, in_process, running, thetalab, write_table
 
+import thetalab as tl
+from thetalab.config.overrides import Composer
 from thetalab.draw import Board
 
 TURN = np.linspace(0, 2 * np.pi, 16)
@@ -84,20 +87,59 @@ def test_drawings_are_read_at_once_and_saved_as_a_folder_that_trains(served, bro
     assert (own.task.names, own.schema.like_mnist) == (("0", "7"), True)
 
 
-def test_a_finger_draws_on_a_phone_and_nothing_overflows(served, browser):
-    phone = browser.new_context(viewport={"width": 340, "height": 700}, has_touch=True)
-    (page := phone.new_page()).goto(served[0])
-    expect(page.locator("#bars li")).to_have_count(10)
-    touch = phone.new_cdp_session(page)
-    for i, (x, y) in enumerate(on_the_pad(page, SEVEN)):
-        event = {"type": "touchMove" if i else "touchStart", "touchPoints": [{"x": x, "y": y}]}
-        touch.send("Input.dispatchTouchEvent", event)
-    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+@pytest.fixture
+def phone(served, browser):
+    """The page on a narrow touch screen, and a function that draws on it with a finger."""
+    screen = {"width": 340, "height": 700}
+    with browser.new_context(viewport=screen, has_touch=True, is_mobile=True) as context:
+        page = context.new_page()
+        page.goto(served[0])
+        expect(page.locator("#bars li")).to_have_count(10)
+        session = context.new_cdp_session(page)
+
+        def stroke(points, resting=()):
+            """A second finger lands at `resting` once the first has begun."""
+            page.locator("#pad").scroll_into_view_if_needed()
+            second = [{"x": x, "y": y, "id": 1} for x, y in on_the_pad(page, resting)]
+            for i, (x, y) in enumerate(on_the_pad(page, points)):
+                fingers = [{"x": x, "y": y, "id": 0}, *(second if i else [])]
+                event = {"type": "touchMove" if i else "touchStart", "touchPoints": fingers}
+                session.send("Input.dispatchTouchEvent", event)
+            session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+        yield page, stroke
+
+
+def test_a_finger_draws_on_a_phone_and_nothing_overflows(phone):
+    page, stroke = phone
+    stroke(SEVEN)
     expect(page.locator("#answer")).to_have_text("7", timeout=30_000)
     expect(page.locator("#answer")).to_be_in_viewport()
-    assert page.evaluate("() => document.documentElement.scrollWidth") == 340
-    page.get_by_role("button", name="Undo").click()
+    assert page.evaluate("() => [document.documentElement.scrollWidth, scrollY]") == [340, 0]
+
+
+def test_a_second_finger_draws_nothing(phone):
+    page, stroke = phone
+    stroke(SEVEN, resting=[(0.1, 0.9)])
+    expect(page.locator("#answer")).to_have_text("7", timeout=30_000)
+    page.get_by_role("button", name="Undo").tap()
     expect(page.locator("#answer")).to_have_text("?")
+
+
+def test_saving_keeps_the_hint_and_the_next_stroke_clears_the_confirmation(phone):
+    page, stroke = phone
+    stroke(SEVEN)
+    page.get_by_role("button", name="Save as 7").tap()
+    expect(page.locator("#saved")).to_contain_text("Saved as", timeout=30_000)
+    expect(page.get_by_text("thetalab run data.extra=drawings")).to_be_visible()
+    stroke(ZERO)
+    expect(page.locator("#saved")).to_be_empty()
+
+
+@pytest.mark.parametrize("folder", ["my drawings", "Ann's (2)", "ann, bob"])
+def test_the_hints_command_names_the_folder_whatever_its_name(default_model, folder):
+    command = Board(tl.load_model(default_model), Path(folder)).about()["command"]
+    assert Composer().config(shlex.split(command)[2:]).data.extra == folder
 
 
 def test_the_page_gets_the_same_answer_as_predict(served):
@@ -125,7 +167,7 @@ def test_only_its_own_page_can_make_it_write(served):
         ("/save/3", png(SEVEN), {}, 403),
         ("/save/3", png(SEVEN), {"Origin": "null"}, 403),
         ("/save/3", png(SEVEN), {"Origin": "http://127.0.0.1:1"}, 403),
-        ("/save/3", png(SEVEN), {"Origin": "http://a.invalid", "Host": "a.invalid"}, 403),
+        ("/save/3", png(SEVEN), {"Origin": "http://a.invalid", "Host": "a.invalid"}, 400),
         ("/save/../3", png(SEVEN), {"Origin": ours}, 404),
         ("/save/10", png(SEVEN), {"Origin": ours}, 422),
         ("/save/3", png([(2, 2), (3, 3)]), {"Origin": ours}, 422),

@@ -68,6 +68,16 @@ def row_chunks(X: Matrix, cells: int = 1 << 21) -> list[slice]:
     return [slice(start, start + rows) for start in range(0, X.shape[0], rows)]
 
 
+def as_counts(weights: Array) -> Array:
+    """Return sample weights, scaled up if need be so that the nonzero ones average at least 1.
+
+    The cost divides λ by the weights' sum, so weights that sum to 1 would let the penalty take
+    over.
+    """
+    used = weights[weights > 0]
+    return weights / min(1, used.mean()) if used.size else weights
+
+
 @dataclass(frozen=True)
 class ImageLayout:
     """How an upright image was flattened: row by row ("C") or column by column ("F")."""

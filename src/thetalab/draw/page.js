@@ -1,6 +1,7 @@
 const PEN = 30; // of 560 pixels: about MNIST's, for a digit half as high as the pad
 const SENT = 280; // pixels: half the pad's side is read four times as fast
-const [BLUE, ORANGE] = [[23, 95, 165], [224, 110, 10]];
+const BLUE = [23, 95, 165];
+const ORANGE = [224, 110, 10];
 
 const $ = (id) => document.getElementById(id);
 const main = document.querySelector("main");
@@ -19,7 +20,8 @@ function element(tag, properties = {}, ...children) {
 }
 
 function paint(canvas, rows, colour) {
-  [canvas.height, canvas.width] = [rows.length, rows[0].length];
+  canvas.height = rows.length;
+  canvas.width = rows[0].length;
   const pixels = Uint8ClampedArray.from(rows.flat().flatMap((value) => [...colour(value), 255]));
   canvas.getContext("2d").putImageData(new ImageData(pixels, canvas.width), 0, 0);
   return canvas;
@@ -100,7 +102,8 @@ function extend(event) {
 }
 
 function keep(kept) {
-  [strokes, pointer] = [kept, null];
+  strokes = kept;
+  pointer = null;
   redraw();
 }
 
@@ -114,6 +117,7 @@ async function save(k) {
 pad.onpointerdown = (event) => {
   if (pointer !== null || event.button) return;
   pad.setPointerCapture((pointer = event.pointerId));
+  $("saved").textContent = ""; // it was about the drawing before
   strokes.push([]);
   extend(event);
 };
@@ -127,7 +131,7 @@ $("undo").onclick = () => keep(strokes.slice(0, -1));
 $("clear").onclick = () => keep([]);
 
 $("model").textContent = `A ${about.layers} network`;
-$("saved").textContent = `To train on them too: thetalab run data.extra=${about.folder}`;
+$("command").textContent = about.command;
 $("hidden").hidden = !about.hidden;
 if (about.hidden) {
   const which = about.hidden > 25 ? `The most active of ${about.hidden} units. ` : "";

@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, first_where, is_sparse
+from thetalab.base.arrays import (
+    Array,
+    ImageLayout,
+    Matrix,
+    as_counts,
+    dense,
+    first_where,
+    is_sparse,
+)
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
@@ -61,7 +69,7 @@ class Encoder:
     def examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike) -> Examples:
         """Encode those rows as the network is scored on them."""
         X = self.inputs(dataset.X, dtype, rows, dataset.lines)
-        weights = None if dataset.weights is None else dataset.weights[rows]
+        weights = None if dataset.weights is None else as_counts(dataset.weights[rows])
         return Examples(X, _targets(self.task, dataset, rows), weights)
 
     def training_examples(self, dataset: Dataset, rows: Array, dtype: DTypeLike) -> Examples:

@@ -1,0 +1,191 @@
+"""A model as an ONNX graph, which takes raw features and gives the model's answers."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+from thetalab.base.errors import InputError
+from thetalab.data.columns import Column, Role, features, match_labels
+from thetalab.data.spelling import FALSE, GAPS, TRUE
+from thetalab.features import Graph
+from thetalab.features.columns import used_codes
+from thetalab.features.scaling import Robust, Scale
+from thetalab.model.model import Model
+from thetalab.network.activations import ACTIVATIONS
+
+FORMAT_VERSION = 1
+OUTPUTS = ("label", "probabilities")
+# The oldest operator set that will do, and its IR version.
+PLAIN = (17, 8)
+WITH_TEXT = (20, 9)
+ROUNDING = 1e-5  # of a feature's spread: if float32's steps are coarser, the input is float64
+
+Ports = dict[str, tuple[Any, ...]]
+"""Inputs or outputs, each with its type and the shape of a row."""
+
+
+def write_onnx(model: Model, path: Path) -> list[str]:
+    """Write the graph, and return a line for each input that must be given in a special way."""
+    try:
+        from onnx import checker, helper, numpy_helper
+    except ModuleNotFoundError:
+        raise InputError("ONNX needs the extra `onnx`: pip install onnx") from None
+
+    def values(ports: Ports) -> list[Any]:
+        return [
+            helper.make_tensor_value_info(
+                name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), ["m", *row]
+            )
+            for name, (kind, *row) in ports.items()
+        ]
+
+    g = Graph()
+    output = model.network.output
+    inputs, a = _inputs(g, model)
+    for step in model.steps:
+        a = step.to_onnx(g, a)
+    g.dtype = np.float32
+    each = [_logits(g, g.numbers(a), model.network.activation, thetas) for thetas in model.networks]
+    outputs = model.task.to_onnx(g, _mean_logits(g, each, output), output)
+
+    nodes = [helper.make_node(op, ins, [out], **more) for op, ins, out, more in g.nodes]
+    constants = [numpy_helper.from_array(array, name) for name, array in g.constants.items()]
+    graph = helper.make_graph(nodes, "thetalab", values(inputs), values(outputs), constants)
+    opset, ir_version = WITH_TEXT if (object, 1) in inputs.values() else PLAIN
+    opsets = [helper.make_opsetid("", opset)]
+    proto = helper.make_model(
+        graph, opset_imports=opsets, ir_version=ir_version, producer_name="thetalab"
+    )
+    about = {
+        "labels": json.dumps(model.task.labels),
+        "feature_names": json.dumps(model.schema.feature_names),
+        "format_version": str(FORMAT_VERSION),
+    }
+    helper.set_model_props(proto, about)
+    checker.check_model(proto)
+    path.write_bytes(proto.SerializeToString())
+
+    columns = features(model.schema.columns)
+    advice = list(filter(None, map(_how_to_give, columns)))
+    if inputs == {"X": (np.float64, model.schema.width)}:
+        advice.append("Give X as float64: float32 has too few digits for one of its columns")
+    for column, name in zip(columns, inputs, strict=False):
+        if column.name in OUTPUTS and name.startswith(column.name):
+            advice.append(f"Give {column.heading} as the input {name}: an output has its name")
+    return advice
+
+
+def _how_to_give(column: Column) -> str:
+    """Return how to give a column that the graph cannot parse as thetalab does, or else ""."""
+    if column.role is Role.date:
+        return f"Give {column.heading} as a number: the days since 1970-01-01"
+    if column.role is Role.number and not column.boolean and (column.unit or not column.plain):
+        unit = f", in {column.unit}" if column.unit else ""
+        return f"Give {column.heading} as a bare number{unit}"
+    return ""
+
+
+def _logits(g: Graph, a: str, activation: str, thetas: tuple[Array, ...]) -> str:
+    """Add one network's forward pass, and return the name of its logits."""
+    for layer, theta in enumerate(thetas):
+        a = g.op(str(ACTIVATIONS[activation].onnx), a) if layer else a
+        a = g.op("Gemm", a, theta[:, 1:], theta[:, 0], transB=1)
+    return a
+
+
+def _mean_logits(g: Graph, each: Sequence[str], output: str) -> str:
+    """Add the logits of an ensemble's mean output, and return their name."""
+    if len(each) == 1 or output == "linear":
+        return g.op("Mean", *each)
+
+    def log_sum(logs: Sequence[str]) -> str:
+        top = g.op("Max", *logs)
+        total = g.op("Sum", *(g.op("Exp", g.op("Sub", x, top)) for x in logs))
+        return g.op("Add", g.op("Log", total), top)
+
+    if output == "softmax":
+        return log_sum([g.op("LogSoftmax", z, axis=1) for z in each])
+    yes = log_sum([g.op("Neg", g.op("Softplus", g.op("Neg", z))) for z in each])
+    return g.op("Sub", yes, log_sum([g.op("Neg", g.op("Softplus", z)) for z in each]))
+
+
+def _inputs(g: Graph, model: Model) -> tuple[Ports, str]:
+    """Return the graph's inputs, and the name of the matrix of raw features that they make.
+
+    Plain numbers come in as one matrix, `X`. Any other table has an input for each column.
+    """
+    columns = features(model.schema.columns)
+    if all(c.role is Role.number and not c.unit and (c.plain or not c.boolean) for c in columns):
+        g.dtype = np.float32 if model.image or _fits_float32(model) else np.float64
+        return {"X": (g.dtype, model.schema.width)}, "X"
+    g.dtype = np.float64
+    ports: Ports = {}
+    parts = []
+    for j, column in enumerate(columns):
+        name = column.name
+        # ONNX has one namespace for inputs and outputs.
+        taken = {*OUTPUTS, *ports, *(later.name for later in columns[j + 1 :])}
+        while name in taken:
+            name += "_"
+        is_text = column.role is Role.category or (column.boolean and not column.plain)
+        ports[name] = (object if is_text else np.float64, 1)
+        if column.role is Role.category:
+            name = _lookup(g, name, _codes(column, sorted(used_codes(model.steps, j))), -1)
+        elif is_text:
+            truths = {_pattern(word): float(word in TRUE) for word in sorted(TRUE | FALSE)}
+            name = _lookup(g, name, truths, np.nan)
+        parts.append(name)
+    return ports, g.op("Concat", *parts, axis=1)
+
+
+@np.errstate(all="ignore")
+def _fits_float32(model: Model) -> bool:
+    """Return whether float32 tells each feature's values apart, as it cannot for epoch seconds."""
+    scalings = [step.affine() for step in model.steps if isinstance(step, Scale)]
+    scalings += [(step.median, step.spread) for step in model.steps if isinstance(step, Robust)]
+    return all(
+        np.all(np.spacing(np.float32(abs(centre) + spread)) < ROUNDING * spread)
+        for centre, spread in scalings
+    )
+
+
+def _codes(column: Column, used: list[int]) -> dict[str, float]:
+    """Return a pattern for each way to write one of the `used` categories, with its code.
+
+    They match what thetalab's own reader accepts. Where two patterns match, the later one wins.
+    """
+    missing = np.nan if column.blank is None else column.blank
+    others = sorted(GAPS | TRUE | FALSE)
+    matched = zip(others, match_labels(others, column.categories).tolist(), strict=True)
+    codes = {
+        _pattern(word): k if k >= 0 else missing for word, k in matched if k >= 0 or word in GAPS
+    }
+    names = [column.categories[k] for k in used]
+    spellings = {str(int(name)) for name in names if name.isdecimal()} | {f"{n}." for n in names}
+    loose = sorted(spellings | {name.removesuffix(".") for name in names})
+    matched = zip(loose, match_labels(loose, column.categories).tolist(), strict=True)
+    codes |= {_pattern(word): k for word, k in matched if k >= 0 and word}
+    return codes | {_pattern(name): k for name, k in zip(names, used, strict=True)}
+
+
+def _pattern(text: str) -> str:
+    """Return an RE2 pattern that allows other spacing, 1.0 for 1 and, past one letter, any case."""
+    space = r"[\s\p{Z}]"
+    words = ("".join(c if c.isalnum() else rf"\x{{{ord(c):x}}}" for c in w) for w in text.split())
+    zeros = r"(\.0*)?" if re.fullmatch(r"-?(0|[1-9][0-9]*)", text) else ""
+    if whole := re.fullmatch(r"(-?[0-9]+)\.0*", text):
+        return _pattern(whole[1])
+    return f"{'(?i)' if len(text) > 1 else ''}{space}*{f'{space}+'.join(words)}{zeros}{space}*"
+
+
+def _lookup(g: Graph, text: str, values: dict[str, float], otherwise: float) -> str:
+    """Add nodes that turn text into the value of the last pattern that it matches."""
+    found = g.constant(otherwise)
+    for pattern, value in values.items():
+        found = g.op("Where", g.op("RegexFullMatch", text, pattern=pattern), value, found)
+    return found
