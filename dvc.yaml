@@ -1,106 +1,156 @@
 stages:
-  # For each stage below, a digest of its keys, its code and the files that its keys name.
-  # So an edit, or an upgrade of thetalab, reruns just the stages that it affects.
-  inputs:
-    cmd: python pipeline/inputs.py
-    always_changed: true
-    deps:
-      # So that DVC records, pushes and pulls whatever `dvc add` tracks in it.
-      # If a stage of yours writes the data elsewhere, list its file here too.
-      - data
-    outs:
-      - results/inputs/data.json
-      - results/inputs/evaluate.json
-      - results/inputs/gradcheck.json
-      - results/inputs/tune.json
-      - results/inputs/weights.json
-
-  # With `sweep.axes`, it sweeps them, and the stages below take the winner's settings.
-  tune:
-    cmd: python pipeline/tune.py
-    deps:
-      - results/inputs/tune.json
-      - pipeline/tune.py
-    outs:
-      - results/tune
-
   prepare:
     cmd: python pipeline/prepare.py
+    params:
+      - data
     deps:
-      - results/inputs/data.json
-      - results/tune/winner.json
+      - data  # keep your files in this folder, or list them here
       - pipeline/prepare.py
+      - src/thetalab/base
+      - src/thetalab/config
+      - src/thetalab/data
+      - src/thetalab/network/examples.py
+      - src/thetalab/runs
     outs:
       - results/data
-      - results/figures/sample.png
 
   gradcheck:
     cmd: python pipeline/gradcheck.py
+    params:
+      - data
+      - model
+      - train
     deps:
-      - results/data/dataset.json
-      - results/inputs/gradcheck.json
-      - results/tune/winner.json
+      - results/data
       - pipeline/gradcheck.py
+      - pipeline/plugins.py
+      - src/thetalab/base
+      - src/thetalab/config
+      - src/thetalab/data
+      - src/thetalab/features
+      - src/thetalab/model
+      - src/thetalab/network
+      - src/thetalab/optimize
+      - src/thetalab/runs
+      - src/thetalab/tasks
+      - src/thetalab/training
     outs:
       - results/gradcheck.json
 
   train:
     cmd: python pipeline/train.py
+    params:
+      - data
+      - model
+      - train
     deps:
       - results/data
       - results/gradcheck.json
-      - results/inputs/weights.json
-      - results/tune/winner.json
       - pipeline/train.py
+      - pipeline/plugins.py
+      - src/thetalab/base
+      - src/thetalab/config
+      - src/thetalab/data
+      - src/thetalab/features
+      - src/thetalab/model
+      - src/thetalab/network
+      - src/thetalab/optimize
+      - src/thetalab/runs
+      - src/thetalab/tasks
+      - src/thetalab/training
     outs:
-      - results/costs.csv
       - results/model.npz
+      - results/costs.csv
       - results/snapshots.npz
       - results/training.json
 
   evaluate:
     cmd: python pipeline/evaluate.py
+    params:
+      - data
+      - model
+      - train
     deps:
-      - results/costs.csv
       - results/data
       - results/model.npz
+      - results/costs.csv
       - results/snapshots.npz
-      - results/inputs/evaluate.json
+      - results/training.json
       - pipeline/evaluate.py
+      - pipeline/plugins.py
+      - src/thetalab/base
+      - src/thetalab/config
+      - src/thetalab/data
+      - src/thetalab/evaluation
+      - src/thetalab/features
+      - src/thetalab/figures
+      - src/thetalab/model
+      - src/thetalab/network
+      - src/thetalab/optimize
+      - src/thetalab/runs
+      - src/thetalab/tasks
+      - src/thetalab/training
+    metrics:
+      - results/summary.json
     outs:
+      - results/config.yaml
       - results/figures/confusion.png
       - results/figures/cost.png
       - results/figures/diagnostics
       - results/figures/hidden_layer.png
       - results/figures/learning
       - results/figures/mistakes.png
+      - results/figures/sample.png
       - results/importance.csv
       - results/metrics.json
       - results/mistakes.csv
+      - results/origin.json
       - results/per_class.csv
       - results/predictions.csv
       - results/verdict.txt
 
-  # Always runs, since DVC cannot see the store. It logs only what the store lacks.
   track:
     cmd: python pipeline/track.py
-    always_changed: true
+    params:
+      - params.yaml:  # the whole file, since your own sections are logged too
     deps:
       - results/gradcheck.json
-      - results/metrics.json
       - results/model.npz
+      - results/metrics.json
+      - results/origin.json
+      - results/figures
+      - pipeline/track.py
+      - src/thetalab/report
+      - src/thetalab/stages
+      - src/thetalab/tracking
+    outs:
+      # DVC never restores this from its cache, so each clone logs the run in its own store.
+      - results/tracked.txt:
+          cache: false
+          persist: true
+
+  # A sweep of `sweep.axes`. It feeds no other stage: `thetalab sweep --adopt` takes its winner.
+  tune:
+    cmd: python pipeline/tune.py
+    params:
+      - data
+      - model
+      - train
+      - sweep
+    deps:
+      - data
+      - conf
+      - pipeline/tune.py
+      - pipeline/plugins.py
+      - src/thetalab
+    outs:
       - results/tune
 
-params:
-  - params.yaml
-
 metrics:
-  - results/metrics.json
-  - results/tune/metrics.json
+  - results/tune/summary.json
 
 plots:
   - results/costs.csv: {x: iteration, y: cost, title: Cost J}
   - results/figures/hidden_layer.png
   - results/figures/confusion.png
   - results/figures/mistakes.png
-  - results/tune/figures

@@ -56,7 +56,7 @@ train:
   # The rows, their weights, and earlier work
   refit: auto
   fraction: 1
-  class_weight: null
+  class_weight: {}
   initial_weights: null
   checkpoint_seconds: 5
 
@@ -70,7 +70,7 @@ data:
   label_column: null
   weight_column: null
   ignore_columns: []
-  roles: null
+  roles: {}
   task: auto
   split: auto
   time_column: null
@@ -98,7 +98,7 @@ data:
   zero_last: false
 
 sweep:
-  # With axes, `dvc repro` sweeps them and trains the winner
+  # With axes, the stage `tune` sweeps them
   axes: []
   metric: null
   folds: 0

@@ -7,7 +7,6 @@ and not by the code: delete the folder to measure again.
 import hashlib
 import json
 import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,8 +15,9 @@ from pathlib import Path
 from thetalab.config.overrides import Composer
 from thetalab.config.schema import defaults
 from thetalab.model.model import Model
-from thetalab.runs.prepared import Prepared, load_prepared, write_prepared
-from thetalab.runs.training import train_model
+from thetalab.runs import cache
+from thetalab.runs.prepared import Prepared, prepare
+from thetalab.runs.training import fit
 
 CACHE = Path(os.environ.get("BENCHMARK_CACHE", Path(__file__).parent / ".cache"))
 Score = dict[str, float]
@@ -40,9 +40,7 @@ def fingerprint(overrides: list[str]) -> str:
 
 @contextmanager
 def prepared(overrides: list[str]) -> Iterator[Prepared]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        write_prepared(Composer().config(overrides), Path(folder) / "data")
-        yield load_prepared(Path(folder) / "data")
+    yield prepare(Composer().config(overrides))
 
 
 @contextmanager
@@ -50,7 +48,6 @@ def trained(overrides: list[str]) -> Iterator[tuple[Model, Prepared, float]]:
     """With the CPU seconds of reading, preparing and training, summed over the cores."""
     config, began = Composer().config(overrides), time.process_time()
     with prepared(overrides) as data:
-        fitted, checkpoints = train_model(config, data)
-        for checkpoint in checkpoints:
-            checkpoint.discard()
+        fitted = fit(config, data)
+        cache.discard(*fitted.checkpoints)
         yield fitted.model, data, time.process_time() - began

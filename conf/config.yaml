@@ -1,6 +1,9 @@
+# Hydra starts from params.yaml, and lays over it each group that you choose, in this order.
 defaults:
-  - params  # ../params.yaml, which hydra_plugins/ hands to Hydra
+  - ../params@_here_
   - experiment: null
   - data: null
+  - model: null
+  - optimizer: null
   - sweep: null
   - _self_

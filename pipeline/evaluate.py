@@ -1,5 +1,10 @@
-"""DVC's evaluate stage."""
+"""Score the model on each split, and draw it."""
 
-import thetalab
+import thetalab as tl
 
-thetalab.run_stage("evaluate")
+with tl.stage() as (config, results):
+    data = tl.load_prepared(results)
+    fitted = tl.load_fitted(results)
+    evaluation = tl.evaluate(config, data, fitted)
+    evaluation.save(results)
+    tl.print_scores(evaluation)

@@ -1,5 +1,9 @@
-"""DVC's gradcheck stage."""
+"""Check backpropagation against numerical differences. If it is wrong, nothing is trained."""
 
-import thetalab
+import thetalab as tl
 
-thetalab.run_stage("gradcheck")
+with tl.stage() as (config, results):
+    data = tl.load_prepared(results)
+    check = tl.gradcheck(config, data)
+    check.save(results)
+    check.require_pass()

@@ -1,5 +1,7 @@
-"""DVC's prepare stage."""
+"""Read the data, and split it into training, validation and test rows."""
 
-import thetalab
+import thetalab as tl
 
-thetalab.run_stage("prepare")
+with tl.stage() as (config, results):
+    data = tl.prepare(config)
+    data.save(results)

@@ -1,5 +1,8 @@
-"""DVC's track stage."""
+"""Log the results to MLflow, as one run."""
 
-import thetalab
+import thetalab as tl
 
-thetalab.run_stage("track")
+with tl.stage() as (config, results):
+    data = tl.load_prepared(results)
+    key = tl.track(config, data, results, metrics=tl.own_metrics())
+    (results / "tracked.txt").write_text(f"{key}\n")

@@ -1,5 +1,8 @@
-"""DVC's train stage."""
+"""Train the network on the prepared data."""
 
-import thetalab
+import thetalab as tl
 
-thetalab.run_stage("train")
+with tl.stage() as (config, results):
+    data = tl.load_prepared(results)
+    fitted = tl.fit(config, data, live=results)
+    fitted.save(results)

@@ -177,12 +177,14 @@ def write_table(path, m=150, names=AWKWARD):
 
 def untracked_run(*overrides, out="out"):
     """Every stage but track, in this process. The folder, and its scores."""
-    from thetalab import stages
     from thetalab.runs.folder import RunFolder
+    from thetalab.runs.prepared import load_prepared
+    from thetalab.stages.run import run_stages
 
     config, data = prepared(*overrides)
-    folder = RunFolder(Path(out).resolve(), data)
-    stages.all_but_track(config, folder)
+    folder = RunFolder(Path(out).resolve())
+    folder.data = data
+    run_stages(config, load_prepared(data), folder)
     return folder, read_json(folder.metrics)
 
 
@@ -197,8 +199,8 @@ def prepared(*overrides):
 
 def fitted(*overrides):
     """The model that a run scores, with no pictures."""
-    from thetalab.runs.fitting import fit, rows_for
+    from thetalab.runs.fitting import fit_rows, rows_for
     from thetalab.runs.prepared import load_prepared
 
     config, folder = prepared(*overrides)
-    return fit(config, data := load_prepared(folder), rows_for(config, data)).model
+    return fit_rows(config, data := load_prepared(folder), rows_for(config, data)).model

@@ -7,6 +7,7 @@ import inspect
 import json
 from pathlib import Path
 
+from thetalab.config.overrides import MAPPINGS
 from thetalab.config.schema import FORMAT_VERSION, SECTIONS, defaults, key_of, read_params
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -24,7 +25,7 @@ KEPT = ("data.source", "data.test")  # the user's data, which a recipe leaves al
 
 
 def line(key: str) -> str:
-    value = defaults()[key]
+    value = {} if key in MAPPINGS else defaults()[key]  # as `dvc exp run` writes them
     text = value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
     return f"  {key.partition('.')[2]}: {text}\n"
 

@@ -4,20 +4,20 @@ The names below are the public interface; the modules that hold them are private
 Each loads on first use, so importing thetalab is instant.
 """
 
-import os
-import subprocess
-import sys
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from thetalab.base.errors import InputError as InputError
+    from thetalab.cli.scores import print_scores as print_scores
+    from thetalab.cli.stage import stage as stage
+    from thetalab.cli.sweep import print_leaderboard as print_leaderboard
     from thetalab.data.dataset import Dataset as Dataset
     from thetalab.data.load import load_dataset as load_dataset
     from thetalab.estimators import NeuralNetClassifier as NeuralNetClassifier
     from thetalab.estimators import NeuralNetRegressor as NeuralNetRegressor
     from thetalab.estimators import OneVsAllClassifier as OneVsAllClassifier
+    from thetalab.evaluation.evaluate import evaluate as evaluate
     from thetalab.figures.public import plot_confusion as plot_confusion
     from thetalab.figures.public import plot_cost as plot_cost
     from thetalab.figures.public import plot_digits as plot_digits
@@ -31,6 +31,14 @@ if TYPE_CHECKING:
     from thetalab.network.objective import Objective as Objective
     from thetalab.network.parameters import roll as roll
     from thetalab.network.parameters import unroll as unroll
+    from thetalab.pipeline.dvcfile import own_metrics as own_metrics
+    from thetalab.pipeline.tune import tune as tune
+    from thetalab.runs.fitted import load_fitted as load_fitted
+    from thetalab.runs.gradcheck import gradcheck as gradcheck
+    from thetalab.runs.prepared import load_prepared as load_prepared
+    from thetalab.runs.prepared import prepare as prepare
+    from thetalab.runs.training import fit as fit
+    from thetalab.stages.track import track as track
     from thetalab.training.optimizers import register_optimizer as register_optimizer
     from thetalab.training.train import train as train
 
@@ -43,37 +51,34 @@ _HOMES = {
     "Objective": "network.objective",
     "OneVsAllClassifier": "estimators",
     "check_gradient": "network.gradcheck",
+    "evaluate": "evaluation.evaluate",
+    "fit": "runs.training",
+    "gradcheck": "runs.gradcheck",
     "load_dataset": "data.load",
+    "load_fitted": "runs.fitted",
     "load_model": "model.model",
+    "load_prepared": "runs.prepared",
+    "own_metrics": "pipeline.dvcfile",
     "plot_confusion": "figures.public",
     "plot_cost": "figures.public",
     "plot_digits": "figures.public",
     "plot_hidden_layer": "figures.public",
+    "prepare": "runs.prepared",
+    "print_leaderboard": "cli.sweep",
+    "print_scores": "cli.scores",
     "register_activation": "network.activations",
     "register_optimizer": "training.optimizers",
     "roll": "network.parameters",
     "sigmoid": "network.activations",
     "sigmoid_gradient": "network.activations",
+    "stage": "cli.stage",
+    "track": "stages.track",
     "train": "training.train",
+    "tune": "pipeline.tune",
     "unroll": "network.parameters",
 }
-__all__ = [*_HOMES, "run_stage"]
-__version__ = "0.9.0"
-
-
-def run_stage(name: str) -> None:
-    """Run one of DVC's stages on the params.yaml and results/ of the working folder.
-
-    If that folder has thetalab's source, as a queued experiment's copy does, that source runs.
-    """
-    own = Path("src/thetalab/__init__.py")
-    if own.exists() and not own.samefile(__file__):
-        path = os.pathsep.join([str(own.resolve().parents[1]), *sys.path])
-        command = [sys.executable, "-c", f"import thetalab; thetalab.run_stage({name!r})"]
-        if status := subprocess.call(command, env=os.environ | {"PYTHONPATH": path}):
-            sys.exit(status)
-    else:
-        import_module("thetalab.cli.main").stage(name)
+__all__ = list(_HOMES)
+__version__ = "0.10.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -16,7 +16,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from thetalab.base.errors import InputError, log
+from thetalab.base.errors import InputError, log, naming
 
 PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
@@ -58,12 +58,12 @@ def locate(name: str) -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary name to write a file or folder under. On success it becomes `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary, old = _beside(path), _beside(path)
+    temporary, old = beside(path), beside(path)
     try:
         yield temporary
         if temporary.is_dir() and path.is_dir():
-            _rename(path, old)  # one step, whereas removing it can be cut short
-        _rename(temporary, path)
+            rename(path, old)  # one step, whereas removing it can be cut short
+        rename(temporary, path)
     except OSError as error:
         if error.filename and temporary.name not in str(error.filename) and error.filename2 is None:
             raise  # it is about another file
@@ -76,12 +76,13 @@ def replacing(path: Path) -> Iterator[Path]:
             remove(old)
 
 
-def _beside(path: Path) -> Path:
+def beside(path: Path) -> Path:
+    """Return a temporary name in the same folder, from which a rename is one step."""
     return path.with_name(f".{uuid.uuid4().hex[:12]}.{path.name}")
 
 
-def _rename(path: Path, target: Path) -> None:
-    """Windows renames no file that is open, and its virus scanner opens each new one."""
+def rename(path: Path, target: Path) -> None:
+    """Rename a file or folder. On Windows it retries, as a virus scanner opens each new file."""
     for wait in (0.02, 0.1, 0.4, 1.5) if os.name == "nt" else ():
         try:
             path.replace(target)
@@ -147,6 +148,21 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a mapping as DVC does, in YAML 1.2: NO and Off are text, and 1e-4 is a number."""
+    from ruamel.yaml import YAML, YAMLError
+
+    with naming(path):
+        try:
+            content = YAML(typ="safe").load(path.read_text("utf-8-sig"))
+            content = json.loads(json.dumps(content or {}, default=str))  # dates and keys as text
+        except (YAMLError, RecursionError, TypeError) as error:
+            raise InputError(f"it is not valid YAML: {error}") from None
+        if not isinstance(content, dict):
+            raise InputError("it must hold keys and their values")
+    return content
+
+
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
     """An .npz without pickle. The same arrays give the same bytes."""
     import numpy as np
@@ -177,8 +193,8 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_contents).encode()).hexdigest()
 
 
-def _contents(path: Path | bytes) -> Any:
-    if isinstance(path, bytes):
+def _contents(path: Path | bytes | memoryview) -> Any:
+    if not isinstance(path, Path):
         return hashlib.sha256(path).hexdigest()
     if path.is_dir():
         shown = (p for p in path.iterdir() if not p.name.startswith((".", "__pycache__")))

@@ -40,6 +40,11 @@ class Manifest:
             return False
         return not self.files[name] or digest(path) in self.files[name]
 
+    def expect(self, names: Iterable[str]) -> None:
+        """List these files before they are written, so that they are ours even after a kill."""
+        self.files |= {name: [] for name in names}
+        self.save()
+
     def record(self, names: Iterable[str]) -> None:
         """List these files as they are now, and save."""
         self.files |= {name: [digest(self.folder / name)] for name in names}

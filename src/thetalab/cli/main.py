@@ -1,27 +1,21 @@
-"""The `thetalab` command, and what the scripts in pipeline/ run.
+"""The `thetalab` command.
 
 A subcommand's module loads only when it is named, so help is instant and Ctrl-C is caught.
 There, `NAME_arguments(parser)` declares what it takes, and `NAME(arguments)` does it.
 """
 
 import argparse
-import os
 import sys
-import threading
-import time
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 
 from thetalab import __version__
-from thetalab.base.errors import InputError
-from thetalab.base.ownership import has_ended, owner
-from thetalab.cli.console import interrupt, reporting
+from thetalab.cli.console import reporting
 
 COMMANDS = {
     "run": ("run", "prepare, check, train, evaluate and track, without DVC"),
     "inspect": ("project", "show each column's role, without training"),
-    "sweep": ("run", "compare settings in parallel, and pick the best"),
+    "sweep": ("sweep", "compare settings in parallel, and pick the best"),
     "ui": ("results", "show the runs in MLflow, on 127.0.0.1"),
     "predict": ("predict", "give a model's answers for tables and pictures"),
     "export": ("results", "write a model for Octave, MATLAB or ONNX Runtime"),
@@ -58,30 +52,3 @@ def _overview() -> argparse.ArgumentParser:
     for name, (_, summary) in COMMANDS.items():
         commands.add_parser(name, help=summary)
     return parser
-
-
-def stage(name: str) -> None:
-    with reporting():
-        if "DVC_STAGE" in os.environ:
-            threading.Thread(target=_end_with, args=(owner(),), daemon=True).start()
-        from thetalab.pipeline import STAGES, run_stage
-        from thetalab.runs.folder import RunFolder
-
-        if name not in STAGES:
-            raise InputError(f"the stages are {', '.join(STAGES)}, and not {name!r}")
-        run_stage(name, folder := RunFolder(Path("results")))
-        if name == "evaluate":
-            from thetalab.cli.run import print_scores
-
-            print_scores(folder)
-        elif name == "tune" and (folder / "tune/summary.csv").exists():
-            from thetalab.cli.run import print_leaderboard
-
-            print_leaderboard(RunFolder(folder / "tune"))
-
-
-def _end_with(dvc: str) -> None:
-    """Or else the stage would write into the next run's results."""
-    while not has_ended(dvc):
-        time.sleep(0.2)
-    interrupt()

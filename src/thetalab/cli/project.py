@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from rich.filesize import decimal
 
-from thetalab.base.errors import InputError, log
+from thetalab.base.errors import InputError, listed, log
 from thetalab.base.files import outputs
 from thetalab.cli.console import print_csv, say
 from thetalab.config.overrides import Composer, quoted
@@ -17,6 +17,7 @@ from thetalab.data.columns import Column, Role
 from thetalab.data.dataset import Dataset
 from thetalab.data.load import read_source
 from thetalab.data.splits import split
+from thetalab.pipeline.upgrade import upgrade_project
 from thetalab.runs import cache
 
 INSPECT = """examples:
@@ -31,11 +32,18 @@ def init_arguments(parser: ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR", help="nothing in it is overwritten")
     add("--data", type=Path, metavar="FILE", help="a table to train on; it is copied to DIR/data")
     add("--label", metavar="COLUMN", help="the table's column to predict")
+    add("--upgrade", action="store_true", help="write today's dvc.yaml, pipeline/ and conf/ there")
     add("overrides", nargs="*", metavar="KEY=VALUE", help="more values for params.yaml")
 
 
 def init(arguments: Namespace) -> None:
     folder, file, overrides = arguments.folder, arguments.data, arguments.overrides
+    if arguments.upgrade:
+        if file or overrides or arguments.label:
+            raise InputError("--upgrade leaves the settings as they are, so it takes only DIR")
+        changed = [name.as_posix() for name in upgrade_project(folder)]
+        say(f"Changed {listed(changed)}." if changed else "The project is up to date.")
+        return say("See what changed with `git diff`, and then run `dvc repro`.")
     if arguments.label and not file:
         raise InputError("--label names a column of the table that --data gives")
     if file:

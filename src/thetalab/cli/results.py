@@ -18,7 +18,7 @@ from thetalab.model.model import Model
 from thetalab.report.sections import report as page_of
 from thetalab.report.sections import section
 from thetalab.runs import cache
-from thetalab.runs.fitting import fit, rows_for
+from thetalab.runs.fitting import fit_rows, rows_for
 from thetalab.runs.prepared import cached_data, load_prepared
 from thetalab.runs.stored import find_model, model_inputs, register_run, stored
 from thetalab.tracking.address import (
@@ -138,4 +138,4 @@ def _digit_model() -> Model:
     config = Composer(defaults()).config(QUICK)
     with cache.in_use():
         data = load_prepared(cached_data(config))
-    return fit(config, data, rows_for(config, data)).model
+    return fit_rows(config, data, rows_for(config, data)).model

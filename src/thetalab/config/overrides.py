@@ -1,4 +1,4 @@
-"""Hydra's command-line overrides, applied to params.yaml and the groups in conf/."""
+"""Reading and writing overrides such as `train.lambda=3`, in Hydra's grammar."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import TEMPLATE, checkout, is_project
+from thetalab.base.files import TEMPLATE, checkout, is_project, read_yaml
 from thetalab.base.options import unknown_key
 from thetalab.config.schema import KEYS, Config, Flat, flatten, is_users_own, nest, read_params
 
@@ -106,7 +106,7 @@ def _mended(key: str, value: str) -> Any:
 def for_dvc(text: str) -> str | None:
     """An override in Hydra's own grammar, for `dvc exp run -S`. None if it cannot be said there."""
     override = parse(text)
-    plus = "++" if _mapping_of(override.key) else "+" if text.startswith("+") else ""
+    plus = "++" if mapping_of(override.key) else "+" if text.startswith("+") else ""
     line = f"{plus}{override.key}={spell(override.value)}"
     try:
         same = OverridesParser.create().parse_override(line).key_or_group == override.key
@@ -115,23 +115,27 @@ def for_dvc(text: str) -> str | None:
     return line if same and ":" not in override.key else None  # DVC takes FILE:KEY
 
 
-def _mapping_of(key: str) -> str | None:
+def mapping_of(key: str) -> str | None:
+    """Return the mapping of which a key is one entry, such as data.roles for data.roles.age."""
     return next((mapping for mapping in MAPPINGS if key.startswith(f"{mapping}.")), None)
 
 
 class Composer:
-    """Hydra composes once for each choice of groups. Merging values is left to a dictionary,
-    which is a thousand times quicker, and sweeps do it for every trial.
+    """Applies overrides to params.yaml and to the groups in conf/, as `dvc exp run -S` does.
+
+    Hydra composes once for each choice of groups. Single values are then set in a dictionary,
+    which is a thousand times quicker, and a sweep does that for every trial.
     """
 
     def __init__(self, base: Flat | None = None) -> None:
         """`base` stands in for params.yaml and conf/config.yaml, as when a run is repeated."""
-        self._home = here if is_project(here := checkout()) else TEMPLATE
-        self._primary = "config" if base is None else "params"
+        self._home = checkout() if is_project(checkout()) else TEMPLATE
+        self._primary = read_yaml(self._home / "conf/config.yaml") if base is None else {}
         self._base = read_params(self._home / "params.yaml") if base is None else base
         self._composed: dict[tuple[str, ...], Flat] = {}
 
     def config(self, overrides: Sequence[str] = ()) -> Config:
+        """Return the validated settings that these overrides give."""
         parsed = list(map(parse, overrides))
         for override in parsed:
             if override.sweep:
@@ -140,52 +144,70 @@ class Composer:
                     "for those, brackets for one list, and quotes for one name"
                     + _QUOTING.get(override.key, f": \"{override.key}='a, b'\"")
                 )
-        groups = {o.key: self._choice(o) for o in parsed if self.files(o.key)}
-        flat = dict(self._compose(tuple(groups.values())))
-        for override in (o for o in parsed if o.key not in groups):
-            key = override.key
-            if mapping := _mapping_of(key):
-                entries = flat[mapping] if isinstance(flat.get(mapping), dict) else {}
-                flat[mapping] = entries | {key.removeprefix(f"{mapping}."): override.value}
-            elif is_users_own(key) and key not in flat and not override.text.startswith("+"):
-                hint = f"To add a key of your own: +{override.text}"
-                raise InputError(f"{unknown_key(key, [*KEYS, *flat])} {hint}")
-            else:
-                flat[key] = override.value
-        return Config.of(flat)
+        groups = {each.key: self._choice(each) for each in parsed if self.files(each.key)}
+        values = dict(self._compose(tuple(groups.values())))
+        for override in parsed:
+            if override.key not in groups:
+                _apply(override, values)
+        return Config.of(values)
 
     def files(self, group: str) -> list[str]:
-        """The files of a config group; none if there is no such group."""
+        """Return the choices of a config group, or none if there is no such group."""
         homes = () if "." in group else (self._home, TEMPLATE)
         return sorted({p.stem for home in homes for p in (home / "conf" / group).glob("*.yaml")})
 
     def choices(self, sweep: types.Override) -> Iterator[str]:
-        """Each value of a list, range or glob, in Hydra's syntax."""
-        if isinstance(pattern := sweep.value(), types.Glob):
+        """Yield each value of a list, range or glob, in Hydra's syntax."""
+        pattern = sweep.value()
+        if isinstance(pattern, types.Glob):
             return iter(pattern.filter(self.files(sweep.key_or_group)))
         return sweep.sweep_string_iterator()
 
     def _choice(self, override: Override) -> str:
-        """With a + wherever Hydra wants one, which is for a group that its defaults do not list."""
-        group, option, files = override.key, override.value, self.files(override.key)
-        if str(option) not in files:
+        """Check the choice of a group, and return it with a + wherever Hydra wants one."""
+        group = override.key
+        files = self.files(group)
+        if str(override.value) not in files:
             hint = ". For a file of your own: data.source=PATH" if group == "data" else ""
-            raise InputError(f"{group} must be one of {', '.join(files)}, not {option!r}{hint}")
-        listed = read_params(self._home / "conf/config.yaml").get("defaults", [])
-        is_listed = any(isinstance(entry, dict) and group in entry for entry in listed)
-        return f"{'' if is_listed and self._primary == 'config' else '+'}{group}={option}"
+            raise InputError(
+                f"{group} must be one of {', '.join(files)}, not {override.value!r}{hint}"
+            )
+        is_listed = any(group in entry for entry in self._defaults() if isinstance(entry, dict))
+        return f"{'' if is_listed else '+'}{group}={override.value}"
+
+    def _defaults(self) -> list[Any]:
+        """Return Hydra's defaults list, which starts from `base` and not from the file."""
+        return ["thetalab_params", *self._primary.get("defaults", ["params", "_self_"])[1:]]
 
     def _compose(self, groups: tuple[str, ...]) -> Flat:
-        if not groups and self._primary == "params":
+        if not groups and not self._primary:
             return self._base
         if groups not in self._composed:
             packaged = quoted(f"file://{TEMPLATE / 'conf'}")
             try:
-                ConfigStore.instance().store("params", nest(self._base))
+                store = ConfigStore.instance()
+                store.store("thetalab_params", nest(self._base))
+                store.store("thetalab_config", self._primary | {"defaults": self._defaults()})
                 with initialize_config_dir(str(self._home / "conf"), version_base="1.3"):
-                    composed = compose(self._primary, [*groups, f"hydra.searchpath=[{packaged}]"])
+                    searched = f"hydra.searchpath=[{packaged}]"
+                    composed = compose("thetalab_config", [*groups, searched])
             except Exception as error:  # Hydra passes on whatever reading the YAML raised
                 raise InputError(f"params.yaml or {self._home / 'conf'}: {error}") from None
             plain: Any = OmegaConf.to_container(composed)
             self._composed[groups] = flatten(plain)
         return self._composed[groups]
+
+
+def _apply(override: Override, values: Flat) -> None:
+    """Set one value. As in Hydra, a mapping is merged into the mapping that is there."""
+    key = override.key
+    value = override.value
+    if mapping := mapping_of(key):
+        value = {key.removeprefix(f"{mapping}."): value}
+        key = mapping
+    if is_users_own(key) and key not in values and not override.text.startswith("+"):
+        hint = f"To add a key of your own: +{override.text}"
+        raise InputError(f"{unknown_key(key, [*KEYS, *values])} {hint}")
+    if isinstance(value, dict) and isinstance(values.get(key), dict):
+        value = values[key] | {str(name): entry for name, entry in value.items()}
+    values[key] = value

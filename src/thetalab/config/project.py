@@ -1,6 +1,7 @@
 """A project's files: making them from the packaged template, and editing params.yaml."""
 
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -8,38 +9,58 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from thetalab.base.errors import InputError, log
+from thetalab import __version__
+from thetalab.base.errors import InputError, listed, log
 from thetalab.base.files import TEMPLATE, write_text
 from thetalab.config.schema import Flat
 
-FILES = (
-    *("params.yaml", "dvc.yaml", "conf/**/*.yaml", "conf/hydra_plugins/*.py", "pipeline/*.py"),
-    *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
-)
+VERSION_FILE = Path("pipeline/thetalab-version.txt")
+PIPELINE_FILES = ("dvc.yaml", "conf/**/*.yaml", "conf/hydra_plugins/*.py", "pipeline/*.py")
+SETTINGS_FILES = ("params.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore")
 DATA = Path("data/.gitkeep")  # dvc.yaml depends on this folder, and git keeps no empty one
+SOURCE_DEPS = re.compile(r"(^ +- src/thetalab.*\n)+", re.MULTILINE)
+
+
+def template(patterns: tuple[str, ...]) -> dict[Path, str]:
+    """Return the texts of a new project's files.
+
+    A project has no src/, so its stages depend on a file that pins thetalab's version instead.
+    """
+    paths = (path for pattern in patterns for path in TEMPLATE.glob(pattern))
+    texts = {path.relative_to(TEMPLATE): path.read_text("utf-8") for path in paths}
+    dvc_file = Path("dvc.yaml")
+    texts[dvc_file] = SOURCE_DEPS.sub(f"      - {VERSION_FILE.as_posix()}\n", texts[dvc_file])
+    return texts | {VERSION_FILE: f"{__version__}\n"}
 
 
 def create_project(folder: Path, data: Path | None = None) -> None:
-    names = [path.relative_to(TEMPLATE) for pattern in FILES for path in TEMPLATE.glob(pattern)]
-    texts = {name: (TEMPLATE / name).read_text(encoding="utf-8") for name in names}
-    if taken := sorted(str(name) for name in names if (folder / name).exists()):
-        raise InputError(f"{folder} already has {', '.join(taken[:5])}. Nothing was changed")
-    if data and (copy := folder / "data" / data.name).exists() and not copy.samefile(data):
-        raise InputError(f"{copy} already exists, and is another file. Nothing was changed")
-    parents = {folder / parent for name in (*names, DATA) for parent in name.parents}
-    if blocked := [path for path in parents if path.exists() and not path.is_dir()]:
-        raise InputError(f"{blocked[0]} already exists, and is not a folder. Nothing was changed")
+    """Write a new project's files. If any of them exists already, nothing is changed."""
+    texts = template(PIPELINE_FILES + SETTINGS_FILES)
+    if taken := sorted(str(name) for name in texts if (folder / name).exists()):
+        raise InputError(
+            f"{folder} already has {listed(taken, 5)}. Nothing was changed. "
+            "To bring a thetalab project up to date, add --upgrade"
+        )
+    if data:
+        copy = folder / "data" / data.name
+        if copy.exists() and not copy.samefile(data):
+            raise InputError(f"{copy} already exists, and is another file. Nothing was changed")
+    for path in {folder / parent for name in (*texts, DATA) for parent in name.parents}:
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} already exists, and is not a folder. Nothing was changed")
 
     git = shutil.which("git")
     if git is None:
         config = Path(".dvc/config")
         texts[config] = texts[config].replace("[core]\n", "[core]\n    no_scm = true\n")
-    for name, text in texts.items():
+    for name, text in (texts | {DATA: ""}).items():
         write_text(folder / name, text)
-    (folder / DATA).parent.mkdir(exist_ok=True)
-    (folder / DATA).touch()
-    if git and not (folder / ".git").exists():
-        subprocess.run([git, "init", "--quiet"], cwd=folder, check=True)
+    if git:
+        # Status 1 means that a repository around the folder would track it. It is then a DVC
+        # subproject of that repository, which is all that `dvc init --subdir` makes.
+        asked = subprocess.run([git, "check-ignore", "dvc.yaml"], cwd=folder, capture_output=True)
+        if asked.returncode != 1:
+            subprocess.run([git, "init", "--quiet"], cwd=folder, check=True)
 
 
 def add_data(folder: Path, data: Path) -> str:

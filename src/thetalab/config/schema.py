@@ -5,7 +5,6 @@ them, with each group's docstring for a heading.
 """
 
 import difflib
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import field, fields
 from pathlib import Path
@@ -15,16 +14,14 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import BeforeValidator, Field
 from pydantic.dataclasses import dataclass
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from thetalab.base import options
-from thetalab.base.errors import InputError, naming
-from thetalab.base.files import check_version
+from thetalab.base.errors import InputError
+from thetalab.base.files import check_version, read_yaml
 from thetalab.base.options import SEVERAL, STRICT_KEYS, TEXT_KEYS, Count, NonNegative, Positive
+from thetalab.config.secrets import without_secrets
 from thetalab.data.options import DataOptions
 from thetalab.model.encoder import EncoderOptions
-from thetalab.network.activations import ACTIVATIONS
 from thetalab.tasks.metrics import as_threshold
 from thetalab.training.options import TrainOptions
 
@@ -40,10 +37,18 @@ class ModelConfig:
     """The network, with the course's hidden size"""
 
     hidden: Annotated[tuple[Count, ...], SEVERAL] = (25,)
+    """The number of hidden units, or a list with a number for each hidden layer."""
     kind: Literal["network", "one_vs_all"] = "network"
-    activation: Literal[*ACTIVATIONS] = "sigmoid"  # type: ignore[valid-type]
+    """`network`, or `one_vs_all`, which has no hidden layer."""
+    activation: str = "sigmoid"
+    """The hidden units' activation function: `sigmoid`, `tanh`, `relu`, or [your
+    own](../how-to/own-pieces.md)."""
     output: Literal["sigmoid", "softmax"] = "sigmoid"
+    """`sigmoid` gives each class an independent output, as in the course. The other choice is
+    `softmax`."""
     threshold: Annotated[float | str, BeforeValidator(as_threshold)] | None = None
+    """For two classes: the probability from which the positive class is predicted, or [what to tune
+    that probability for](scores.md)."""
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
@@ -52,10 +57,17 @@ class TrainConfig(TrainOptions):
 
     l2: Annotated[NonNegative, Field(alias="lambda")] = TrainOptions.l2
     refit: Literal["auto"] | bool = "auto"
+    """Whether to [train the saved model again, on the held-out rows too](scores.md): `auto`, `true`
+    or `false`."""
     fraction: Annotated[Positive, Field(le=1)] = 1.0
+    """The fraction of the training split to train on. Learning curves vary it."""
     class_weight: Annotated[Literal["balanced"] | dict[str, NonNegative] | None, TEXT_KEYS] = None
+    """`balanced`, or a weight for each class, as in `{cat:2,dog:1}`."""
     initial_weights: str | None = None
+    """The weights to start from: a model file, or a .mat file with Theta1, Theta2, …. On the
+    course's digits, a plain .mat file's outputs are taken to be 1 to 9, and then 0."""
     checkpoint_seconds: NonNegative = 5.0
+    """The number of seconds between checkpoints."""
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
@@ -65,15 +77,24 @@ class DataConfig(EncoderOptions, DataOptions):
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
 class SweepConfig:
-    """With axes, `dvc repro` sweeps them and trains the winner"""
+    """With axes, the stage `tune` sweeps them"""
 
     axes: Annotated[tuple[str, ...], SEVERAL] = ()
+    """The overrides to sweep, listed as in the files of `conf/sweep/`. If there are any, `dvc
+    repro` [sweeps them](../how-to/sweeps.md)."""
     metric: str | None = None
+    """[The metric](scores.md) that ranks the settings. `null` means `accuracy`, or `log_loss` if a
+    class is rare, or `rmse` for a regression."""
     folds: Annotated[options.Whole, Field(ge=0)] = 0
+    """The number of cross-validation folds. With 0, the validation split is used."""
     trials: Count = 24
+    """The number of settings that a search tries."""
     batch: Count = 4
+    """How many settings a search proposes at a time, and so how many can run in parallel."""
     jobs: Count | None = None
+    """The number of workers. `null` means one for each core, or for each CPU of a Ray cluster."""
     ray: str | None = None
+    """The address of a Ray cluster to run the trials on: `HOST:PORT`, or `auto`."""
 
 
 SECTIONS: dict[str, Any] = {
@@ -112,11 +133,11 @@ class Config:
     data: DataConfig
     sweep: SweepConfig
     own: Flat = field(default_factory=dict)
-    """The keys of the user's own sections. They stay unresolved, since they may name a secret."""
+    """The keys of the user's own sections. They stay unresolved, and their secrets are hidden."""
 
     @staticmethod
     def of(values: Flat) -> "Config":
-        own = {key: value for key, value in values.items() if is_users_own(key)}
+        own = {key: without_secrets(key, values[key]) for key in values if is_users_own(key)}
         everything = defaults() | values
         ours = {key: _as_meant(key, everything) for key in KEYS}
         config = options.checked(Config, nest(ours) | {"own": own}, list(KEYS))
@@ -226,13 +247,5 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> Flat:
 
 
 def read_params(path: Path) -> Flat:
-    """It is YAML 1.2, as DVC reads it: NO and Off are text, and 1e-4 is a number."""
-    with naming(path):
-        try:
-            content = YAML(typ="safe").load(path.read_text("utf-8-sig"))
-            content = json.loads(json.dumps(content or {}, default=str))  # dates and keys as text
-        except (YAMLError, RecursionError, TypeError) as error:
-            raise InputError(f"it is not valid YAML: {error}") from None
-        if not isinstance(content, dict):
-            raise InputError("it must hold the sections data, model and train")
-    return flatten(content)
+    """Read a params.yaml, or a config.yaml, under dotted keys."""
+    return flatten(read_yaml(path))

@@ -18,6 +18,7 @@ from thetalab import __version__
 from thetalab.base.errors import InputError, listed
 from thetalab.base.files import digest, read_json
 from thetalab.config.overrides import spell
+from thetalab.evaluation.verdict import WARNING
 from thetalab.figures.scores import draw_cost_curves
 from thetalab.model.model import load_model
 from thetalab.network.parameters import describe
@@ -25,7 +26,6 @@ from thetalab.report.tables import Cell, Table, class_table, failure_table, lead
 from thetalab.runs.folder import CHARTS, LEARNING, PICTURES, RunFolder
 from thetalab.runs.provenance import Provenance, SweepNotes
 from thetalab.runs.records import data_name, run_name
-from thetalab.runs.scoring import WARNING
 from thetalab.runs.stored import Stored, command_for
 from thetalab.tasks.metrics import METRICS, Scores
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,13 @@ def is_sound(folder: Path) -> bool:
         log.warning("%s is damaged, so it is made again", folder)
         remove(folder)
     return False
+
+
+def discard(*folders: Path) -> None:
+    """Remove entries that are no longer needed."""
+    for folder in folders:
+        with suppress(OSError):  # Windows refuses while another command reads it
+            remove(folder)
 
 
 @contextmanager

@@ -1,23 +1,30 @@
-"""A folder of results. It says what it holds, and has one writer, who replaces only our files."""
+"""A results folder: the files that it holds, and how new results replace the old ones."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal, TypedDict
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import TEMPORARY, holding, read_json, read_rows, remove
-from thetalab.base.ownership import Manifest, has_ended, owner, require_replaceable
+from thetalab.base.files import TEMPORARY, beside, holding, read_rows, remove, rename
+from thetalab.base.ownership import Manifest, require_replaceable
+
+Kind = Literal["run", "sweep"]
 
 SNAPSHOT_AT = (1, 3, 10, 30, 100, 300, 1000)
-DIAGNOSTICS = ("roc", "precision_recall", "calibration", "predicted_vs_actual", "importance")
+"""The iterations at which the first layer's weights are kept, to be drawn."""
 MAIN = ("cost", "hidden_layer", "confusion", "mistakes", "sample")
-PICTURES = tuple(f"figures/{name}.png" for name in MAIN)
-PICTURES += tuple(f"figures/diagnostics/{name}.png" for name in (*DIAGNOSTICS, "distortions"))
+DIAGNOSTICS = ("roc", "precision_recall", "calibration", "predicted_vs_actual", "importance")
+PICTURES = (
+    *(f"figures/{name}.png" for name in MAIN),
+    *(f"figures/diagnostics/{name}.png" for name in (*DIAGNOSTICS, "distortions")),
+)
 LEARNING = {n: f"figures/learning/iteration_{n:04}.png" for n in SNAPSHOT_AT}
-SWEPT = ("heat_map", "accuracy", "cost_curves", "error", "hidden_layers")
+SWEPT = ("effects", "heat_map", "accuracy", "cost_curves", "error", "hidden_layers")
 CHARTS = tuple(f"figures/{name}.png" for name in SWEPT)
+
 SHARED = {
     "run": (
         *("config.yaml", "origin.json", "gradcheck.json", "model.npz", "training.json"),
@@ -25,124 +32,133 @@ SHARED = {
         *PICTURES,
         *LEARNING.values(),
     ),
-    "sweep": ("trials.csv", "summary.csv", "sweep.json", *CHARTS),
+    "sweep": ("trials.csv", "summary.csv", "effects.csv", "sweep.json", *CHARTS),
 }
-"""What goes to MLflow and into reports. None of it holds a table's rows."""
-PRIVATE = ("snapshots.npz", "live.html", "predictions.csv", "mistakes.csv")
-FILES = SHARED | {"run": (*SHARED["run"], *PRIVATE)}
-SINCE_MANIFESTS = ("importance.csv", "verdict.txt", "predictions.csv", "mistakes.csv")
-LOCK, PIPELINE = ".thetalab.lock", ".thetalab.dvc"
+"""The files that go to MLflow and into reports. None of them holds a table's rows."""
+LOCAL = ("summary.json", "snapshots.npz", "predictions.csv", "mistakes.csv")
+FILES = SHARED | {"run": (*SHARED["run"], *LOCAL)}
+LIVE_PAGE = "live.html"
+LOCK = ".thetalab.lock"
+STAGING = "new-results"
+
+
+class Curves(TypedDict):
+    """The cost after each iteration, and the time at which the iteration ended."""
+
+    cost: list[float]
+    validation_cost: list[float]
+    time: list[float]
 
 
 class RunFolder:
-    """`data` is the prepared data's folder, where that is in the cache and not the run's own."""
+    """The folder of a run's or a sweep's results. `folder / name` is the path of a file in it."""
 
-    def __init__(self, path: Path, data: Path | None = None) -> None:
-        self.path, self.data = path, data or path / "data"
-        self.config, self.model = path / "config.yaml", path / "model.npz"
-        self.training, self.costs = path / "training.json", path / "costs.csv"
-        self.metrics, self.figures = path / "metrics.json", path / "figures"
-        self._inputs: list[Path] = []
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.data = path / "data"
+        self.config = path / "config.yaml"
+        self.model = path / "model.npz"
+        self.training = path / "training.json"
+        self.costs = path / "costs.csv"
+        self.metrics = path / "metrics.json"
+        self.figures = path / "figures"
+        self._inputs: set[Path] = set()
 
     def __truediv__(self, name: str) -> Path:
         return self.path / name
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @property
     def best(self) -> "RunFolder":
-        """A sweep's winner."""
-        return RunFolder(self.path / "best")
+        """The folder of a sweep's winner."""
+        best = RunFolder(self.path / "best")
+        best._inputs = self._inputs
+        return best
 
     def holds(self) -> str | None:
-        """What was last trained there: "run" or "sweep"."""
-        return self._manifest().holds
+        """Return what was last trained here: "run", "sweep" or nothing.
 
-    def shared(self, kind: str = "run") -> dict[str, Path]:
+        A folder from DVC's cache or from MLflow has no manifest, so its newest model decides.
+        """
+        models = {"run": self.model, "sweep": self.best.model}
+        times = {kind: path.stat().st_mtime for kind, path in models.items() if path.is_file()}
+        return Manifest(self.path).holds or max(times, key=times.__getitem__, default=None)
+
+    def shared(self, kind: Kind = "run") -> dict[str, Path]:
+        """Return the files here that go to MLflow, by name."""
         return {name: self / name for name in SHARED[kind] if (self / name).is_file()}
 
-    def curves(self) -> dict[str, list[float]]:
-        """The columns of costs.csv."""
+    def curves(self) -> Curves:
+        """Read costs.csv, which has no times."""
         rows = read_rows(self.costs)
-        return {k: [float(row[k]) for row in rows if k in row] for k in ("cost", "validation_cost")}
+
+        def column(name: str) -> list[float]:
+            return [float(row[name]) for row in rows if name in row]
+
+        return Curves(cost=column("cost"), validation_cost=column("validation_cost"), time=[])
 
     def verdict(self) -> list[str]:
+        """Read the sentences of verdict.txt."""
         path = self / "verdict.txt"
         return path.read_text("utf-8").splitlines() if path.exists() else []
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Makes the folder, and waits for any other command that uses it."""
-        if os.name == "nt" and (found := re.search('[<>:"|?*]', os.path.splitdrive(self.path)[1])):
-            raise InputError(f"{self.path}: on Windows, a folder's name cannot hold {found[0]}")
+        """Make the folder, and wait for any other command that is using it."""
+        forbidden = re.search('[<>:"|?*]', os.path.splitdrive(self.path)[1])
+        if forbidden and os.name == "nt":
+            raise InputError(f"{self.path}: on Windows, a folder's name cannot hold {forbidden[0]}")
         with holding(self / LOCK, f"using {self.path}"):
-            # DVC's stages each take the lock in turn. Between them, this file keeps the folder.
-            dvc = (self / PIPELINE).read_text() if (self / PIPELINE).exists() else ""
-            if dvc != owner() and not has_ended(dvc) and "DVC_STAGE" not in os.environ:
-                raise InputError(f"DVC is writing into {self.path}: wait, or choose another folder")
             yield
 
-    def claim(self, kind: str, inputs: Iterable[Path], force: bool) -> None:
-        """Before the work: refuse if a run or a sweep would replace what it must not."""
-        manifest, self._inputs = self._manifest(), list(inputs)
-        for name in FILES[kind]:
+    def claim(self, kind: Kind, inputs: Iterable[Path], force: bool) -> None:
+        """Refuse, before the work starts, if its results would replace a user's file or an input.
+
+        It also removes the temporary files of a writer that was killed.
+        """
+        self._inputs.update(path.resolve() for path in inputs)
+        manifest = Manifest(self.path)
+        for name in (*FILES[kind], LIVE_PAGE):
             path = self / name
             require_replaceable(path, manifest.lists(name), self._inputs, force)
-            if blocked := [p for p in path.parents if p.exists() and not p.is_dir()]:
-                raise InputError(f"{blocked[0]} is a file, where a folder has to go")
-            for remains in path.parent.glob(TEMPORARY + path.name):  # of a killed writer
+            for parent in path.parents:
+                if parent.exists() and not parent.is_dir():
+                    raise InputError(f"{parent} is a file, where a folder has to go")
+        for name in (STAGING, LIVE_PAGE, self.costs.name):
+            for remains in self.path.glob(TEMPORARY + name):
                 remove(remains)
 
     @contextmanager
-    def writing(self, names: Iterable[str]) -> Iterator[None]:
-        """Those of the named files that are there at the end are ours, even after a kill."""
-        manifest, names = self._manifest(), list(names)
-        manifest.files |= {name: [] for name in names}
-        manifest.save()
+    def replacing(self, kind: Kind) -> Iterator["RunFolder"]:
+        """Yield an empty folder for new results, which replace those of this claimed folder.
+
+        The old results stay until the new ones are whole, so a full disk loses nothing.
+        """
+        new = RunFolder(beside(self / STAGING))
         try:
-            yield
+            new.path.mkdir(parents=True)
+            yield new
+            self._take(new, kind)
         finally:
-            with suppress(OSError):
-                self._manifest().record(name for name in names if (self / name).is_file())
+            remove(new.path)
 
-    @contextmanager
-    def replacing(self, kind: str) -> Iterator[None]:
-        """For a claimed folder. What was trained there before goes, so that nothing is stale."""
-        best = self.best
-        best._inputs = self._inputs
-        for folder in (self, best) if self.holds() == "sweep" else (self,):
-            folder._withdraw()
-        for name in FILES[kind]:  # with --force, these may be the user's
-            if name != "live.html":
-                remove(self / name)
-        self.declare(kind)
-        with self.writing(FILES[kind]):
-            yield
-
-    def declare(self, kind: str) -> None:
-        manifest = self._manifest()
-        manifest.holds = kind
-        manifest.save()
-
-    def _withdraw(self) -> None:
-        manifest, inputs = self._manifest(), {path.resolve() for path in self._inputs}
-        # Tables first: if Excel holds one open, the model is then still there.
-        for name in sorted((*FILES["run"], *FILES["sweep"]), key=lambda name: ".csv" not in name):
-            is_kept = name == "live.html" or (self / name).resolve() in inputs
-            if manifest.lists(name) and not is_kept:
-                remove(self / name)
-
-    def _manifest(self) -> Manifest:
-        """Earlier releases wrote none, and DVC brings none back: there, gradcheck.json tells."""
+    def _take(self, new: "RunFolder", kind: Kind) -> None:
+        """Move the new results in, and remove what is left of the old ones."""
+        had_winner = self.holds() == "sweep"
+        names = [name for name in FILES[kind] if (new / name).is_file()]
         manifest = Manifest(self.path)
-        if manifest.holds is None:
-            marks = {"run": self.model} if self._is_checked() else {}
-            marks |= {"sweep": self / "trials.csv"} if self.best._is_checked() else {}
-            times = {kind: path.stat().st_mtime for kind, path in marks.items() if path.exists()}
-            manifest.holds = max(times, key=times.__getitem__, default=None)
-            names = (name for kind in times for name in FILES[kind] if name not in SINCE_MANIFESTS)
-            manifest.files |= {name: [] for name in names if (self / name).is_file()}
-        return manifest
-
-    def _is_checked(self) -> bool:
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return "course_lambda_3" in read_json(self / "gradcheck.json")["checks"]
-        return False
+        manifest.holds = kind if names else None
+        manifest.expect(names)
+        if had_winner or kind == "sweep":
+            self.best._take(new.best, "run")
+        # Tables go first: if Excel holds one open, the model is then still there.
+        for name in sorted({*FILES["run"], *FILES["sweep"]}, key=lambda name: ".csv" not in name):
+            is_ours = manifest.lists(name) or (bool(names) and name in FILES[kind])  # or claimed
+            if is_ours and (self / name).resolve() not in self._inputs:
+                remove(self / name)
+        for name in names:
+            (self / name).parent.mkdir(exist_ok=True)
+            rename(new / name, self / name)
+        manifest.record(names)

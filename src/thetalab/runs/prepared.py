@@ -1,45 +1,100 @@
-"""Data that has been read and divided. It is still raw: each fit encodes it afresh."""
+"""The prepare stage: data that has been read and split. Each fit preprocesses it afresh."""
 
-import json
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from thetalab import __version__
 from thetalab.base import files
 from thetalab.base.arrays import Array, is_sparse
 from thetalab.base.errors import InputError, listed, log
-from thetalab.config.schema import Config
-from thetalab.data.columns import Role
+from thetalab.base.findings import Finding, log_findings
+from thetalab.config.schema import Config, Flat
+from thetalab.data.columns import Column, Role, features
 from thetalab.data.dataset import Dataset, restored
 from thetalab.data.load import read_source
 from thetalab.data.options import DataOptions
 from thetalab.data.splits import Splits, split, split_warnings
 from thetalab.model.encoder import Encoder, EncoderOptions
 from thetalab.runs import cache
-from thetalab.runs.provenance import code_digest, data_files, digests
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.lineage import REPRO, Lineage
+from thetalab.runs.packing import pack, unpack
+from thetalab.runs.provenance import DataSummary, code_digest, data_files, digests
 
-FORMAT_VERSION = 3
-LISTED = 60  # columns of each role
-UNCENTRED = (
+FORMAT_VERSION = 4
+LISTED = 60  # columns of each role, in the log
+UNCENTRED = Finding(
+    "uncentred",
     "the data is large and sparse, and stays sparse, so its columns are not centred as dense ones "
-    "would be. This is data.scaling=maxabs; data.scaling=standard would make it dense"
+    "would be. This is data.scaling=maxabs; data.scaling=standard would make it dense",
+    key="data.scaling",
 )
 
 
 @dataclass(frozen=True, eq=False)
+class Split:
+    """The rows of one split. `X` is what `Model.predict` takes, and `y` holds the true labels.
+
+    X is a pandas DataFrame for a table, and otherwise a matrix with one example in each row.
+    """
+
+    X: Any
+    y: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Prepared:
+    """A data set with its splits, which are the attributes `train`, `validation` and `test`."""
+
     dataset: Dataset
     splits: Splits
-    about: dict[str, Any]
-    """What dataset.json says."""
+    about: DataSummary
     _encoders: dict[str, Encoder] = field(default_factory=dict)
 
+    @property
+    def train(self) -> Split:
+        """The rows that the model learns from."""
+        return self._split(self.splits.train)
+
+    @property
+    def validation(self) -> Split:
+        """The held-out rows on which settings are chosen. There may be none."""
+        return self._split(self.splits.validation)
+
+    @property
+    def test(self) -> Split:
+        """The held-out rows that give the final score. There may be none."""
+        return self._split(self.splits.test)
+
+    def _split(self, rows: Array) -> Split:
+        X = self.dataset.X[rows]
+        y = np.asarray(self.dataset.y)[rows]
+        if not self.dataset.is_table or is_sparse(X):
+            return Split(X, y)
+        import pandas as pd
+
+        columns = {
+            column.name if column.named else column.position: _as_typed(column, X[:, j])
+            for j, column in enumerate(features(self.dataset.columns))
+        }
+        return Split(pd.DataFrame(columns), y)
+
+    def save(self, results: RunFolder) -> None:
+        """Write the data into the folder `data` of the results."""
+        self._write(results.data)
+
+    def _write(self, folder: Path) -> None:
+        with files.sealing(folder) as temporary:
+            files.write_arrays(temporary / "dataset.npz", pack([self.dataset, self.splits]))
+            about = {"format_version": FORMAT_VERSION} | asdict(self.about)
+            files.write_json(temporary / "dataset.json", about)
+
     def encoder(self, config: Config, rows: Array | None = None) -> Encoder:
-        """Fitted on those rows, or on the training split."""
+        """Return the preprocessing, fitted on those rows or else on the training split."""
         rows = self.splits.train if rows is None else rows
         key = files.digest(_values(config, EncoderOptions), rows.tobytes())
         if key not in self._encoders:
@@ -50,37 +105,94 @@ class Prepared:
         return self._encoders[key]
 
     def digest_of(self, rows: Array) -> str:
+        """Return a digest of these rows' numbers and labels."""
         return _digest_of(self.splits, rows)
 
     def announce(self, config: Config) -> None:
+        """Log the sizes of the splits, each column's role, and the findings about the data."""
         encoder = self.encoder(config)
-        schema, steps = encoder.schema, encoder.describe() or "features used as they are"
-        sizes = ", ".join(f"{rows:,} {name}" for name, rows in self.about["rows"].items())
+        schema = encoder.schema
+        sizes = ", ".join(f"{rows:,} {name}" for name, rows in self.about.rows.items())
+        steps = encoder.describe() or "features used as they are"
         log.info("Data: %s; %s; %s; %s", sizes, schema.describe(), encoder.task.describe(), steps)
         for role in Role:
-            if columns := [column for column in schema.columns if column.role is role]:
-                names = [column.name if column.named else column.heading for column in columns]
+            columns = [column for column in schema.columns if column.role is role]
+            names = [column.name if column.named else column.heading for column in columns]
+            if names:
                 log.info("  %s: %s", role, listed(names, LISTED))
         if schema.image and schema.label_column is not None:
             log.info("  label: column %r", schema.label_column)
         if self.splits.reason:
             log.info("Split %s", self.splits.reason)
-        is_uncentred = is_sparse(self.dataset.X) and config.data.scaling == "auto"
-        for note in (*self.about["notes"], *([UNCENTRED] if is_uncentred else [])):
-            log.info("Note: %s", note)
-        for warning in self.about["warnings"]:
-            log.warning("%s", warning)
+        if is_sparse(self.dataset.X) and config.data.scaling == "auto":
+            log_findings([UNCENTRED])
+        log_findings(self.dataset.findings)
 
 
-def _digest_of(splits: Splits, rows: Array) -> str:
-    return files.digest(rows.tobytes(), splits.labels[rows].tobytes())[:16]
+def prepare(config: Config) -> Prepared:
+    """Read the data that the `data.` keys name, and split it.
+
+    Args:
+        config: The settings, as `stage` gives them.
+
+    Returns:
+        The data with its splits. Its method `save` writes it into a results folder.
+    """
+    data = _read_and_split(config)
+    data.announce(config)
+    return data
 
 
-def _values(config: Config, group: Any) -> dict[str, Any]:
-    return {option.name: getattr(config.data, option.name) for option in fields(group)}
+def load_prepared(results: str | PathLike[str] = "results") -> Prepared:
+    """Load the data that the prepare stage wrote.
+
+    Args:
+        results: The pipeline's results folder, or the folder `data` in it.
+
+    Returns:
+        The data. Its `train`, `validation` and `test` each have an `X`, which `Model.predict`
+        takes, and the true labels `y`.
+    """
+    folder = Path(results)
+    if not (folder / "dataset.json").exists():
+        folder /= "data"
+    try:
+        return _load(folder.resolve(), (folder / files.SEAL).read_bytes())
+    except MemoryError:
+        raise
+    except Exception as error:  # damage shows as any of a dozen errors of zipfile's and NumPy's
+        raise InputError(
+            f"{folder} is missing, damaged or from an earlier thetalab ({error}). {REPRO}"
+        ) from None
 
 
-def write_prepared(config: Config, folder: Path) -> None:
+@lru_cache(maxsize=1)  # so that a worker's trials read it once
+def _load(folder: Path, checksum: bytes) -> Prepared:
+    about = files.read_versioned(folder / "dataset.json", FORMAT_VERSION)
+    with np.load(folder / "dataset.npz") as arrays:
+        dataset, splits = unpack(arrays)
+    if not files.is_sealed(folder):  # checked last, so that no change can come in between
+        raise ValueError("its files have changed")
+    return Prepared(Dataset(**restored(dataset)), Splits(**splits), DataSummary(**about))
+
+
+def cached_data(config: Config) -> Path:
+    """Return the cache's folder of this config's data, and prepare it there if it is missing."""
+    key = cache.key_for(_values(config, DataOptions), digests(data_files(config)), code_digest())
+    folder = cache.entry("data", key)
+    with files.holding(folder.with_suffix(".lock"), "preparing the same data"):
+        if not cache.is_sound(folder):
+            _read_and_split(config)._write(folder)
+    return folder
+
+
+def lineage_of(config: Config, data: Prepared, keys: Flat) -> Lineage:
+    """Return the lineage of a result that is made with these keys. Stale data is refused."""
+    Lineage(data.about.keys).require(Lineage(_values(config, DataOptions)), "the prepared data")
+    return Lineage(keys, data.about.digest)
+
+
+def _read_and_split(config: Config) -> Prepared:
     sources = digests(data_files(config))
     dataset = read_source(config.data)
     try:
@@ -91,86 +203,37 @@ def write_prepared(config: Config, folder: Path) -> None:
         raise InputError(f"{config.data.source}: {error}") from None
     if digests(data_files(config)) != sources:
         raise InputError(f"{config.data.source} changed while it was read: try again")
-    with files.sealing(folder) as temporary:
-        _save(temporary / "dataset.npz", [dataset, splits])
-        parts = splits.parts.items()
-        about = {
-            "format_version": FORMAT_VERSION,
-            "thetalab": __version__,  # so that an upgrade reaches every stage of any dvc.yaml
-            "digest": files.digest(temporary),
-            "files": sources,
-            "rows": {name: len(rows) for name, rows in parts},
-            "held_out": {name: _digest_of(splits, rows) for name, rows in parts},
-            "split": splits.reason,
-            "notes": dataset.notes,
-            "warnings": (*dataset.warnings, *split_warnings(splits, dataset)),
-        }
-        files.write_json(temporary / "dataset.json", about)
-
-
-def cached_data(config: Config) -> Path:
-    """The folder of this config's prepared data, made now if it is missing or damaged."""
-    key = cache.key_for(_values(config, DataOptions), digests(data_files(config)), code_digest())
-    folder = cache.entry("data", key)
-    with files.holding(folder.with_suffix(".lock"), "preparing the same data"):
-        if not cache.is_sound(folder):
-            write_prepared(config, folder)
-    return folder
-
-
-def load_prepared(folder: Path) -> Prepared:
-    try:
-        return _load(folder.resolve(), (folder / files.SEAL).read_bytes())
-    except MemoryError:
-        raise
-    except Exception as error:  # damage shows as any of a dozen errors of zipfile's and NumPy's
-        raise InputError(
-            f"{folder} is missing, damaged or an earlier thetalab's ({error}): run the command "
-            "again, or under DVC `dvc repro --force`"
-        ) from None
-
-
-@lru_cache(maxsize=1)  # the stages of one command, and a worker's trials, read it once
-def _load(folder: Path, seal: bytes) -> Prepared:
-    about, (dataset, splits) = (
-        files.read_json(folder / "dataset.json"),
-        _read(folder / "dataset.npz"),
+    warnings = (Finding("split", text, "warning") for text in split_warnings(splits, dataset))
+    dataset = dataset.with_findings(*warnings)
+    # The arrays are digested where they lie, since a copy of a large X would double the memory.
+    contents = [np.ravel(array, "K").data for array in pack([dataset, splits]).values()]
+    about = DataSummary(
+        digest=files.digest(contents),
+        keys=_values(config, DataOptions),
+        files=sources,
+        rows={name: len(rows) for name, rows in splits.parts.items()},
+        held_out={name: _digest_of(splits, rows) for name, rows in splits.parts.items()},
+        split=splits.reason,
+        notes=list(dataset.notes),
+        warnings=list(dataset.warnings),
     )
-    if not files.is_sealed(folder):  # only now, so that no change can come between
-        raise ValueError("its files have changed")
-    return Prepared(Dataset(**restored(dataset)), Splits(**splits), about)
+    return Prepared(dataset, splits, about)
 
 
-def _save(path: Path, value: Any) -> None:
-    """Dataclasses as JSON, with their arrays beside it: no pickle. No column is named ""."""
-    arrays: dict[str, Any] = {}
-
-    def plain(part: Any) -> Any:
-        if is_sparse(part):
-            return {"": [part.data, part.indices, part.indptr, part.shape]}
-        if not isinstance(part, np.ndarray):
-            return vars(part)
-        if part.dtype == object:
-            return {"": [part.tolist()]}
-        arrays[name := str(len(arrays))] = part
-        return {"": name}
-
-    text = json.dumps(value, default=plain).encode()
-    files.write_arrays(path, arrays | {"plain": np.frombuffer(text, np.uint8)})
+def _as_typed(column: Column, values: Array) -> Array:
+    """Return a column of X as pandas would hold it: categories as text, and dates as dates."""
+    if column.role is Role.date:
+        return np.array(np.round(values.astype(float) * 86400e3), "datetime64[ms]")
+    if column.role is Role.category:
+        names = np.array([*column.categories, None, "(not in training)"], object)
+        return names[np.nan_to_num(values, nan=-2).astype(int)]  # -1 is a value that is not listed
+    return values
 
 
-def _read(path: Path) -> Any:
-    def part(plain: dict[str, Any]) -> Any:
-        match plain.get(""):
-            case str(name):
-                return stored[name]
-            case [objects]:
-                return np.array(objects, object)
-            case [data, indices, starts, shape]:
-                from scipy.sparse import csr_array
+def _digest_of(splits: Splits, rows: Array) -> str:
+    return files.digest(rows.tobytes(), splits.labels[rows].tobytes())[:16]
 
-                return csr_array((data, indices, starts), tuple(shape))
-        return plain
 
-    with np.load(path) as stored:
-        return json.loads(stored["plain"].tobytes(), object_hook=part)
+def _values(config: Config, options: type[Any]) -> Flat:
+    """Return the values of the `data.` keys that one class of options declares."""
+    return {f"data.{each.name}": getattr(config.data, each.name) for each in fields(options)}

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from thetalab import __version__
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import PACKAGE, digest, locate, read_versioned
-from thetalab.config.schema import Config
+from thetalab.config.schema import Config, Flat
 from thetalab.data import builtin
 
 FORMAT_VERSION = 1
@@ -52,6 +52,26 @@ def digests(files: Iterable[Path]) -> list[str]:
     return found
 
 
+@dataclass(frozen=True, kw_only=True)
+class DataSummary:
+    """What dataset.json says about the prepared data."""
+
+    digest: str
+    """Of the rows and their splits."""
+    keys: Flat
+    """The values of the `data.` keys with which it was read and split."""
+    files: list[str]
+    """The digests of the files that it was read from."""
+    rows: dict[str, int]
+    """The size of each split."""
+    held_out: dict[str, str]
+    """The digest of each split's row numbers and labels."""
+    split: str
+    """How the rows were split, in words."""
+    notes: list[str]
+    warnings: list[str]
+
+
 class Notes:
     """A dataclass that a results folder keeps as JSON. The first release wrote none."""
 
@@ -81,20 +101,33 @@ class Provenance(Notes):
     warnings: list[str] = field(default_factory=list)
     fold: int | None = None
     model: str | None = None
+    data: str | None = None
+    """The digest of the prepared data."""
     split: str = ""
     """How the rows were divided, in words."""
     held_out: dict[str, str] = field(default_factory=dict)
     """The digest of each split's rows and labels, by which runs are known to be comparable."""
 
     @classmethod
-    def of(cls, config: Config, data: dict[str, Any], **more: Any) -> Self:
-        """`data` is what dataset.json says."""
+    def of(cls, config: Config, data: DataSummary, model: str | None = None) -> Self:
+        """Describe a run of these settings on this data. `model` is the digest of its file."""
         try:
             weights = digests(weights_files(config))
         except InputError:  # it has gone since it was read, or was never pulled
             weights = UNKNOWN
-        known = {k: data[k] for k in ("files", "rows", "notes", "warnings", "split", "held_out")}
-        return cls(thetalab=__version__, code=code_digest(), weights=weights, **known | more)
+        return cls(
+            thetalab=__version__,
+            code=code_digest(),
+            files=data.files,
+            weights=weights,
+            rows=data.rows,
+            notes=data.notes,
+            warnings=data.warnings,
+            model=model,
+            data=data.digest,
+            split=data.split,
+            held_out=data.held_out,
+        )
 
     def changes(self, before: Config, now: Config) -> list[str]:
         """What else differs, as a run is repeated. A file that an override replaced is no news."""

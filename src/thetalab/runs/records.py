@@ -11,15 +11,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePath
-from typing import Any
 
 from thetalab import __version__
 from thetalab.base.files import digest, read_json, read_rows
 from thetalab.base.ownership import owner
 from thetalab.config.schema import Config, Flat, defaults, flatten
 from thetalab.data import builtin
-from thetalab.runs.folder import LEARNING, RunFolder
-from thetalab.runs.provenance import Provenance
+from thetalab.runs.folder import LEARNING, Curves, RunFolder
+from thetalab.runs.provenance import DataSummary, Provenance
 from thetalab.tracking import views
 from thetalab.tracking.record import OWNER_TAG, Record
 
@@ -85,8 +84,8 @@ def params_of(config: Config) -> dict[str, str]:
     return {for_mlflow(key): str(value) for key, value in (config.flat() | config.own).items()}
 
 
-def started(key: str, name: str, config: Config, data: dict[str, Any]) -> Record:
-    """All that is known before training. `data` is what dataset.json says.
+def started(key: str, name: str, config: Config, data: DataSummary) -> Record:
+    """All that is known before training.
 
     Numbers that vary are metrics too, since MLflow sorts and filters params as text.
     """
@@ -97,27 +96,27 @@ def started(key: str, name: str, config: Config, data: dict[str, Any]) -> Record
         name=name,
         status="RUNNING",
         params=params_of(config),
-        metrics=_numbers({key: flat[key] for key in (*views.USUAL_AXES, *_changed(config))}),
-        tags={"data_digest": data["digest"], OWNER_TAG: owner()} | _common_tags(),
+        metrics=numbers({key: flat[key] for key in (*views.USUAL_AXES, *_changed(config))}),
+        tags={"data_digest": data.digest, OWNER_TAG: owner()} | _common_tags(),
         dataset={
             "name": data_name(config)[:500],
-            "digest": data["digest"][:16],
+            "digest": data.digest[:16],
             "source_type": "local" if is_file else "code",
             "source": json.dumps({"uri": source} if is_file else {"tags": {"data.source": source}}),
-            "profile": json.dumps({"num_rows": sum(data["rows"].values())} | data["rows"]),
+            "profile": json.dumps({"num_rows": sum(data.rows.values())} | data.rows),
         },
     )
 
 
-def started_alone(config: Config, data: dict[str, Any]) -> Record:
+def started_alone(config: Config, data: DataSummary) -> Record:
     """A run outside a sweep. Its key holds for as long as its training takes the same steps."""
-    key = digest(config.flat(), Provenance.of(config, data).text(), data["digest"])[:32]
+    key = digest(config.flat(), Provenance.of(config, data).text(), data.digest)[:32]
     experiment = os.environ.get("DVC_EXP_NAME")
     record = started(key, experiment or run_name(config), config, data)
     return replace(record, numbered=not experiment)
 
 
-def so_far(record: Record, curves: dict[str, list[float]]) -> Record:
+def so_far(record: Record, curves: Curves) -> Record:
     named = {"cost": curves["cost"], "validation_curve": curves["validation_cost"]}
     named = {name: curve for name, curve in named.items() if curve}
     return replace(record, curves=named, times=curves["time"], time=time.time())
@@ -128,7 +127,7 @@ def finished(record: Record, folder: RunFolder) -> Record:
     training = read_json(folder.training)
     scores = {k.replace(".", "_", 1): v for k, v in flatten(read_json(folder.metrics)).items()}
     # The UI lists metrics in the order of their logging, so the held-out ones go first.
-    metrics = dict(sorted(_numbers(scores).items(), key=lambda item: item[0].startswith("train_")))
+    metrics = dict(sorted(numbers(scores).items(), key=lambda item: item[0].startswith("train_")))
     metrics |= {name: training[name] for name in ("iterations", "evaluations")}
     metrics |= {"train_seconds": training["seconds"]} | _per_class(folder) | record.metrics
     tags = record.tags | {"stop_reason": training["stop_reason"]} | views.IMAGES_TAG
@@ -149,7 +148,8 @@ def charted_images(folder: RunFolder) -> dict[str, Path | bytes]:
     return images
 
 
-def _numbers(values: Flat) -> dict[str, float]:
+def numbers(values: Flat) -> dict[str, float]:
+    """Return those of the values that are numbers, under names that MLflow accepts."""
     return {for_mlflow(k): v for k, v in values.items() if type(v) in (int, float)}
 
 

@@ -16,7 +16,7 @@ from thetalab.base.files import digest, write_json, write_text
 from thetalab.config.overrides import Composer, spell
 from thetalab.config.schema import KEYS, Config, defaults, escaped, read_params
 from thetalab.model.model import Model, load_model
-from thetalab.runs.fitting import write_costs
+from thetalab.runs.fitted import write_costs
 from thetalab.runs.folder import SHARED, RunFolder
 from thetalab.runs.provenance import Provenance, input_files
 from thetalab.runs.records import params_of
@@ -54,7 +54,7 @@ class Stored:
 
     @property
     def config(self) -> Config:
-        # DVC brings back a model from its cache without the config.yaml that `track` writes.
+        # After `dvc repro train`, config.yaml is still that of the model before.
         made = Provenance.read(self.run.path)
         is_anothers = made and made.model and made.model != digest(self.model_file)
         if is_anothers or not self.run.config.exists():
@@ -123,7 +123,7 @@ def _fetch(store: Any, run: Any, folder: RunFolder) -> None:
     """A trial keeps fewer files than a run, and a killed run none: the store has the rest."""
     store.download(run, folder.path, FETCHED)
     if (folder / "trials.csv").exists():
-        return folder.declare("sweep")
+        return
     params = {key: escaped(_value(text)) for key, text in run.data.params.items() if key in KEYS}
     if not params:
         raise InputError(f"the run {run.info.run_id} is {run.info.status}, and has no settings")
@@ -137,7 +137,7 @@ def _fetch(store: Any, run: Any, folder: RunFolder) -> None:
         write_json(folder.metrics, scores)
     if not folder.costs.exists():
         costs, validation_costs = (store.curve(run, name) for name in ("cost", "validation_curve"))
-        write_costs(folder.costs, {"cost": costs, "validation_cost": validation_costs})
+        write_costs(folder.costs, {"cost": costs, "validation_cost": validation_costs, "time": []})
 
 
 def _value(param: str) -> Any:

@@ -3,26 +3,28 @@
 import shlex
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
 
 import numpy as np
 
-from thetalab import stages
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest, holding, outputs, read_json, sealing, write_text
+from thetalab.base.files import digest, holding, outputs, sealing, write_text
 from thetalab.base.progress import Show, bar
-from thetalab.config.schema import Config
+from thetalab.config.secrets import without_secrets
 from thetalab.runs import cache
-from thetalab.runs.fitting import Fitted, rows_for
+from thetalab.runs.checkpoints import Checkpoint
+from thetalab.runs.fitted import Fitted, load_fitted, training_lineage
+from thetalab.runs.fitting import parameters_of, rows_for
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.provenance import SweepNotes, input_files
 from thetalab.runs.records import symbol
-from thetalab.runs.training import Checkpoint, train_model
+from thetalab.runs.refit import refit
+from thetalab.runs.training import fit
+from thetalab.stages.run import save_run
 from thetalab.sweep.job import Job
 from thetalab.sweep.plan import Planner, Trial, jobs_that_fit, sweep_key, trial_code
 from thetalab.sweep.ranking import (
@@ -55,36 +57,23 @@ class Result:
     links: dict[str, str]
 
 
-def run_sweep(
-    overrides: Sequence[str], out: Path | None, force: bool = False, in_dvc: bool = False
-) -> Result:
+def run_sweep(space: Space, out: Path | None, force: bool = False, in_dvc: bool = False) -> Result:
     """In DVC, the folder is a stage's own, and keeps the records too."""
     with cache.in_use():
-        sweep = _Sweep(Space(overrides))
+        sweep = _Sweep(space)
         folder = RunFolder(out or outputs() / f"sweep-{sweep.key}")
         turn = holding(outputs() / f"sweeps/{sweep.key}.lock", "running the same sweep")
         with nullcontext() if in_dvc else folder.locked(), turn:
             inputs = {path for trial in sweep.planned for path in input_files(trial.config)}
             folder.claim("sweep", inputs, force)
-            (best := folder.best).claim("run", inputs, force)
+            folder.best.claim("run", inputs, force)
             sweep.records.copies = folder / "records" if in_dvc else None
             try:
                 sweep.train()
-                return sweep.conclude(folder, best)
+                return sweep.conclude(folder)
             except BaseException as error:
                 sweep.records.abandon(status_after(error))
                 raise
-
-
-def sweep_for_dvc(folder: RunFolder) -> tuple[Config, dict[str, Any]]:
-    """The winner's settings, and the numbers for `dvc metrics show`."""
-    result = run_sweep([], folder.path, in_dvc=True)
-    if not result.settings:
-        raise InputError(f"every trial failed. The first: {result.failures[0].error}")
-    winner, close = result.settings[0], sum(setting.is_close for setting in result.settings)
-    scores = {f"validation_{winner.metric.name}": winner.mean(), "settings": len(result.settings)}
-    scores |= {"too_close_to_call": close, "failed_trials": len(result.failures)}
-    return winner.best.config, {"sweep": scores}
 
 
 class _Sweep:
@@ -98,7 +87,7 @@ class _Sweep:
         self.key = sweep_key(keys)
         self._notes = SweepNotes(
             name=f"sweep {'×'.join(map(symbol, space.axes))}".strip(),
-            command=shlex.join(["thetalab", "sweep", *space.overrides]),
+            command=shlex.join(["thetalab", "sweep", *map(_shown, space.overrides)]),
             metric=self.planned[0].metric.name,
         )
         self.records = SweepRecords(self.key, self._notes, self.planned, space.is_search)
@@ -141,34 +130,44 @@ class _Sweep:
             show(len(self._outcomes) + len(ended), total, note)
         self._outcomes |= {trial.key: ended[trial.key] for trial in trials}
 
-    def conclude(self, folder: RunFolder, best: RunFolder) -> Result:
+    def conclude(self, folder: RunFolder) -> Result:
         outcomes = list(self._outcomes.values())
         settings, failures = compared(outcomes), [outcome for outcome in outcomes if outcome.error]
-        fitted, checkpoints = _winner(settings[0].best) if settings else (None, [])
+        fitted = _winner(settings[0].best) if settings else None
         scores: Scores = {}
-        with folder.replacing("sweep"):
-            write_trials(folder / "trials.csv", outcomes)
+        with folder.replacing("sweep") as new:
+            write_trials(new / "trials.csv", outcomes)
             if fitted:
-                write_summary(folder / "summary.csv", settings)
-                draw_charts(folder, settings)
-                best.data = settings[0].best.source
-                stages.deliver(settings[0].best.config, best, fitted)  # only now is test scored
-                scores = read_json(best.metrics)
+                write_summary(new / "summary.csv", settings)
+                draw_charts(new, settings)
+                winner = settings[0].best  # only now is the test split scored
+                scores = save_run(winner.config, winner.data, fitted, new.best).scores
             words = verdict(self._space, settings, scores, len(failures))
-            write_text(folder / SweepNotes.NAME, replace(self._notes, verdict=words).text())
-        for checkpoint in checkpoints:
-            checkpoint.discard()
+            write_text(new / SweepNotes.NAME, replace(self._notes, verdict=words).text())
+        if fitted:
+            cache.discard(*fitted.checkpoints)
         self.records.finish(folder, settings, words, len(failures))
         return Result(folder, settings, failures, self._reused, self.records.links(settings))
 
 
-def _winner(trial: Trial) -> tuple[Fitted, list[Any]]:
-    """As `thetalab run` would train it. Where the trial had a run's rows, half the work is done."""
-    is_a_run = all(map(np.array_equal, trial.rows, rows_for(trial.config, trial.data)))
+def _shown(override: str) -> str:
+    """Return an override as it may be stored, which is without a secret of the user's."""
+    key, _, value = override.partition("=")
+    return f"{key}={without_secrets(key, value)}"
+
+
+def _winner(trial: Trial) -> Fitted:
+    """Train the winner as `thetalab run` would. If its trial had a run's rows, that is reused."""
+    config = trial.config
+    if not all(map(np.array_equal, trial.rows, rows_for(config, trial.data))):
+        return fit(config, trial.data)
     if not cache.is_sound(trial.folder.path):
         raise InputError(f"{trial.folder.path} was changed while the sweep ran: run it again")
-    scored = Fitted.load(trial.folder) if is_a_run else None
-    return train_model(trial.config, trial.data, scored=scored)
+    scored = load_fitted(trial.folder)
+    # The cached trial may be that of settings which differ in a key such as train.refit.
+    model = replace(scored.model, parameters=parameters_of(config))
+    scored = replace(scored, model=model, made_from=training_lineage(config, trial.data))
+    return refit(config, trial.data, scored)
 
 
 class Batch:
@@ -230,7 +229,7 @@ class Batch:
             state = result.state
             if trial is path[-1]:
                 for each in path:
-                    Checkpoint(each.path, each.config).discard()
+                    cache.discard(Checkpoint(each.path, each.config).folder)
             self._ended.put(Outcome.of_finished(trial))
 
 

@@ -2,7 +2,6 @@
 
 import socket
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,12 +9,13 @@ from thetalab.base.errors import InputError
 from thetalab.base.files import write_arrays, write_json
 from thetalab.base.threads import limited_to
 from thetalab.config.schema import Config
+from thetalab.evaluation.scores import score
 from thetalab.figures.weights import draw_weights
-from thetalab.runs.fitting import Fitted, Rows, State, fit, parameters_of
+from thetalab.runs.checkpoints import Checkpoint
+from thetalab.runs.fitted import Fitted, State
+from thetalab.runs.fitting import Rows, fit_rows, parameters_of
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.prepared import Prepared, load_prepared
-from thetalab.runs.scoring import score
-from thetalab.runs.training import Checkpoint
 from thetalab.sweep.plan import trial_code
 
 ANSWERS = "answers.npz"  # on the validation rows, for comparing trials in pairs
@@ -63,8 +63,9 @@ def _fit(job: Job, data: Prepared, scratch: Path) -> Fitted:
     if job.weights:
         (copy := scratch / Path(str(config.train.initial_weights)).name).write_bytes(job.weights)
         config = Config.of(config.as_written() | {"train.initial_weights": str(copy)})
-    train = job.checkpoint.fit if job.checkpoint else partial(fit, config)
-    fitted = train(data, job.rows, job.state)
+    state = job.checkpoint.furthest(job.state) if job.checkpoint else job.state
+    watch = job.checkpoint.save_if_due if job.checkpoint else None
+    fitted = fit_rows(config, data, job.rows, state, watch)
     return replace(fitted, model=replace(fitted.model, parameters=parameters_of(job.config)))
 
 

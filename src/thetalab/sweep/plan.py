@@ -12,20 +12,15 @@ from thetalab.config.schema import Config
 from thetalab.network.objective import Network
 from thetalab.network.parameters import count
 from thetalab.runs import cache
+from thetalab.runs.checkpoints import path_key
 from thetalab.runs.fitting import Rows, network_for, rows_for
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.prepared import Prepared, cached_data, load_prepared
 from thetalab.runs.provenance import code_digest
-from thetalab.runs.training import path_key
 from thetalab.sweep.space import Point
 from thetalab.tasks.metrics import Metric, ranking_metric
-from thetalab.training.checks import (
-    check_memory,
-    check_training,
-    memory_limit,
-    memory_needed,
-    require_pass,
-)
+from thetalab.training.gradient_check import check_training
+from thetalab.training.memory import check_memory, memory_limit, memory_needed
 from thetalab.training.optimizers import warn_of_idle_keys
 
 FORMAT_VERSION = 1
@@ -33,7 +28,7 @@ PROCESS = 150 << 20  # bytes, for Python and its libraries
 
 
 def trial_code() -> str:
-    return code_digest("figures", "sweep")
+    return code_digest("evaluation", "figures", "sweep")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +74,7 @@ class Trial:
     @property
     def folder(self) -> RunFolder:
         """Where it is kept once it has finished, for any later sweep to reuse."""
-        return RunFolder(cache.entry("trials", self.key), self.source)
+        return RunFolder(cache.entry("trials", self.key))
 
 
 def describe_values(values: dict[str, str]) -> str:
@@ -102,7 +97,7 @@ class Planner:
         if len({trial.metric.name for trial in trials}) > 1:
             raise InputError("these trials are of different tasks, so no one metric can rank them")
         for trial in trials:
-            require_pass(check_training(trial.network, trial.config.train))
+            check_training(trial.network, trial.config.train).require_pass()
         return trials
 
     def _trials_at(self, point: Point) -> list[Trial]:

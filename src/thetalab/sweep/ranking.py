@@ -228,7 +228,7 @@ def _further(key: str, settings: Sequence[Setting]) -> list[float]:
 def draw_charts(folder: RunFolder, settings: Sequence[Setting]) -> None:
     """`settings` are ranked, the best first."""
     keys = [k for k in settings[0].values if len({s.values[k] for s in settings}) > 1]
-    heat_map, accuracy, curves, errors, layers = (folder / name for name in CHARTS)
+    heat_map, accuracy, curves, errors, layers = (folder / name for name in CHARTS[1:])
     _draw_curves(curves, settings)
     if keys:
         charts.draw_scores(accuracy, [_along(key, settings) for key in keys], settings[0].metric)

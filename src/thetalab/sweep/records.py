@@ -12,9 +12,9 @@ from thetalab.base.files import digest, read_json
 from thetalab.report.sections import report_of
 from thetalab.report.tables import number_in
 from thetalab.runs import records
+from thetalab.runs.checkpoints import Checkpoint
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.provenance import Provenance, SweepNotes
-from thetalab.runs.training import Checkpoint
 from thetalab.sweep.plan import Trial
 from thetalab.sweep.ranking import SPLITS, Outcome, Setting
 from thetalab.tasks.metrics import Scores
@@ -152,7 +152,9 @@ def _pages(experiment: str, run: str, settings: list[Setting]) -> dict[str, str]
 
 def _provenance(trial: Trial) -> Provenance:
     held_out = {split: trial.data.digest_of(rows) for split, rows in trial.rows._asdict().items()}
-    return Provenance.of(trial.config, trial.data.about, fold=trial.fold, held_out=held_out)
+    return replace(
+        Provenance.of(trial.config, trial.data.about), fold=trial.fold, held_out=held_out
+    )
 
 
 def _swept(trial: Trial) -> dict[str, str]:

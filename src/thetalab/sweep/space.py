@@ -10,7 +10,7 @@ from hydra.core.override_parser.types import IntervalSweep
 
 from thetalab.base.errors import InputError
 from thetalab.config.overrides import Composer, Override, parse, spell
-from thetalab.config.schema import KEYS, Config
+from thetalab.config.schema import KEYS, Config, Flat
 
 MAX_TRIALS = 5000
 RANDOM_AT_FIRST = 8  # settings of a search
@@ -38,21 +38,25 @@ class Interval:
 class Space:
     """`axes` holds the swept keys' values in Hydra's syntax, or an interval to search."""
 
-    def __init__(self, overrides: Sequence[str], named: bool = True) -> None:
+    def __init__(
+        self, overrides: Sequence[str], named: bool = True, base: Flat | None = None
+    ) -> None:
         """With `named`, `sweep.axes` counts too, and there is a default if nothing else varies."""
-        self.overrides, self._composer = list(overrides), Composer()
-        given = {override.key: override for override in map(parse, overrides)}
+        self.overrides, self._composer = list(overrides), Composer(base)
+        # A later override of a key replaces an earlier one, but two of one mapping are merged.
+        parsed = map(parse, overrides)
+        given = {o.text if isinstance(o.value, dict) else o.key: o for o in parsed}
         if swept := [key for key, each in given.items() if each.sweep and _is_sweeps_own(key)]:
             raise InputError(f"{swept[0]} takes one value: it cannot be swept")
         own = [each.text for each in given.values() if not each.sweep]
-        base = self._composer.config(own)
-        self.options, axes = base.sweep, base.sweep.axes if named else ()
+        config = self._composer.config(own)
+        self.options, axes = config.sweep, config.sweep.axes if named else ()
         if named and not axes and len(own) == len(given):
             # The course's axes would say little of the table recipe, which has no use for λ.
-            default = "table" if base.train.gates and base.train.weight_decay else "grid"
+            default = "table" if config.train.gates and config.train.weight_decay else "grid"
             axes = self._composer.config([f"sweep={default}"]).sweep.axes
         every = {override.key: override for override in map(parse, axes)}
-        if base.model.kind == "one_vs_all":
+        if config.model.kind == "one_vs_all":
             every.pop("model.hidden", None)
         every |= given
         self.fixed = [each.text for each in every.values() if not each.sweep]

@@ -46,7 +46,7 @@ class LocalWorkers:
         self._pools |= {slot: _pool() for slot in range(busy) if slot not in self._pools}
 
     def run(self, slot: int, job: "Job", trial: "Trial") -> "Finished | str":
-        from thetalab.runs.training import Checkpoint
+        from thetalab.runs.checkpoints import Checkpoint
         from thetalab.sweep.job import run_job
 
         job = replace(job, threads=self._threads, checkpoint=Checkpoint(trial.path, trial.config))

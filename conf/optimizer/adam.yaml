@@ -1,0 +1,3 @@
+# @package train
+# Adam on mini-batches.
+optimizer: adam

@@ -1,0 +1,3 @@
+# @package train
+# Conjugate gradient, as in the course.
+optimizer: cg

@@ -1,0 +1,3 @@
+# @package train
+# L-BFGS, which reaches the same cost much sooner.
+optimizer: lbfgs

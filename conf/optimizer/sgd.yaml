@@ -1,0 +1,3 @@
+# @package train
+# Gradient descent on mini-batches, with momentum.
+optimizer: sgd

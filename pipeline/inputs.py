@@ -1,5 +1,0 @@
-"""DVC's inputs stage."""
-
-import thetalab
-
-thetalab.run_stage("inputs")

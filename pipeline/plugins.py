@@ -1,0 +1,1 @@
+"""Your own activations, optimisers and metrics."""

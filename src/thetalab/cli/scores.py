@@ -1,0 +1,38 @@
+"""What a run prints when it ends."""
+
+import re
+
+from thetalab.base.errors import log
+from thetalab.cli.console import print_table, say
+from thetalab.evaluation.evaluate import Evaluation, main_metrics
+from thetalab.evaluation.verdict import WARNING
+from thetalab.report.tables import score_table
+
+AFFIXES = re.compile("^linear_|_(low|high)$")
+"""What a metric's name has added to it, for the linear model and for the ends of an interval."""
+
+
+def print_scores(evaluation: Evaluation) -> None:
+    """Print the verdict, and a short table of scores. metrics.json has the other metrics.
+
+    Args:
+        evaluation: The result of `evaluate`.
+    """
+    say("")
+    for line in evaluation.verdict:
+        if line.startswith(WARNING):
+            log.warning("%s", line.removeprefix(WARNING))
+        else:
+            say(line)
+    say("")
+    task = evaluation.model.task
+    shown = main_metrics(task)
+    scores = {
+        split: {name: value for name, value in each.items() if AFFIXES.sub("", name) in shown}
+        for split, each in evaluation.scores.items()
+    }
+    print_table(score_table(scores, task.is_rare))
+    train = evaluation.scores["train"]
+    if "cost" in shown and train["cost"] != train["unpenalised_cost"]:
+        say(f"Only the training cost has the penalty. Without it: {train['unpenalised_cost']:.6f}.")
+    say("")

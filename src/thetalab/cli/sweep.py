@@ -1,0 +1,106 @@
+"""thetalab sweep"""
+
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from thetalab.base.errors import InputError
+from thetalab.base.files import checkout, is_project
+from thetalab.cli.console import FORCE, print_table, say
+from thetalab.config.overrides import for_dvc
+from thetalab.config.project import set_params
+from thetalab.config.schema import Config, read_params
+from thetalab.report.tables import Cell, Table, leaderboard
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.provenance import SweepNotes
+from thetalab.sweep.driver import run_sweep
+from thetalab.sweep.space import Point, Space
+from thetalab.tasks.metrics import METRICS
+from thetalab.tracking.address import is_served
+
+LEADERS = 12
+SWEEP = """examples:
+  thetalab sweep model.hidden=25,50,100 train.lambda=0.1,0.3,1,3 train.max_iter=50,100,200
+  thetalab sweep 'model.hidden=[50],[50,25]' 'train.seed=range(3)'
+  thetalab sweep 'train.lambda=tag(log,interval(0.01,10))' sweep.trials=20
+  thetalab sweep sweep=lambda sweep.folds=5
+
+Named sweeps: grid (the default), table (the default for that recipe), lambda,
+learning_curve, search. sweep.jobs=N sets the number of workers, and sweep.ray=ADDRESS
+uses a Ray cluster. The same command resumes."""
+
+
+def sweep_arguments(parser: ArgumentParser) -> None:
+    parser.epilog, add = SWEEP, parser.add_argument
+    add("overrides", nargs="*", metavar="KEY=A,B,C", help="Hydra's sweep syntax")
+    add("--out", type=Path, metavar="DIR", help="default: a folder in outputs/")
+    add("--force", action="store_true", help=FORCE)
+    add("--adopt", action="store_true", help="write the winner's settings into params.yaml")
+    add("--dry-run", action="store_true", help="list the trials, and run none")
+
+
+def sweep(arguments: Namespace) -> int:
+    if arguments.dry_run:
+        _list(Space(arguments.overrides))
+        return 0
+    if arguments.adopt and not is_project(checkout()):
+        raise InputError("--adopt needs a project's params.yaml: make one with `thetalab init`")
+    result = run_sweep(Space(arguments.overrides), arguments.out, arguments.force)
+    if result.reused:
+        say(f"Reused {result.reused} trials that had already finished.", sys.stderr)
+    if result.settings:
+        print_leaderboard(result.folder)
+        (_adopt if arguments.adopt else _say_how_to_adopt)(result.settings[0].best.point)
+    say(f"\nResults: {result.folder.path}")
+    if result.links:
+        say("In MLflow:" if is_served() else "In MLflow, once `thetalab ui` runs:")
+    for title, link in result.links.items():
+        say(f"  {title}: {link}")
+    if result.failures:
+        say(f"\nFailed trials: {len(result.failures)}", sys.stderr)
+    for failure in result.failures:
+        say(f"  {failure.trial.name}: {failure.error}", sys.stderr)
+    return 1 if result.failures else 0
+
+
+def print_leaderboard(folder: RunFolder) -> None:
+    """Print a sweep's best settings and its verdict.
+
+    Args:
+        folder: The sweep's folder, as `tune` returns it.
+    """
+    notes = SweepNotes.read(folder.path) or SweepNotes()
+    print_table(table := leaderboard(folder, METRICS[notes.metric]), LEADERS)
+    if len(table.rows) > LEADERS:
+        say(f"… and {len(table.rows) - LEADERS} more, in summary.csv")
+    say("\n" + "\n".join(notes.verdict))
+
+
+def _list(space: Space) -> None:
+    points = space.extremes() if space.is_search else space.points()
+    folds = f", each on {space.options.folds} folds" if space.options.folds else ""
+    rows = [list(map(Cell, (str(n), *point.values.values()))) for n, point in enumerate(points, 1)]
+    print_table(Table(["", *space.axes], rows))
+    if space.is_search:
+        say(f"The search will choose {space.options.trials} settings between those ends{folds}.")
+    else:
+        say(f"{len(points)} trials{folds}.")
+
+
+def _adopt(winner: Point) -> None:
+    """The axes go, or `dvc repro` would sweep them again."""
+    path = checkout() / "params.yaml"
+    now = Config.of(read_params(path))
+    wanted, had = winner.config.as_written(), now.as_written()
+    values = {key: value for key, value in wanted.items() if key not in had or had[key] != value}
+    set_params(path, values | ({"sweep.axes": []} if now.sweep.axes else {}))
+    keys = ", ".join(values) or "no other value"
+    say(f"Set {keys} in {path}. `dvc repro` now trains the winner.")
+
+
+def _say_how_to_adopt(winner: Point) -> None:
+    say("To make it the pipeline's setting, run this sweep again with --adopt.")
+    if all(lines := list(map(for_dvc, winner.overrides))):  # Hydra's grammar lacks some names
+        flags = [word for line in lines for word in ("-S", str(line))]
+        say(f"Or try it as an experiment:\n  {shlex.join(['dvc', 'exp', 'run', *flags])}")

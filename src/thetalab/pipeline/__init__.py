@@ -1,0 +1,1 @@
+"""What only DVC's pipeline needs: its dvc.yaml, the tune stage, and upgrading a project."""
