@@ -203,7 +203,9 @@ def test_the_server_takes_pictures_in_base64(fruit, model, model_file, with_stor
             ask(inputs=[str(paths[0])])
 
 
-@pytest.mark.parametrize("wrap", [str, lambda t: np.array([t]), lambda text: [b"", text], lambda t: {"x": t}])
+@pytest.mark.parametrize(
+    "wrap", [str, lambda t: np.array([t]), lambda text: [b"", text], lambda t: {"x": t}]
+)
 def test_a_served_model_never_opens_a_path(default_model, fruit, wrap):
     with pytest.raises(tl.InputError, match="The input cannot be read"):
         Served(tl.load_model(default_model)).predict(wrap(str(fruit / "lime/1.png")))

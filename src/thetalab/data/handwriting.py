@@ -1,4 +1,12 @@
-"""A photo or a drawing of a digit: finding its ink, and making it look like MNIST's."""
+"""Finds the digit in a photo or a drawing, and makes it look like one of MNIST's.
+
+`normalise_digit` takes four steps:
+
+1. Measure each pixel's contrast with the paper, which may be ruled or unevenly lit.
+2. Keep the digit's strokes, and drop the scanner's edge, dust and other writing.
+3. Bring the pen to the width of MNIST's pens.
+4. Fit the digit into MNIST's box, and centre it by its mass.
+"""
 
 import numpy as np
 from PIL import Image
@@ -6,23 +14,24 @@ from scipy import ndimage
 
 from thetalab.base.arrays import Array
 
-WINDOW = 5  # pen widths. Anything broader is a shadow or the table; less would hollow out blots
-FAINTEST = 0.025  # of the paper's brightness. Below it lie the blocks of a blank JPEG
-FLAT = 0.01  # two grey levels
-GRAINS = 5  # how far above the paper's grain a mark must stand
-CLEAR_WIN = 1.4  # a fine line outdoes its own fringes about twice over; a thick one ties
+WINDOW = 5  # a mark this many pens wide is a shadow or the table; less would hollow out blots
+FAINTEST = 0.025  # ink's least contrast. The blocks of a blank JPEG stay below it
+FLAT = 0.01  # the contrast within plain paper: two grey levels
+GRAINS = 5  # how many times the paper's grain a mark must stand out
+CLEAR_WIN = 1.4  # a fine line is about twice as strong as its own fringes; a thick one ties
 FINE_FIRST = 0.1  # favours a pen over a band of shadow. At 0.2 a broad pen's edges would win
-TILTS = np.linspace(-0.12, 0.12, 49)  # of ruled lines, up to 7° either way
-FRAME, BOX = 28, 20  # MNIST fits each digit into a 20-pixel box, within a 28-pixel frame
-PENS = (0.11, 0.16)  # the widths of most of MNIST's pens, as shares of the box
-FINE = 160  # the side at which the pen is changed
-SPECK = 0.02  # of the digit's ink. Less would keep dust; more would lose the bar of a 5
-WIDEST = 1.3
-REACH = 0.3  # of the digit's size: how far from it a separate stroke may lie
+TILTS = np.linspace(-0.12, 0.12, 49)  # the slopes of ruled lines, up to 7° either way
+FRAME = 28  # the side of MNIST's images
+BOX = 20  # the side of the box that MNIST fits each digit into
+PENS = (0.11, 0.16)  # the widths of most of MNIST's pens, as fractions of the box
+FINE = 160  # the side, in pixels, at which the pen's width is changed
+SPECK = 0.02  # a stroke's least fraction of the ink. Less would keep dust; more lose the bar of a 5
+WIDEST = 1.3  # width over height: 99 in 100 of MNIST's digits are narrower
+REACH = 0.3  # how far from the digit a separate stroke may lie, as a fraction of its size
 
 
 def find_ink(picture: Array) -> tuple[Array, float] | None:
-    """Each pixel's contrast with the paper round it, and the pen's width. None if it is blank."""
+    """Return each pixel's contrast with the paper, and the pen's width; or None if it is blank."""
     if np.ptp(picture, axis=(0, 1)).max() < FAINTEST:
         return None
     contrast, pen = _on_plain_paper(picture) or _on_uneven_paper(picture)
@@ -34,21 +43,25 @@ def find_ink(picture: Array) -> tuple[Array, float] | None:
     low, level = np.quantile(contrast, [0.1, 0.4])
     floor = max(FAINTEST / 2, GRAINS * (level - low))
     ink = contrast - level
-    return (np.where(ink > floor, ink, 0), pen) if ink.max() > max(FAINTEST, 1.5 * floor) else None
+    if ink.max() <= max(FAINTEST, 1.5 * floor):
+        return None
+    return np.where(ink > floor, ink, 0), pen
 
 
 def _shade(picture: Array) -> Array:
-    """Brightness or, for two colours of one brightness, the channel that tells them apart."""
-    shade, ranges = picture.mean(axis=2), np.ptp(picture, axis=(0, 1))
+    """Return the brightness or, for two colours of one brightness, the channel that parts them."""
+    shade = picture.mean(axis=2)
+    ranges = np.ptp(picture, axis=(0, 1))
     return shade if np.ptp(shade) > ranges.max() / 4 else picture[..., ranges.argmax()]
 
 
 def _rim(image: Array) -> Array:
+    """Return the pixels along the four edges."""
     return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
 
 
 def _on_plain_paper(picture: Array) -> tuple[Array, float] | None:
-    """For a drawing on one flat colour, which any other colour marks. None for anything else."""
+    """Measure the contrast and the pen of a drawing on one flat colour. For others, give None."""
     shade = _shade(picture)
     light = shade > (shade.min() + shade.max()) / 2
     corners = light[[0, 0, -1, -1], [0, -1, 0, -1]]
@@ -69,6 +82,7 @@ def _on_plain_paper(picture: Array) -> tuple[Array, float] | None:
 
 
 def _on_uneven_paper(picture: Array) -> tuple[Array, float]:
+    """Measure the contrast and the pen of a photo, against the paper round each pixel."""
     picture, pen = _dark_on_light(picture)
     picture = ndimage.gaussian_filter(picture, (pen / 8, pen / 8, 0))
     # Closing paints over whatever is dark and narrow, and leaves a shadow's edge where it is.
@@ -81,7 +95,7 @@ def _on_uneven_paper(picture: Array) -> tuple[Array, float]:
 
 
 def _dark_on_light(picture: Array) -> tuple[Array, float]:
-    """The picture, inverted if its ink is the lighter, and the pen's width in pixels."""
+    """Return the picture, inverted if its ink is lighter than its paper, and the pen's width."""
     shade = _shade(picture)
     y, x = (side // 14 for side in shade.shape)  # a scanner's dark edge is no stroke
     (dark, dark_pen), (light, light_pen) = _strongest_lines(shade[y : -y or None, x : -x or None])
@@ -95,7 +109,7 @@ def _dark_on_light(picture: Array) -> tuple[Array, float]:
 
 
 def _strongest_lines(shade: Array) -> list[tuple[float, float]]:
-    """The strength and width of the plainest dark lines, and of the plainest light ones.
+    """Find the strength and width of the clearest dark lines, and of the clearest light ones.
 
     Blurred by σ, a line of width 2σ curves the brightness most sharply across it, and twice
     as sharply as an edge of the same contrast does.
@@ -108,25 +122,30 @@ def _strongest_lines(shade: Array) -> list[tuple[float, float]]:
                 sigma**2 * ndimage.gaussian_filter(shade - shade.mean(), sigma, order)
                 for order in ((2, 0), (1, 1), (0, 2))
             )
-            mean, spread = (yy + xx) / 2, np.hypot((yy - xx) / 2, xy)
+            # The greatest and the least curvature are mean ± spread.
+            mean = (yy + xx) / 2
+            spread = np.hypot((yy - xx) / 2, xy)
             for lines, curvature in zip(found, (spread + mean, spread - mean), strict=True):
                 strongest = np.sort(curvature, axis=None)[-max(shade.shape) // 2 :]
                 pen = 2 * sigma * zoom
                 lines.append((float(strongest.mean()) / pen**FINE_FIRST, pen))
-        shade, zoom = ndimage.uniform_filter(shade, 2)[1::2, 1::2], 2 * zoom
+        shade = ndimage.uniform_filter(shade, 2)[1::2, 1::2]
+        zoom *= 2
         if min(shade.shape) < 2:
             break
     return [max(lines) for lines in found]
 
 
 def _rules(contrast: Array) -> Array:
-    """The paper's ruling: two or more parallel lines that run from one side to the other."""
+    """Return the contrast of the ruling: two or more parallel lines from side to side."""
     height, width = contrast.shape
-    rows, columns = np.arange(height)[:, None], np.arange(width)
+    rows = np.arange(height)[:, None]
+    columns = np.arange(width)
     near = ndimage.maximum_filter1d(contrast, 3, axis=0)
     sample = columns[:: max(1, width // 48)]
 
     def profile(tilt: float) -> Array:
+        """For the line at this tilt through each row, a low and a usual contrast along it."""
         tilted = (rows + np.round(tilt * (sample - width / 2)).astype(int)).clip(0, height - 1)
         return np.sort(near[tilted, sample], axis=1)[:, [len(sample) // 8, len(sample) * 2 // 3]]
 
@@ -141,7 +160,7 @@ def _rules(contrast: Array) -> Array:
 
 
 def normalise_digit(picture: Array) -> Array | None:
-    """28 × 28, white on black from 0 to 1, fitted and centred as MNIST's. None if it is blank."""
+    """Return the digit as MNIST would have it, 28 × 28 from 0 to 1; or None if it is blank."""
     found = find_ink(picture)
     if found is None:
         return None
@@ -159,13 +178,13 @@ def normalise_digit(picture: Array) -> Array | None:
 
 
 def lies_on_its_side(digit: Array) -> bool:
-    """Whether it is wider, for its height, than 99 in 100 of MNIST's digits."""
+    """Tell whether a digit is wider, for its height, than nearly all of MNIST's."""
     height, width = digit[_box(digit > digit.max() / 3)].shape
     return bool(width > WIDEST * height)
 
 
 def _digit(ink: Array, pen: float) -> Array:
-    """The digit alone, from 0 to 1: without the scanner's edge, dust or other writing."""
+    """Crop to the digit, from 0 to 1: the heaviest mark, and the strokes that lie near it."""
     ink = _without_edges(ink)
     marks, masses = _marks(ink, ink > ink.max() / 4, pen)
     full = np.quantile(ink[marks == masses.argmax()], 0.8)
@@ -190,18 +209,18 @@ def _digit(ink: Array, pen: float) -> Array:
 
 
 def _marks(ink: Array, inked: Array, pen: float) -> tuple[Array, Array]:
-    """Numbers for the separate marks, 0 for paper, and how much each weighs."""
+    """Number the separate marks, with 0 for paper. Return those numbers, and each mark's mass."""
     bridged = ndimage.maximum_filter(inked, max(1, round(pen)))  # over a dry pen's gaps
     marks = ndimage.label(bridged, np.ones((3, 3)))[0] * inked
     return marks, np.bincount(marks.ravel(), (inked * ink**2).ravel())
 
 
 def _without_edges(ink: Array) -> Array:
-    """Less a frame, and what comes in from the edge, if a fair mark stands clear of them."""
+    """Erase a frame and whatever touches the edge, if a large enough mark stands clear of them."""
     inner = np.zeros(ink.shape, bool)
     inner[1:-1, 1:-1] = True
-    for share in (0, 1 / 4):  # faint marks first; then strong ones, which faint ones may join
-        marks = ndimage.label(ink > share * ink.max(), np.ones((3, 3)))[0]
+    for fraction in (0, 1 / 4):  # faint marks first; then strong ones, which faint ones may join
+        marks = ndimage.label(ink > fraction * ink.max(), np.ones((3, 3)))[0]
         spans = enumerate(ndimage.find_objects(marks), start=1)
         frames = [n for n, box in spans if ink[box].size > 0.75 * ink.size]
         outer = np.isin(marks, [*marks[~inner], *frames]) & (marks > 0)
@@ -218,7 +237,7 @@ def _without_edges(ink: Array) -> Array:
 
 
 def _with_usual_pen(ink: Array) -> Array:
-    """Cropped, with a pen that is too fine or too broad brought to the nearest of MNIST's."""
+    """Thicken or thin the strokes to the nearest of MNIST's pens, and crop to them."""
     zoom = FINE / max(ink.shape)
     if zoom < 1:  # or a hairline would fade as it shrinks
         ink = ndimage.maximum_filter(ink, round(1 / zoom))
@@ -226,7 +245,8 @@ def _with_usual_pen(ink: Array) -> Array:
     inked = np.pad(ink > min(0.45, ink.max() / 2), FINE // 8)
     depth = ndimage.distance_transform_edt(inked)
     spine = inked & (depth == ndimage.maximum_filter(depth, 3))
-    pen, size = 2 * np.median(depth[spine]) - 1, max(inked[_box(inked)].shape)
+    pen = 2 * np.median(depth[spine]) - 1
+    size = max(inked[_box(inked)].shape)
     usual = np.clip(pen / size, *PENS)
     growth = (usual * size - pen) / (1 - usual) / 2  # on each side, which grows the box too
     if growth >= 0:
@@ -238,5 +258,7 @@ def _with_usual_pen(ink: Array) -> Array:
 
 
 def _box(mask: Array) -> tuple[slice, slice]:
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    """Return the smallest rectangle that holds all of a mask."""
+    rows = np.flatnonzero(mask.any(axis=1))
+    columns = np.flatnonzero(mask.any(axis=0))
     return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)

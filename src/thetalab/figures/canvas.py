@@ -12,7 +12,7 @@ from thetalab.base.files import replacing
 
 COLOURS = {"train": "#1f6fb2", "validation": "#e07b1a"}
 FAMILIES = ["DejaVu Sans"]
-"""matplotlib's font, then the installed ones that some text has needed."""
+"""The fonts in use: matplotlib's own, and then the installed ones that some text has needed."""
 _STYLE: Any = {
     "text.parse_math": False,  # a class called $5-$10 is text, and no formula
     "axes.spines.top": False,
@@ -27,7 +27,15 @@ _STYLE: Any = {
 def chart(
     path: Path | None, width: float, height: float, panels: Any = (1, 1), **settings: Any
 ) -> Iterator[Any]:
-    """Axes with these settings, of a size in inches. With a path, they are saved at the end."""
+    """Yield matplotlib axes to draw on, and save them to `path`, if there is one, at the end.
+
+    Args:
+        path: The PNG file to write.
+        width: In inches.
+        height: In inches.
+        panels: How many rows and columns of axes there are.
+        **settings: Properties of the axes, such as `title` and `xlabel`.
+    """
     import matplotlib.style
     from matplotlib.figure import Figure
     from matplotlib.text import Text
@@ -39,6 +47,9 @@ def chart(
         for text in figure.findobj(Text) if len(FAMILIES) > 1 else ():
             text.set_fontfamily(FAMILIES)
         if path:
+            # Left to savefig, the layout would cost a second drawing of the whole figure.
+            figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+            figure.set_layout_engine(None)
             with replacing(path) as temporary:
                 figure.savefig(temporary)
 
@@ -47,14 +58,15 @@ def use_log_scale(axis: Any) -> None:
     """Make a y axis logarithmic, with plain numbers for ticks."""
     axis.set_yscale("log")
     low, high = axis.get_ylim()
-    subs = [1] if high > 1000 * low else [1, 2, 5] if high > 5 * low else list(range(1, 10))
-    axis.yaxis.get_major_locator().set_params(subs=subs)
+    # The wider the range, the fewer ticks there are to each power of ten.
+    multiples = [1] if high > 1000 * low else [1, 2, 5] if high > 5 * low else range(1, 10)
+    axis.yaxis.get_major_locator().set_params(subs=multiples)
     axis.yaxis.set_major_formatter("{x:g}")
     axis.yaxis.set_minor_formatter("")
 
 
 def short(text: str, width: int = 22) -> str:
-    """A user's text for a chart. A character that no font has is spelt as its code: ‹732B›."""
+    """Fit a user's text into a chart. A character that no font has becomes its code: ‹732B›."""
     text = " ".join(text.split())
     text = text if len(text) <= width else f"{text[: width - 1]}…"
     return "".join(c if c.isascii() or _find_font(c) else f"‹{ord(c):04X}›" for c in text)
@@ -62,10 +74,10 @@ def short(text: str, width: int = 22) -> str:
 
 @cache
 def _find_font(character: str) -> bool:
-    """Whether some font has it. That font joins FAMILIES."""
+    """Tell whether some installed font has a character, and add that font to FAMILIES."""
     from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
-    # It would remark on each font that is a little bolder or lighter than the one asked for.
+    # matplotlib would remark on each font that is a little bolder or lighter than was asked for.
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     # The Last Resort font has every character, as a box that shows only its script.
     installed = {font.name for font in fontManager.ttflist if "Last Resort" not in font.name}

@@ -18,19 +18,27 @@ from thetalab.network.examples import as_matrix
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SHOWN = 100
+SHOWN = 100  # images in one grid
 
 
 def plot_digits(X: Any, labels: ArrayLike | None = None) -> "Figure":
-    """Images in a grid, as the course's displayData. Of more than 100, an even sample.
+    """Draw images in a grid, as the course's displayData does.
 
-    X is a `Dataset`, a stack of upright images, or rows of pixels: 400 are read by columns, as the
-    course's are, and any other square number by rows.
+    Args:
+        X: A `Dataset`, a stack of upright images, or rows of pixels. Rows of 400 pixels are read
+            by columns, as the course's are, and those of any other square number by rows. Of more
+            than 100 images, an evenly spaced sample is drawn.
+        labels: A caption for each image.
+
+    Example:
+        >>> digits = tl.load_dataset("digits")
+        >>> tl.plot_digits(digits, digits.y).savefig("digits.png")
     """
-    layout, images = (X.image, X.X) if hasattr(X, "image") else (None, X)
+    layout = getattr(X, "image", None)
+    images = X.X if hasattr(X, "image") else X
     if np.ndim(images) < 3:
-        X = as_matrix(np.atleast_2d(dense(images, "plot_digits")), "X")
-        images = (layout or _square(X.shape[1])).to_images(X)
+        pixels = as_matrix(np.atleast_2d(dense(images, "plot_digits")), "X")
+        images = (layout or _square(pixels.shape[1])).to_images(pixels)
     if labels is not None and np.size(labels) != len(images):
         raise InputError(f"there are {len(images)} images, and {np.size(labels)} labels")
     rows = np.linspace(0, len(images) - 1, min(SHOWN, len(images))).round().astype(int)
@@ -40,7 +48,15 @@ def plot_digits(X: Any, labels: ArrayLike | None = None) -> "Figure":
 
 
 def plot_hidden_layer(weights: Any) -> "Figure":
-    """What each unit of the first layer looks for: a `Model`'s, or those of a matrix Theta1."""
+    """Draw what each unit of the first layer looks for.
+
+    Args:
+        weights: A `Model`, or a matrix Theta1 for square images, with the biases in column 0.
+
+    Example:
+        >>> Theta1 = np.random.default_rng(0).normal(size=(25, 401))
+        >>> tl.plot_hidden_layer(Theta1).savefig("hidden_layer.png")
+    """
     if isinstance(weights, Model):
         with chart(None, 8, 6, title="Hidden layer") as axis:
             show_weights(axis, weights.thetas[0], weights)
@@ -51,26 +67,43 @@ def plot_hidden_layer(weights: Any) -> "Figure":
 
 
 def plot_cost(costs: Any, validation_costs: ArrayLike = ()) -> "Figure":
-    """The cost after each iteration: a list of them, or what `train` returned."""
+    """Draw the cost after each iteration.
+
+    Args:
+        costs: A list of the training costs, or the result of `train`.
+        validation_costs: A second curve to go with a list. A result brings its own.
+
+    Example:
+        >>> tl.plot_cost([3.2, 1.5, 0.9], [3.3, 1.8, 1.4]).savefig("cost.png")
+    """
     if hasattr(costs, "costs"):
-        costs, validation_costs = costs.costs, costs.validation_costs
+        return plot_cost(costs.costs, costs.validation_costs)
     curves = (np.ravel(curve).astype(float).tolist() for curve in (costs, validation_costs))
     return _figure(draw_costs(None, *curves))
 
 
 def plot_confusion(true: ArrayLike, predicted: ArrayLike) -> "Figure":
-    """How often each true label was given each predicted one."""
+    """Draw the confusion matrix: how often each true label was given each predicted one.
+
+    Args:
+        true: The right label of each example.
+        predicted: The label that each example was given.
+
+    Example:
+        >>> tl.plot_confusion(["cat", "cat", "dog"], ["cat", "dog", "dog"]).savefig("confusion.png")
+    """
     from sklearn.metrics import confusion_matrix
 
     if np.size(true) != np.size(predicted):
         raise InputError(f"there are {np.size(true)} labels, and {np.size(predicted)} predictions")
-    labels, units = np.unique([np.ravel(true), np.ravel(predicted)], return_inverse=True)
-    confusion = confusion_matrix(*units.reshape(2, -1), labels=range(len(labels)))
+    labels, codes = np.unique([np.ravel(true), np.ravel(predicted)], return_inverse=True)
+    confusion = confusion_matrix(*codes.reshape(2, -1), labels=range(len(labels)))
     names = [f"{label:g}" if isinstance(label, float) else str(label) for label in labels.tolist()]
     return _figure(draw_confusion(None, confusion, names, ""))
 
 
 def _square(pixels: int) -> ImageLayout:
+    """Return the layout of square images that have this many pixels."""
     side = math.isqrt(pixels)
     if side * side != pixels or not side:
         raise InputError(f"{pixels} pixels are not a square image")
@@ -78,11 +111,12 @@ def _square(pixels: int) -> ImageLayout:
 
 
 def _figure(axis: Any) -> "Figure":
-    """Jupyter shows a figure only once pyplot is in use, unless it can draw itself."""
+    """Return the axes' figure, which Jupyter can then show even if pyplot is not in use."""
     figure: Figure = axis.figure
 
     def png() -> bytes:
-        figure.savefig(file := io.BytesIO(), format="png")
+        file = io.BytesIO()
+        figure.savefig(file, format="png")
         return file.getvalue()
 
     vars(figure)["_repr_png_"] = png

@@ -16,26 +16,35 @@ from thetalab.tasks.metrics import Answers
 from thetalab.training.distortions import KEYS, Distortions
 from thetalab.training.options import TrainOptions
 
-SAMPLE, MISTAKES = 60, 24
-DISTORTED, DISTORTIONS = 8, 11
+SAMPLE = 60  # images in sample.png
+MISTAKES = 24  # images in mistakes.png
+DISTORTED = 8  # images in distortions.png
+DISTORTIONS = 11  # of each of those
 
 
 def draw_training(
     folder: Path, model: Model, curves: Mapping[str, list[float]], snapshots: Mapping[str, Array]
 ) -> None:
-    """`snapshots` holds Θ⁽¹⁾ at a few iterations, of the model that was scored."""
+    """Draw the cost curve and the hidden layer, and for images also how that layer was learnt.
+
+    `snapshots` holds Θ⁽¹⁾ of the model that was scored, at a few iterations. For a table they
+    would be heat maps, which are slow to draw and say little.
+    """
     for inner in ("diagnostics", "learning"):  # dvc.yaml lists them, even if they stay empty
         (folder / inner).mkdir(parents=True, exist_ok=True)
     scores.draw_costs(folder / "cost.png", curves["cost"], curves.get("validation_cost", []))
     draw_weights(folder / "hidden_layer.png", model.thetas[0], model)
-    for name, theta in snapshots.items():
+    for name, theta in snapshots.items() if model.image else ():
         draw_weights(folder / f"learning/{name}.png", theta, model.scored or model)
 
 
 def draw_answers(
     folder: Path, model: Model, dataset: Dataset, rows: Array, answers: Answers, split: str
 ) -> None:
-    task, about, inner = model.task, f"on the {split} split", folder / "diagnostics"
+    """Draw the mistakes on one split, and the charts that suit the task."""
+    task = model.task
+    about = f"on the {split} split"
+    inner = folder / "diagnostics"
     _draw_mistakes(folder / "mistakes.png", model, dataset, rows, answers, about)
     if task.names:
         scores.draw_confusion(folder / "confusion.png", answers.confusion(), task.names, about)
@@ -50,8 +59,9 @@ def draw_answers(
 
 
 def draw_sample(path: Path, encoder: Encoder, dataset: Dataset, rows: Array) -> None:
-    """Some of the training images or, for other data, how the labels are spread."""
-    y, names = encoder.task.encode(np.asarray(dataset.y)[rows]), encoder.task.names
+    """Draw some of the training images or, for other data, the distribution of the labels."""
+    y = encoder.task.encode(np.asarray(dataset.y)[rows])
+    names = encoder.task.names
     if encoder.image:
         shown = np.random.default_rng(0).permutation(len(y))[:SAMPLE]
         shown = shown[np.argsort(y[shown], kind="stable")]
@@ -68,8 +78,9 @@ def draw_sample(path: Path, encoder: Encoder, dataset: Dataset, rows: Array) -> 
 def _draw_mistakes(
     path: Path, model: Model, dataset: Dataset, rows: Array, answers: Answers, about: str
 ) -> None:
-    """The worst images or, for other data, how far off the answers are."""
-    worst, names = answers.worst()[:MISTAKES], [short(name, 7) for name in model.task.names]
+    """Draw the worst mistakes among images or, for other data, how far off the answers are."""
+    worst = answers.worst()[:MISTAKES]
+    names = [short(name, 7) for name in model.task.names]
     if model.image and len(worst):
         each = zip(worst, answers.actual[worst], answers.predicted[worst], strict=True)
         captions = [
@@ -81,8 +92,8 @@ def _draw_mistakes(
         title = f"The worst mistakes {about}: true → predicted"
         draw_images(path, model.images(dataset.X[rows[worst]]), title, 6, captions)
     elif names:
-        title, label = f"How sure it is of the truth, {about}", "probability of the true class"
-        scores.draw_histogram(path, answers.of_truth(), title, label)
+        title = f"The probability given to the true class, {about}"
+        scores.draw_histogram(path, answers.of_truth(), title, "probability")
     else:
         errors = answers.actual - answers.predicted
         scores.draw_histogram(path, errors, f"Errors {about}", "actual − predicted")
@@ -91,11 +102,13 @@ def _draw_mistakes(
 def draw_distortions(
     path: Path, model: Model, dataset: Dataset, rows: Array, options: TrainOptions
 ) -> None:
+    """Draw a few training images beside their augmentations, if there are any."""
     if not (model.image and any(getattr(options, key) for key in KEYS)):
         return
-    rng, distort = np.random.default_rng(0), Distortions(model.image, options)
+    rng = np.random.default_rng(0)
+    distort = Distortions(model.image, options)
     X = model.inputs(dataset.X, float, rng.permutation(rows)[:DISTORTED])
     each = np.stack([X, *(distort(X, rng) for _ in range(DISTORTIONS))], axis=1)
     images = model.image.to_images(each.reshape(-1, X.shape[1]) / (X.max() or 1)).clip(0, 1)
-    title = "Training images (left), and some of the distortions that training sees"
+    title = "Training images (left), and some of the augmentations that training sees"
     draw_images(path, images, title, 1 + DISTORTIONS)
