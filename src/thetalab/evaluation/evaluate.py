@@ -71,7 +71,8 @@ class Evaluation:
         for name in ("diagnostics", "learning"):  # DVC warns of an output folder that is empty
             write_text(folder / name / ".keep", "")
         figures.draw_sample(folder / "sample.png", self.model, dataset, train)
-        figures.draw_training(folder, fitted.model, fitted.curves, fitted.snapshots)
+        curves = fitted.curves["cost"], fitted.curves["validation_cost"]
+        figures.draw_training(folder, fitted.model, *curves, fitted.snapshots)
         figures.draw_answers(
             folder, self.model, dataset, self.parts[split], self.answers[split], split
         )

@@ -23,16 +23,18 @@ DISTORTIONS = 11  # of each of those
 
 
 def draw_training(
-    folder: Path, model: Model, curves: Mapping[str, list[float]], snapshots: Mapping[str, Array]
+    folder: Path,
+    model: Model,
+    costs: list[float],
+    validation_costs: list[float],
+    snapshots: Mapping[str, Array],
 ) -> None:
     """Draw the cost curve and the hidden layer, and for images also how that layer was learnt.
 
     `snapshots` holds Θ⁽¹⁾ of the model that was scored, at a few iterations. For a table they
     would be heat maps, which are slow to draw and say little.
     """
-    for inner in ("diagnostics", "learning"):  # dvc.yaml lists them, even if they stay empty
-        (folder / inner).mkdir(parents=True, exist_ok=True)
-    scores.draw_costs(folder / "cost.png", curves["cost"], curves.get("validation_cost", []))
+    scores.draw_costs(folder / "cost.png", costs, validation_costs)
     draw_weights(folder / "hidden_layer.png", model.thetas[0], model)
     for name, theta in snapshots.items() if model.image else ():
         draw_weights(folder / f"learning/{name}.png", theta, model.scored or model)
@@ -80,11 +82,11 @@ def _draw_mistakes(
 ) -> None:
     """Draw the worst mistakes among images or, for other data, how far off the answers are."""
     worst = answers.worst()[:MISTAKES]
-    names = [short(name, 7) for name in model.task.names]
+    names = [short(name, 12) for name in model.task.names]
     if model.image and len(worst):
         each = zip(worst, answers.actual[worst], answers.predicted[worst], strict=True)
         captions = [
-            f"{names[actual]} → {names[said]} ({answers.probabilities[i, said]:.0%})"
+            f"{names[actual]}\n→ {names[said]} ({answers.probabilities[i, said]:.0%})"
             if names
             else f"{actual:,.6g} → {said:,.6g}"
             for i, actual, said in each

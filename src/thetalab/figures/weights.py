@@ -43,7 +43,7 @@ def draw_images(
 ) -> Any:
     """Draw a sheet of images with a title, and with a caption above each. Return the axes."""
     height, width = images.shape[1:3]
-    top = math.ceil(height / 4) if captions else 0
+    top = math.ceil(height / 3) if captions else 0
     sheet = mosaic(images, columns, top)
     with chart(path, 8, 0.4 + min(12, 8 * len(sheet) / sheet.shape[1]), title=title) as axis:
         _show(axis, sheet)
