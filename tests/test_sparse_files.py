@@ -14,7 +14,7 @@ from sklearn.datasets import dump_svmlight_file
 from support import call, fitted, in_process, prepared, untracked_run
 
 import thetalab as tl
-from thetalab.data.formats import arrays
+from thetalab.data.formats import sparse
 from thetalab.model.scoring import permutation_importance
 from thetalab.runs.prepared import load_prepared
 
@@ -70,7 +70,7 @@ def huge():
 
 @pytest.fixture
 def always_sparse(monkeypatch):
-    monkeypatch.setattr(arrays, "SMALL", 0)
+    monkeypatch.setattr(sparse, "SMALL", 0)
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -1,8 +1,8 @@
-"""A data set as it was stored, with what its reader had to say of it."""
+"""A data set as it was stored, with the findings made while it was read."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, ParamSpec
 
 import numpy as np
@@ -18,45 +18,72 @@ _collected = ContextVar[list[Finding] | None]("findings", default=None)
 
 
 @dataclass(frozen=True)
-class Dataset:
-    """`X` has one example a row. `y` holds classes as integers or text, or a regression's floats.
-    It is None without labels. From a large sparse file, X is SciPy's `csr_array`.
-
-    From a table, X has a column for each of `columns` that is a feature: numbers as they are,
-    dates as days since 1970, categories as codes (-1 for one that is not listed), and NaN for gaps.
-
-    The last `test_rows` rows are the set's own test part, and the `validation_rows` before them
-    its validation part.
-    """
+class Rows:
+    """The arrays that have one entry for each example. Only `X` is always there."""
 
     X: Matrix
+    """The features. From a large sparse file, this is SciPy's `csr_array`.
+
+    From a table, it holds numbers as they are, dates as days since 1970, categories as codes (-1
+    for one that is not listed), and NaN for missing values.
+    """
     y: Array | None = None
+    """The labels: integers or text for classes, and floats for a regression."""
     weights: Array | None = None
-    feature_names: tuple[str, ...] | None = None
-    label_column: str | int | None = None
-    image: ImageLayout | None = None
-    test_rows: int = 0
-    findings: tuple[Finding, ...] = ()
-    """What was decided or suspected while the data was read."""
-    columns: tuple[Column, ...] = ()
+    """Each example's weight in the cost."""
+    _: KW_ONLY
+    labelled: Array | None = None
+    """Which rows have a label, if only some do. That is allowed only in a later file."""
     groups: Array | None = None
     """Rows that have the same value here stay in one split and one fold."""
     times: Array | None = None
-    """If the latest rows are to be held out: what orders them."""
-    split_reason: str = ""
-    validation_rows: int = 0
-    extra_rows: int = 0
-    """The first so many rows were added by the user, and are always trained on."""
+    """What orders the rows, if the latest are to be held out."""
     files: Array | None = None
     """The file that each row came from, if there were several. `as_text` decodes the names."""
     lines: Array | None = None
     """Each row's place in its table, from 1, as an editor or a spreadsheet counts."""
     numbers: Array | None = None
     """Each row's number among its file's examples, from 1, if some were left out or joined."""
-    labelled: Array | None = None
-    """Which rows have a label, if only some do. That is allowed only in a later file."""
     cells: dict[str, Array] | None = None
     """The text of the id and group columns and of those to `keep`, by name."""
+
+
+@dataclass(frozen=True)
+class Dataset(Rows):
+    """A data set as it was stored, before any preprocessing. `load_dataset` returns one.
+
+    Attributes:
+        X: The features, with one example in each row.
+        y: The labels, or None if the data has none.
+        weights: Each example's weight, or None.
+        feature_names: The name of each column of X, if the file has a header.
+        validation_rows: How many rows the data's own validation set has. They come just before
+            the test set.
+        test_rows: How many rows the data's own test set has. They come last.
+        findings: What was decided or suspected while the data was read.
+
+    Example:
+        >>> digits = tl.load_dataset("digits")
+        >>> digits.X.shape, digits.task
+        ((5000, 400), 'classification')
+    """
+
+    feature_names: tuple[str, ...] | None = None
+    label_column: str | int | None = None
+    findings: tuple[Finding, ...] = ()
+
+    # How the rows are divided.
+    extra_rows: int = 0
+    """How many rows `data.extra` added. They come first, and are always trained on."""
+    validation_rows: int = 0
+    test_rows: int = 0
+    split_reason: str = ""
+
+    # What it takes to read a later file in the same way.
+    image: ImageLayout | None = None
+    """If the rows are images: their size, and the order of their pixels."""
+    columns: tuple[Column, ...] = ()
+    """Every column of a table, with its role."""
     encoding: str | None = None
     first_index: int | None = None
     """Whether a LIBSVM file counts its columns from 0 or from 1."""
@@ -77,11 +104,13 @@ class Dataset:
 
     @property
     def task(self) -> TaskName:
+        """`"regression"` if the labels are a quantity, and otherwise `"classification"`."""
         is_quantity = self.y is not None and self.y.dtype.kind == "f"
         return "regression" if is_quantity else "classification"
 
     @property
     def is_table(self) -> bool:
+        """Whether the features are a table's columns, and not pixels or a plain array."""
         return bool(self.columns) and not self.image
 
 
@@ -117,14 +146,14 @@ def _collect(finding: Finding) -> None:
 
 
 def as_text(cells: Array) -> Array:
-    """Some of a data set's `cells`, which may be numbers or UTF-8."""
+    """Convert `files`, or one of `cells`, to text. To save room they may be numbers or UTF-8."""
     if cells.dtype.kind == "f":
         return np.array(["" if np.isnan(x) else f"{x:.15g}" for x in cells.tolist()])
     return np.char.decode(cells) if cells.dtype.kind == "S" else cells.astype(str)
 
 
 def restored(plain: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a data set or a schema, after a trip through JSON."""
+    """Rebuild the fields of a data set or a schema from their JSON form."""
     fields = {k: tuple(v) if isinstance(v, list) else v for k, v in plain.items()}
     fields["image"] = plain["image"] and ImageLayout(**plain["image"])
     fields["columns"] = tuple(map(Column.from_plain, plain.get("columns", ())))

@@ -1,21 +1,22 @@
-"""`load_dataset`: a built-in set by its name, or a file by what it holds."""
+"""Load a data set: a built-in one by its name, or files by what they hold."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, dense, is_sparse
-from thetalab.base.errors import InputError, naming
+from thetalab.base.errors import InputError, listed, naming
 from thetalab.base.files import locate
 from thetalab.base.options import checked, unknown_key
 from thetalab.data import builtin
 from thetalab.data.columns import PIXEL_NAME, Role, features
 from thetalab.data.dataset import Dataset, remarked
-from thetalab.data.formats.readers import format_of, read_variables
+from thetalab.data.formats.readers import find_pieces, format_of, read_variables
 from thetalab.data.formats.variables import from_variables
 from thetalab.data.images import UNIT_RANGE
 from thetalab.data.joining import with_part, with_pictures
@@ -25,56 +26,66 @@ from thetalab.data.options import DataOptions, ReadOptions
 from thetalab.data.schema import Schema
 from thetalab.network.examples import as_matrix, as_weights
 
+if TYPE_CHECKING:
+    from thetalab.data.tables.cells import Table
+
 File = str | PathLike[str]
 
 
 def load_dataset(
-    source: File,
+    source: File | Sequence[File],
     labels: File | None = None,
     label_column: str | int | None = None,
     *,
     need_label: bool = True,
     **options: Any,
 ) -> Dataset:
-    """Read "digits", "mnist", "fashion", a file or a folder of pictures. X and y are as stored.
+    """Read a data set as it is stored, with no preprocessing.
 
-    The keywords are the `data.` keys of params.yaml that concern reading. `validation` and
-    `test` are files, whose rows come after those of the source. Without `need_label`, a table
-    whose label is in doubt is read with none, and a warning.
+    Args:
+        source: "digits", "mnist" or "fashion"; a file; a list or a folder of tables; or a folder
+            with one subfolder of pictures for each class.
+        labels: A separate file that holds the labels.
+        label_column: The name or position of the column, or the name of the array, that holds them.
+        need_label: If false, a table whose label is in doubt is read with none, and a warning.
+        **options: The other `data.` keys of params.yaml that concern reading, such as `sheet`.
+            The rows of `validation` and `test` files come after those of the source.
+
+    Returns:
+        The examples, their labels, and what was found while reading them.
+
+    Example:
+        >>> np.savetxt("points.csv", [[0.5, 1.5, 0], [2.5, 0.25, 1]], delimiter=",")
+        >>> data = tl.load_dataset("points.csv", label_column=-1)
+        >>> data.X.tolist(), data.y.tolist()
+        ([[0.5, 1.5], [2.5, 0.25]], [0, 1])
     """
+    source = list(map(fspath, source)) if isinstance(source, list | tuple) else source
     options |= {"source": source, "labels": labels, "label_column": label_column}
     known = [option.name for option in fields(DataOptions)]
-    if unknown := [key for key in options if key not in known]:
-        raise TypeError(unknown_key(unknown[0], known))
-    given = {k: fspath(v) if isinstance(v, PathLike) else v for k, v in options.items()}
-    given = {key: value for key, value in given.items() if value is not None}
+    given = {}
+    for key, value in options.items():
+        if key not in known:
+            raise TypeError(unknown_key(key, known))
+        if value is not None:
+            given[key] = fspath(value) if isinstance(value, PathLike) else value
     return read_source(checked(DataOptions, given, known), need_label)
 
 
 @remarked
 def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
-    """The data that the keys name, with the rows of any validation and test files at its end."""
+    """Read all that the keys name: the source, validation and test files, and extra pictures."""
     options = ReadOptions.of(data, need_label)
-    source, shape = data.source, options.shape
-    if data.path and source not in builtin.ADDRESSES:
+    if data.path and data.source not in builtin.ADDRESSES:
         raise InputError("data.path is for mnist and fashion. For a file, use data.source=PATH")
-    if source in builtin.NAMES:
-        dataset = _with_task(builtin.load(source, data.path), options)
+    if data.source in builtin.NAMES:
+        dataset = _with_task(builtin.load(str(data.source), data.path), options)
     else:
-        dataset = read_dataset(locate(source), options)
+        dataset = read_dataset(list(map(locate, data.sources)), options)
     for name, file in (("validation", data.validation), ("test", data.test)):
         if isinstance(file, str):
             dataset = _with_file(dataset, name, locate(file), options)
-
-    image = None if data.image_shape == "none" else dataset.image
-    if shape and not (image and image.channels > 1):
-        if math.prod(shape) != dataset.X.shape[1]:
-            raise InputError(f"image_shape is {shape}, but there are {dataset.X.shape[1]} features")
-        if odd := [c for c in features(dataset.columns) if c.missing or c.role is not Role.number]:
-            raise InputError(f"image_shape is {shape}, but {odd[0].heading} is not all numbers")
-        image = ImageLayout(*shape, image.order if image else "C")
-        dataset = replace(dataset, X=dense(dataset.X, "image_shape"))
-    dataset = replace(dataset, image=image.transposed() if image and data.transpose else image)
+    dataset = _with_image_keys(dataset, options)
     if data.extra:
         with naming(folder := locate(data.extra)):
             dataset = with_pictures(dataset, folder)
@@ -83,11 +94,22 @@ def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
 
 
 @remarked
-def read_dataset(path: Path, options: ReadOptions) -> Dataset:
+def read_dataset(source: Path | Sequence[Path], options: ReadOptions) -> Dataset:
+    """Read one file or folder, or several tables as one, with any separate file of labels."""
+    paths = [source] if isinstance(source, Path) else source
     labels = _read_labels(locate(options.labels), options) if options.labels else None
-    with naming(path):
-        dataset = _read(path, options)
-        y, m = dataset.y if labels is None else labels, dataset.X.shape[0]
+    table = None
+    held_out = [
+        locate(file) for file in (options.validation, options.test) if isinstance(file, str)
+    ]
+    if pieces := find_pieces(paths, held_out):
+        from thetalab.data.formats.pieces import read_pieces
+
+        table = read_pieces(pieces, options)
+    with naming(Path(listed(paths, 3))):
+        dataset = _read(paths[0], options) if table is None else _from_table(table, options)
+        m = dataset.X.shape[0]
+        y = dataset.y if labels is None else labels
         if y is not None and len(y) != m:
             raise InputError(f"there are {m} examples but {len(y)} labels")
         weights = None if dataset.weights is None else as_weights(dataset.weights, m)
@@ -95,49 +117,87 @@ def read_dataset(path: Path, options: ReadOptions) -> Dataset:
 
 
 def _read(path: Path, options: ReadOptions) -> Dataset:
-    if order := (kind := format_of(path)).order:
-        dataset = from_variables(kind.read(path), options, order)
-        if not dataset.image and all(dataset.X.shape) and (image := _guess_image(dataset)):
-            # MATLAB flattens column by column, but the copies of MNIST in it kept MNIST's order.
-            is_by_columns = order == "F" and image.height != 28
-            dataset = replace(dataset, image=image.transposed() if is_by_columns else image)
-    elif not isinstance(dataset := kind.read(path, options), Dataset):
-        from thetalab.data.tables.apply_schema import apply_schema
-        from thetalab.data.tables.dates import as_strptime
-        from thetalab.data.tables.infer_schema import infer_schema
+    file_format = format_of(path)
+    if file_format.is_table:
+        return _from_table(file_format.read(path, options), options)
+    if file_format.order:
+        dataset = from_variables(file_format.read(path), options, file_format.order)
+    else:
+        dataset = file_format.read(path, options)
+    dataset = replace(dataset, X=as_matrix(dataset.X, "X"))
+    if not dataset.image and (image := _guess_image(dataset)):
+        # MATLAB flattens column by column, but the copies of MNIST in it kept MNIST's order.
+        is_by_columns = file_format.order == "F" and image.height != 28
+        dataset = replace(dataset, image=image.transposed() if is_by_columns else image)
+    return _with_task(dataset, options)
 
-        options = replace(options, date_format=as_strptime(options.date_format))
-        if options.expected:
-            return apply_schema(dataset, options, options.expected)
-        return infer_schema(dataset, options)
-    return _with_task(replace(dataset, X=as_matrix(dataset.X, "X")), options)
+
+def _from_table(table: "Table", options: ReadOptions) -> Dataset:
+    """Turn cells into numbers. pandas and Arrow are imported only now, as they load slowly."""
+    from thetalab.data.tables.apply_schema import apply_schema
+    from thetalab.data.tables.dates import as_strptime
+    from thetalab.data.tables.infer_schema import infer_schema
+
+    if not (len(table) and table.cells):
+        raise InputError("it is empty")
+    options = replace(options, date_format=as_strptime(options.date_format))
+    if options.expected:
+        dataset = apply_schema(table, options, options.expected)
+    else:
+        dataset = infer_schema(table, options)
+    return replace(dataset, findings=table.findings + dataset.findings)
 
 
 def _with_task(dataset: Dataset, options: ReadOptions) -> Dataset:
+    """Make the labels of a file of arrays into classes or into a quantity."""
     if dataset.y is None or options.labels:
         return dataset
     return replace(dataset, y=for_task(dataset.y, options.task, images=bool(dataset.image)))
 
 
 def _with_file(dataset: Dataset, name: str, path: Path, options: ReadOptions) -> Dataset:
-    """The file is read as the training file was."""
-    image, columns = dataset.image, dataset.columns
-    known = dataset.X.shape[1], dataset.feature_names, dataset.label_column, image
-    expected = Schema(*known, 1.0, False, columns, dataset.encoding, dataset.first_index)
-    if path.is_dir():  # its pictures are prepared as a model would prepare them
-        expected = Schema.of(dataset, dataset.X[:2000])
-    like = replace(options, expected=expected, task=dataset.task, labels=None, encoding=None)
-    if columns:
-        weight = next((c.name for c in columns if c.role is Role.weight), None)
-        like = replace(like, label_column=None, weight_column=weight, roles={})
-    part = read_dataset(path, like)
+    """Add a validation or test file, read as the training file was."""
+    trained = Schema(
+        dataset.X.shape[1],
+        dataset.feature_names,
+        dataset.label_column,
+        dataset.image,
+        columns=dataset.columns,
+        encoding=dataset.encoding,
+        first_index=dataset.first_index,
+    )
+    if path.is_dir() and dataset.image:  # pictures are prepared as a model would prepare them
+        trained = Schema.of(dataset, dataset.X[:2000])
+    options = replace(options, expected=trained, task=dataset.task, labels=None, encoding=None)
+    if dataset.columns:
+        weight = next((c.name for c in dataset.columns if c.role is Role.weight), None)
+        options = replace(options, label_column=None, weight_column=weight, roles={})
+    part = read_dataset(path, options)
+    if dataset.files is not None and part.files is None:
+        part = replace(part, files=np.full(part.X.shape[0], path.name.encode()))
     with naming(path):
         return with_part(dataset, part, name)
 
 
+def _with_image_keys(dataset: Dataset, options: ReadOptions) -> Dataset:
+    """Apply `image_shape` and `transpose`. Colour pictures were already read at that shape."""
+    image = None if options.image_shape == "none" else dataset.image
+    shape = options.shape
+    if shape and not (image and image.channels > 1):
+        if math.prod(shape) != dataset.X.shape[1]:
+            raise InputError(f"image_shape is {shape}, but there are {dataset.X.shape[1]} features")
+        if not _is_all_numbers(dataset):
+            raise InputError(f"image_shape is {shape}, but not every cell of the table is a number")
+        image = ImageLayout(*shape, image.order if image else "C")
+        dataset = replace(dataset, X=dense(dataset.X, "image_shape"))
+    return replace(dataset, image=image.transposed() if image and options.transpose else image)
+
+
 def _read_labels(path: Path, options: ReadOptions) -> Array:
+    """Read a file that holds nothing but labels, as one array or as text."""
     with naming(path):
-        if not (variables := read_variables(path)):
+        variables = read_variables(path)
+        if not variables:
             from thetalab.data.formats.delimited import read_label_list
 
             return read_label_list(path, options)
@@ -148,18 +208,22 @@ def _read_labels(path: Path, options: ReadOptions) -> Array:
 
 
 def _guess_image(dataset: Dataset) -> ImageLayout | None:
-    """Square images, if the columns are named like pixels, or are nameless and look like them."""
-    X, names = dataset.X, dataset.feature_names
+    """Take rows for square images if their columns are named like pixels, or hold such values."""
+    X = dataset.X
     side = math.isqrt(X.shape[1])
-    if side * side != X.shape[1] or side < 2 or is_sparse(X) or X.dtype.kind not in "biuf":
+    if side * side != X.shape[1] or side < 2 or is_sparse(X) or not _is_all_numbers(dataset):
         return None
-    if any(c.role is not Role.number or c.missing for c in features(dataset.columns)):
-        return None
-    if names and not all(name.isdecimal() for name in names):
+    names = dataset.feature_names
+    if names and not all(map(str.isdecimal, names)):
         is_image = all(map(PIXEL_NAME.fullmatch, names))
     else:
-        low, high, some = X.min(), X.max(), X[:100]
-        in_unit_range = low >= UNIT_RANGE[0] and high <= UNIT_RANGE[1]
-        is_bytes = low >= 0 and high <= 255 and np.array_equal(some, np.floor(some))
-        is_image = side >= 8 and bool(in_unit_range or is_bytes)
+        low = X.min()
+        high = X.max()
+        is_in_unit_range = low >= UNIT_RANGE[0] and high <= UNIT_RANGE[1]
+        is_bytes = low >= 0 and high <= 255 and not (X[:100] % 1).any()
+        is_image = side >= 8 and bool(is_in_unit_range or is_bytes)
     return ImageLayout(side, side) if is_image else None
+
+
+def _is_all_numbers(dataset: Dataset) -> bool:
+    return all(c.role is Role.number and not c.missing for c in features(dataset.columns))

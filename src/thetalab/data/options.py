@@ -6,23 +6,37 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StrictStr
 
+from thetalab.base.errors import listed
 from thetalab.base.options import SEVERAL, TEXT_KEYS, Count, Fraction, Whole
 from thetalab.data.columns import Role
 from thetalab.data.schema import Schema
 
+Name = Annotated[str, Field(min_length=1)]
+
 
 @dataclass(frozen=True, kw_only=True)
 class SourceOptions:
-    """What to read: digits, mnist, fashion, a file or a folder of pictures."""
+    """What to read: digits, mnist, fashion, a file, several tables, or a folder."""
 
-    source: Annotated[str, Field(min_length=1)] = "digits"
-    """What to train on: `digits`, `mnist`, `fashion`, or [a file or folder](data-files.md)."""
+    source: Name | Annotated[tuple[Name, ...], Field(min_length=1)] = "digits"
+    """What to train on: `digits`, `mnist`, `fashion`, [a file or folder](data-files.md), or a list
+    of tables such as `[march.csv,april.csv]`."""
     path: str | None = None
     """For `mnist` and `fashion`: a folder that already holds the four files."""
     labels: str | None = None
     """A separate file that holds the labels."""
     extra: str | None = None
     """A folder of pictures, with a subfolder for each class, to add to the training images."""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The source as a list, even if it is a single name."""
+        return (self.source,) if isinstance(self.source, str) else self.source
+
+    @property
+    def source_name(self) -> str:
+        """The source as one text, for messages."""
+        return listed(self.sources, 3)
 
 
 @dataclass(frozen=True, kw_only=True)

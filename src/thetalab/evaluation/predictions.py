@@ -38,6 +38,8 @@ def write_predictions(
     said, names = Answers.joined([answers[split] for split in held_out]), model.task.names
     spelt = model.task.spelt
     columns = [("row", rows + 1 if dataset.numbers is None else dataset.numbers[rows])]
+    if dataset.files is not None:
+        columns += [("file", as_text(dataset.files[rows]))]
     columns += [("split", splits), ("label", spelt(said.actual)), ("answer", spelt(said.predicted))]
     columns += [(name, as_text(text[rows])) for name, text in (dataset.cells or {}).items()]
     if 0 < len(names) <= EACH_PROBABILITY_UP_TO:

@@ -112,7 +112,7 @@ class RunSection:
     def _data_facts(self) -> list[tuple[str, str]]:
         schema, made, names = self.model.schema, self.made, self.model.task.names
         facts = {
-            "Source": self.config.data.source,
+            "Source": self.config.data.source_name,
             "Examples": made and ", ".join(f"{n:,} {split}" for split, n in made.rows.items()),
             "Split": made and made.split,
             "Features": schema.describe(),

@@ -101,7 +101,7 @@ class Prepared:
             try:
                 self._encoders[key] = Encoder.fit(self.dataset, rows, config.data)
             except InputError as error:
-                raise InputError(f"{config.data.source}: {error}") from None
+                raise InputError(f"{config.data.source_name}: {error}") from None
         return self._encoders[key]
 
     def digest_of(self, rows: Array) -> str:
@@ -200,9 +200,9 @@ def _read_and_split(config: Config) -> Prepared:
             raise InputError("it has no labels. Name them with data.labels or data.label_column")
         splits = split(dataset, config.data)
     except InputError as error:
-        raise InputError(f"{config.data.source}: {error}") from None
+        raise InputError(f"{config.data.source_name}: {error}") from None
     if digests(data_files(config)) != sources:
-        raise InputError(f"{config.data.source} changed while it was read: try again")
+        raise InputError(f"{config.data.source_name} changed while it was read: try again")
     warnings = (Finding("split", text, "warning") for text in split_warnings(splits, dataset))
     dataset = dataset.with_findings(*warnings)
     # The arrays are digested where they lie, since a copy of a large X would double the memory.

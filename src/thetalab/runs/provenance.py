@@ -29,7 +29,7 @@ def data_files(config: Config) -> list[Path]:
     data = config.data
     named: list[object] = [data.validation, data.test, data.extra]
     if data.source not in builtin.NAMES:
-        named = [data.source, data.labels, *named]
+        named = [*data.sources, data.labels, *named]
     paths = [locate(name) for name in named if name and isinstance(name, str)]
     if data.source in builtin.ADDRESSES and data.path:
         return [*(builtin.find(locate(data.path), name) for name in builtin.FILES), *paths]

@@ -61,13 +61,13 @@ def run_name(config: Config) -> str:
         if key not in UNNAMED
     ]
     values.sort(key=lambda pair: pair[0] != "data.extra")  # a recipe's many keys must not hide it
-    data = (PurePath(config.data.source).stem or config.data.source)[:12]
+    data = (PurePath(data_name(config)).stem or data_name(config))[:12]
     more = " …" if len(values) > MAX_WORDS else ""
     return f"{data} {short_name(dict(values[:MAX_WORDS]))}{more}".strip()
 
 
 def data_name(config: Config) -> str:
-    return PurePath(config.data.source).name or config.data.source
+    return "+".join(PurePath(source).name or source for source in config.data.sources)
 
 
 def _changed(config: Config) -> Flat:
@@ -89,7 +89,8 @@ def started(key: str, name: str, config: Config, data: DataSummary) -> Record:
 
     Numbers that vary are metrics too, since MLflow sorts and filters params as text.
     """
-    flat, source = config.flat(), config.data.source
+    flat = config.flat()
+    source = config.data.source_name
     is_file = source not in builtin.NAMES
     return Record(
         key=key,

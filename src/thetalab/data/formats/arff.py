@@ -1,4 +1,4 @@
-"""Weka's ARFF: a line that declares each column, then rows much like a CSV file's.
+"""Read Weka's ARFF: a line that declares each column, then rows much like a CSV file's.
 
 SciPy's reader takes neither text nor sparse rows, and liac-arff takes no dates.
 """
@@ -24,16 +24,20 @@ _VALUE = re.compile(rf"{_QUOTED}|[^\s,{{}}](?:[^,\t{{}}]*[^\s,{{}}])?")
 _ENTRY = re.compile(rf"(\d{{1,9}})\s+({_QUOTED}|[^\s,}}]+)")
 _COMMENT = re.compile(rf"({_QUOTED})|%.*")
 _WEIGHT = re.compile(r"(?<=\S)[\s,]*\{\s*([\d.eE+-]+)\s*\}$")
-_JAVA = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"}
-_JAVA |= {"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f"}
-_JAVA |= {"a": "%p", "EEE": "%a", "Z": "%z", "'T'": "T"}
+_DATE_CODES = {  # Java's, with those of strptime
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"},
+    **{"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S"},
+    **{"SSS": "%f", "a": "%p", "EEE": "%a", "Z": "%z", "'T'": "T"},
+}
 
 
 def read_arff(path: Path, options: ReadOptions) -> Table:
+    """Read an ARFF file as a dense table. Its last attribute is the usual label."""
     text = Text.of(path, options)
     bare = (_COMMENT.sub(r"\1", line).strip() for line in text.lines())
     lines = ((number, line) for number, line in enumerate(bare, start=1) if line)
-    names, kinds = [], []
+    names = []
+    kinds = []
     for _, line in lines:
         if line.lower().startswith("@data"):
             break
@@ -49,16 +53,27 @@ def read_arff(path: Path, options: ReadOptions) -> Table:
     if not (names and rows):
         raise InputError("the ARFF file has no attributes, or no rows after @data")
     *columns, weights = zip(*rows.values(), strict=True)
-    cells, label = list(map(_cells, columns, kinds)), len(names) - 1
+    cells = list(map(_cells, columns, kinds))
+    label = len(names) - 1
     declared = {i: Role.category for i, kind in enumerate(kinds) if kind[:1] == "{"}
     if set(weights) != {"1"}:
         declared[len(names)] = Role.weight
-        cells, names = [*cells, _cells(weights, "numeric")], [*names, "{weight}"]
-    return Table(cells, names, np.array(list(rows)), ".", "", declared, label, text.encoding)
+        names.append("{weight}")
+        cells.append(_cells(weights, "numeric"))
+    return Table(
+        cells,
+        names,
+        np.array(list(rows)),
+        decimal=".",
+        declared=declared,
+        usual_label=label,
+        encoding=text.encoding,
+        findings=text.findings,
+    )
 
 
 def _row(line: str, zeros: list[str], number: int) -> list[str]:
-    """Its values, and then its weight."""
+    """Return the values of a dense or sparse row, and then its weight."""
     weight = _WEIGHT.search(line)
     line = line[: weight.start()] if weight else line
     if line.startswith("{"):
@@ -76,9 +91,10 @@ def _row(line: str, zeros: list[str], number: int) -> list[str]:
 
 
 def _cells(values: tuple[str, ...], kind: str) -> Cells:
+    """Make a column. Dates are rewritten from their declared format to ISO's."""
     if declared := re.fullmatch(r"(?i)date\s+(.+)", kind):
         java = _unquoted(declared[1])
-        pattern = re.sub(r"'T'|([A-Za-z])\1*", lambda code: _JAVA.get(code[0], code[0]), java)
+        pattern = re.sub(r"'T'|([A-Za-z])\1*", lambda code: _DATE_CODES.get(code[0], code[0]), java)
         dates = pd.to_datetime(values, format=pattern, errors="coerce", utc=True)
         values = tuple(np.where(dates.isna(), values, dates.strftime("%Y-%m-%d %H:%M:%S")))
     cells = Cells.of_arrow(pa.chunked_array([values], pa.string()))

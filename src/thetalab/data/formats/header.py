@@ -1,20 +1,29 @@
-"""Where a table's rows start, from its first ones: below any titles, and a header or not."""
+"""Find a table's header, and where its examples start, from its first rows.
+
+The rows further down show what each column holds, and the rows at the top are compared with them.
+Each rule here is one sentence of docs/reference/data-files.md.
+"""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache
+from itertools import dropwhile, takewhile
 
 from thetalab.base.errors import InputError
+from thetalab.base.findings import Finding
 from thetalab.data.columns import LABEL_NAMES, name_key
-from thetalab.data.dataset import note
 from thetalab.data.formats.limits import check_table
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
-from thetalab.data.spelling import Kind, kind_of
+from thetalab.data.spelling import kind_of
 
-SAMPLE_ROWS = 300
-SURELY_COUNTING = 12  # so many cells do not read 0, 1, 2, … by chance
+SAMPLE_ROWS = 300  # enough for titles, a header, and each common category to show itself
+KIND_CELLS = 20  # a column's kind is that of most of so many cells
+ROWS_PER_CATEGORY = 5  # in a column with so many rows for each value, a new value is a surprise
+SHORTEST_COUNT = {0: 3, 1: 6}  # by where it starts: 1, 2, 3 is a likelier example than 0, 1, 2
+CERTAIN_COUNT = 12  # so many cells do not count up by chance
 
 
 @dataclass(frozen=True)
@@ -29,76 +38,93 @@ class Layout:
     lines_before: int
     """How many lines come before the first example."""
     names: list[str] | None
-    """One for each column, and "" where the header has none."""
+    """One for each column, and "" where the header has none. None if there is no header."""
     sample: list[list[str]]
-    """The first examples' cells, all rows padded to one length."""
-    width: int
-    """How many cells most rows have."""
+    """Each column's cells in the first examples."""
+    findings: tuple[Finding, ...]
+
+
+class Look(Enum):
+    """What a cell looks like, beside the cells further down its column."""
+
+    empty = auto()
+    missing = auto()  # a mark such as NA
+    value = auto()  # a number among numbers, a date among dates, or text that occurs again
+    misfit = auto()  # anything else in a column of numbers or dates
+    label_name = auto()  # a name for the label, such as "class"
+    new_category = auto()  # text that does not occur again, in a column of a few categories
+    free_text = auto()  # text that does not occur again, like the rest of its column
 
 
 def usual_width(rows: list[Row]) -> int:
+    """Return the commonest number of cells in a row. In a tie, the later rows win."""
     return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
 
 
 def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
-    """`rows` are the first that hold anything."""
+    """Divide a table's first non-empty rows into titles, header rows and examples."""
     if not rows:
         raise InputError("it is empty")
-    check_table(1, width := usual_width(rows))
-    body = _Body(rows, width, options)
-    headers: list[int] = []
-    first = len(rows)
-    for i, row in enumerate(rows):
-        is_header = options.header is not False and body.is_header(row.cells, not headers)
-        if is_header or (i - 1 in headers and body.is_subheader(row.cells, i - 2 in headers)):
-            headers.append(i)
-        elif not body.is_title(row.cells):
-            first = i
-            break
-    if not headers and first == len(rows):
-        first = 0
-    if options.header and not headers:
-        headers = [first]
+    body = _Body(rows, options)
+    header = None if options.header is False else body.find_header()
+    examples = list(dropwhile(body.is_title, rows)) or rows
+    if options.header:
+        header = header or examples[0]
 
-    names = None
-    if headers:
-        naming = headers[:2] + [i for i in headers[2:] if _mostly_filled(rows[i].cells)]
-        chosen = max(naming, key=lambda i: body.merit(rows[i].cells))
-        first, names = headers[-1] + 1, list(rows[chosen].cells)
-        if more := rows[chosen + 1 : first]:
-            names = _joined(names, more[0].cells)
-        for row in more:
-            note(f"row {row.line + 1} is taken as more of the header, and skipped")
-        if names[0] != "#":
-            names[0] = names[0].removeprefix("#").strip()  # numpy.savetxt comments its header out
-        elif len(names) > width:
-            del names[0]
-    if not (sample := [row.cells for row in rows[first:]]):
+    findings = []
+    top = header or examples[0]
+    if options.header is None and body.could_be_either(top):
+        findings.append(_doubt(top, is_header=bool(header)))
+    if not header:
+        if top.line > rows[0].line:
+            message = f"what stands above row {top.line + 1} is taken as a title"
+            findings.append(Finding("title", message))
+        return Layout(top.line, None, _columns(examples, body.width), tuple(findings))
+
+    below = [row for row in rows if row.line > header.line]
+    subheaders = list(takewhile(body.is_subheader, below))
+    examples = below[len(subheaders) :]
+    if not examples:
         raise InputError("it has no rows below its header")
+    for row in subheaders:
+        message = f"row {row.line + 1} is taken as more of the header, and skipped"
+        findings.append(Finding("subheader", message))
 
-    top = rows[chosen if headers else first]
-    if options.header is None and body.could_be_either(top.cells, bool(headers)):
-        shown = ", ".join(top.cells[:4]) + (", …" if top.cells[4:] else "")
-        taken, other = ("the header", "false") if headers else ("data, not as a header", "true")
-        note(f"row {top.line + 1} ({shown}) is taken as {taken}. data.header={other} changes that")
-    elif not headers and first:
-        note(f"what stands above row {top.line + 1} is taken as a title")
-    if names and len(names) == width - 1 and body.used[-1] == width - 1:
-        names = _with_row_names(names, sample)
-    width = max(map(len, [names or [], *sample]))
-    names, *sample = (row + [""] * (width - len(row)) for row in [names or [], *sample])
-    return Layout(rows[first].line, names if headers else None, sample, body.width)
+    names = body.without_comment_sign(header)
+    if subheaders:
+        names = _joined(names, subheaders[0].cells)
+    if len(names) == body.width - 1 == max(body.kinds):
+        _check_row_names(examples, len(names))
+        names = ["", *names]
+    width = max([body.width, *(i + 1 for i, name in enumerate(names) if name)])
+    sample = _columns(examples, width)
+    return Layout(examples[0].line, padded(names, width), sample, tuple(findings))
 
 
-def _mostly_filled(cells: list[str]) -> bool:
-    return 2 * sum(map(bool, cells)) > len(cells)
+def padded(cells: list[str], width: int) -> list[str]:
+    """Cut a row to this width, or fill it up with empty cells."""
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _columns(rows: list[Row], width: int) -> list[list[str]]:
+    return list(map(list, zip(*(padded(row.cells, width) for row in rows), strict=True)))
+
+
+def _doubt(row: Row, is_header: bool) -> Finding:
+    taken, other = ("the header", "false") if is_header else ("data, not as a header", "true")
+    message = (
+        f"row {row.line + 1}, which starts with {', '.join(row.cells[:4])}, is taken as {taken}. "
+        f"data.header={other} changes that"
+    )
+    return Finding("header_in_doubt", message, key="data.header")
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
-    """A heading that spans several columns is repeated over them, or is over the first alone."""
-    lower = lower + [""] * len(upper)
-    names = [name or below for name, below in zip(upper, lower, strict=False)]
-    counts, heading = Counter(names), ""
+    """Tell apart the columns that one heading spans, by the cells below the heading."""
+    lower = padded(lower, len(upper))
+    names = [name or below for name, below in zip(upper, lower, strict=True)]
+    counts = Counter(names)
+    heading = ""
     for i, name in enumerate(upper):
         heading = name or heading
         if lower[i] and counts[names[i]] > 1:
@@ -106,151 +132,145 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     return names
 
 
-def _with_row_names(names: list[str], sample: list[list[str]]) -> list[str]:
-    """R gives its row names no heading."""
-    cells = [row[0] for row in sample]
-    are_words = any(kind_of(cell) in ("word", "date") for cell in cells)
-    if not are_words and (len(set(cells)) < len(cells) or not all(map(str.isdecimal, cells))):
-        width = len(names)
-        raise InputError(f"its header names {width} columns, but its rows have {width + 1}")
-    return ["", *names]
+def _check_row_names(examples: list[Row], named: int) -> None:
+    """Refuse a header that is one name short, unless the first column could be R's row names."""
+    cells = [row.cells[0] for row in examples]
+    are_row_numbers = len(set(cells)) == len(cells) and all(map(str.isdecimal, cells))
+    if not are_row_numbers and {"word", "date"}.isdisjoint(map(kind_of, cells)):
+        raise InputError(f"its header names {named} columns, but its rows have {named + 1}")
 
 
-def _are_years(cells: list[str]) -> bool:
-    numbers = [cell for cell in cells if kind_of(cell) == "number"]
-    years = [cell for cell in numbers if re.fullmatch(r"(18|19|20)\d\d", cell)]
-    return len(numbers) > 1 and sorted(set(years)) in (numbers, numbers[::-1])
+def _kind(cell: str) -> str:
+    """Return "number", "date", "word" or "gap". An amount of money is a number here."""
+    return kind_of(cell).replace("amount", "number")
+
+
+def _is_numbering(row: Row) -> bool:
+    """Whether its numbers count up, as pandas names columns, or are years in order."""
+    numbers = [cell for cell in row.cells if kind_of(cell) == "number"]
+    for start, shortest in SHORTEST_COUNT.items():
+        if numbers == [str(start + i) for i in range(max(shortest, len(numbers)))]:
+            return True
+    years = sorted({cell for cell in numbers if re.fullmatch(r"(18|19|20)\d\d", cell)})
+    return len(years) > 1 and years in (numbers, numbers[::-1])
 
 
 class _Body:
-    """What the rows further down look like. A header is a row that does not."""
+    """What a table's columns hold further down, and the rules that compare a row with them."""
 
-    def __init__(self, rows: list[Row], width: int, options: ReadOptions) -> None:
-        self.width, self.rows = width, [row.cells for row in rows if len(row.cells) == width]
-        later = [row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width]
-        self.kinds: dict[int, Kind] = {}
-        """Of the columns that hold anything."""
-        for i, cells in enumerate(zip(*(later or self.rows), strict=True)):
-            if filled := [cell for cell in cells if cell][:20]:
-                found = Counter(kind for kind in map(kind_of, filled) if kind != "gap")
-                self.kinds[i] = max(found, key=found.__getitem__) if found else "gap"
-        self.used = list(self.kinds) or [0]
-        self.typed = [i for i, kind in self.kinds.items() if kind not in ("word", "gap")]
-        self.values = cache(lambda i: Counter(row[i].lower() for row in self.rows))
+    def __init__(self, rows: list[Row], options: ReadOptions) -> None:
+        self.rows = rows
+        self.width = usual_width(rows)
+        check_table(1, self.width)
+        self.full_rows = [row.cells for row in rows if len(row.cells) == self.width]
+        self.values = cache(lambda i: Counter(cells[i].lower() for cells in self.full_rows))
 
-        expected = options.expected or Schema(0, None, None, None)
-        given = [options.label_column, expected.label_column, *options.roles]
-        self.label_names = LABEL_NAMES | {name_key(n) for n in given if isinstance(n, str)}
-        self.known_names = set(map(name_key, expected.feature_names or ()))
-        self.known_values = {name_key(value) for c in expected.columns for value in c.categories}
-        self.known_values |= {"yes", "no"} if any(c.boolean for c in expected.columns) else set()
+        self.kinds = {0: "word"}
+        """The kind of each column that holds anything, in the second half of the rows."""
+        later = self.full_rows[len(self.full_rows) // 2 :]
+        for i, column in enumerate(zip(*later, strict=True)):
+            if filled := list(filter(None, column))[:KIND_CELLS]:
+                kinds = [kind for kind in map(_kind, filled) if kind != "gap"]
+                self.kinds[i] = max(kinds, key=kinds.count, default="word")
 
-    def _words(self, cells: list[str]) -> list[int]:
-        return [i for i, cell in enumerate(cells) if cell and self.kinds.get(i) == "word"]
+        trained = options.expected or Schema(0, None, None, None)
+        given = [options.label_column, trained.label_column, *options.roles]
+        self.label_names = (LABEL_NAMES - {"y"}) | {
+            name_key(n) for n in given if isinstance(n, str)
+        }
+        self.trained_names = set(map(name_key, trained.feature_names or ()))
+        self.trained_values = {name_key(value) for c in trained.columns for value in c.categories}
+        if any(column.boolean for column in trained.columns):
+            self.trained_values |= {"yes", "no"}
 
-    def _recurs(self, cells: list[str], i: int) -> bool:
-        """Whether other rows have this cell's text in its column."""
-        known = name_key(cells[i]) in self.known_values
-        return known or self.values(i)[cells[i].lower()] > max(1, self.rows.count(cells))
+    def find_header(self) -> Row | None:
+        """Return the row with the most names, of the wide rows above the first wide example."""
+        wide = filter(self.is_wide, self.rows)
+        return max(takewhile(self.is_heading, wide), key=self.count_names, default=None)
 
-    def is_header(self, cells: list[str], first_chance: bool) -> bool:
-        if re.fullmatch("sep=.?", cells[0], re.IGNORECASE) or len(cells) < self.used[-1]:
+    def count_names(self, row: Row) -> tuple[int, int]:
+        """Count the names that are expected, and then all different names."""
+        keys = list(map(name_key, row.cells))
+        expected = (self.label_names | self.trained_names).intersection(keys)
+        return len(expected), len(set(keys[1:]) - {""})
+
+    def without_comment_sign(self, row: Row) -> list[str]:
+        """Return its cells without the # that numpy.savetxt writes before a header."""
+        first, *others = row.cells
+        if first == "#":
+            return others if len(others) >= self.width else row.cells
+        return [first.removeprefix("#").strip(), *others]
+
+    def is_wide(self, row: Row) -> bool:
+        """Whether it fills most columns. Row names, which come first, need no heading."""
+        if row.cells[0].startswith("#") and len(self.without_comment_sign(row)) != self.width:
             return False
-        keys = set(map(name_key, cells))
-        if 2 * len(keys & self.known_names) > len(self.known_names) and first_chance:
+        lacks_only_first = not row.cells[0] and all(row.cells[1:])
+        is_filled = lacks_only_first or sum(map(bool, row.cells)) > len(self.kinds) / 2
+        return is_filled and len(row.cells) >= max(self.kinds)
+
+    def is_title(self, row: Row) -> bool:
+        """Whether it is neither wide nor an example."""
+        return not self.is_wide(row) and (row.cells[0].startswith("#") or self.is_heading(row))
+
+    def is_heading(self, row: Row) -> bool:
+        """Whether it is unlike the examples below it."""
+        looks = self.looks(row)
+        if looks[Look.label_name] or self.has_trained_names(row):
             return True
-        typed, words = self.typed, self._words(cells)
-        recurring = [i for i in words if self._recurs(cells, i)]
-        if not typed:
-            names_a_label = bool(keys & self.label_names) and not recurring
-            unheard = 2 * len(recurring) < len(words) or names_a_label
-            return first_chance and unheard and not self.is_title(cells)
-        if recurring and (not first_chance or len(recurring) == len(words) > 1):
-            return False
-        shift = self.width - len(cells) if self.used[-1] == len(cells) else 0
-        kinds = dict(enumerate(map(kind_of, cells), shift))
-        typed = [i for i in typed if i or (cells[0] and not shift)] or typed  # row names have none
-        names = sum(kind not in ("gap", "number") for kind in kinds.values())
-        misfits = sum(
-            kinds.get(i) == "word" or (self.kinds[i], kinds.get(i)) == ("number", "date")
-            for i in typed
-        )
-        if 2 * misfits > len(typed) and 2 * names >= min(len(self.used), 4):
-            return True
-        if not first_chance or sum(map(bool, cells)) < len(typed) - 1:
-            return False
-        if self._counts(cells):
-            return (bool(words) and not recurring) or not self._fits(cells)
-        if words and not recurring and _are_years(cells) and not self._fits(cells):
-            return True
-        label_names = self.label_names - {"y"}
-        return any(
-            name_key(cell) in label_names and kinds[i + shift] == "word" and i not in recurring
-            for i, cell in enumerate(cells)
-        )
+        if _is_numbering(row):
+            cells = enumerate(row.cells[: self.width])
+            recurring = [cell for i, cell in cells if self.recurs(row, i)]
+            is_example = recurring == row.cells or "word" in map(kind_of, recurring)
+            return len(row.cells) >= CERTAIN_COUNT or not is_example
+        is_all_text = set(self.kinds.values()) == {"word"}
+        unlike = looks[Look.new_category if is_all_text else Look.misfit]
+        return unlike >= looks[Look.value] + looks[Look.missing]
 
-    def merit(self, cells: list[str]) -> tuple[int, int]:
-        """Of several header rows, the names are in the first that has the most of them."""
-        keys = set(map(name_key, cells)) - {""}
-        return len(keys & (self.label_names | self.known_names)), len(keys)
-
-    def is_subheader(self, cells: list[str], is_third: bool) -> bool:
-        """Such as a row of units, or of a survey's questions. It has no value of any column's."""
-        kinds = dict(enumerate(map(kind_of, cells)))
-        typed, words = [kinds.get(i, "gap") for i in self.typed], self._words(cells)
-        if len(cells) < self.used[-1] or set(typed) - {"gap", "word"} or self.rows.count(cells) > 1:
+    def is_subheader(self, row: Row) -> bool:
+        """Whether it is more of the header, such as units. One odd cell could be a typing error."""
+        looks = self.looks(row)
+        if looks[Look.value] or self.full_rows.count(row.cells) > 1:
             return False
-        unheard = [i for i in words if not self._recurs(cells, i)]
-        if any(re.fullmatch("(open-ended )?response", cells[i].lower()) for i in unheard):
-            return True
-        repeating = [i for i in words if 5 * len(self.values(i)) <= len(self.rows)]
-        marks_a_few = is_third and not _mostly_filled(cells)  # as Orange marks the label
-        return unheard == words and (marks_a_few or typed.count("word") + len(repeating) > 1)
+        return self.count_oddities(looks) >= (2 if self.is_wide(row) else 1)
 
-    def is_title(self, cells: list[str]) -> bool:
-        filled = [cell for cell in cells if cell]
-        kinds = list(map(kind_of, filled))
-        numbers, typed = len(kinds) - kinds.count("word"), len(self.typed)
-        if filled[0].startswith("#") and len(filled) != self.width:
-            return True
-        if 2 * len(cells) < self.width and "word" in kinds:
-            return True
-        unnamed = 1 if not cells[0] and len(filled) > 1 else 0  # the column of row names
-        if kinds[0] == "number" or len(filled) + unnamed >= len(self.used):
+    def could_be_either(self, row: Row) -> bool:
+        """Whether it has the signs of both a header and an example, or of neither."""
+        if self.has_trained_names(row):
             return False
-        if len(cells) == self.width and any(self._recurs(cells, i) for i in self._words(cells)):
-            return False
-        return numbers == 0 or 2 * numbers < typed or len(cells) < self.width - 1
+        if _is_numbering(row):
+            return len(row.cells) < CERTAIN_COUNT
+        looks = self.looks(row)
+        return bool(self.count_oddities(looks)) == bool(looks[Look.value])
 
-    def could_be_either(self, cells: list[str], is_header: bool) -> bool:
-        words, typed = self._words(cells), self.typed
-        if self.known_names and is_header:
-            return False
-        if self._counts(cells):
-            return len(cells) < SURELY_COUNTING
-        named = any(name_key(cell) in self.label_names - {"y"} for cell in cells)
-        repeating = [i for i in words if 2 * len(self.values(i)) <= len(self.rows)]
-        if not is_header:
-            return named or (bool(repeating) and not any(self._recurs(cells, i) for i in words))
-        if typed:
-            return not any(i < len(cells) and kind_of(cells[i]) != "number" for i in typed)
-        return not named and not repeating
+    def has_trained_names(self, row: Row) -> bool:
+        """Whether it names most of the features of the training file."""
+        named = self.trained_names.intersection(map(name_key, row.cells))
+        return len(named) > len(self.trained_names) / 2
 
-    def _counts(self, cells: list[str]) -> bool:
-        """pandas names columns 0, 1, 2, … when nobody else has."""
-        numbers = [cell for cell in cells if kind_of(cell) == "number"]
-        counting = any(numbers == [str(start + i) for i in range(len(numbers))] for start in (0, 1))
-        return counting and len(numbers) >= (3 if numbers[:1] == ["0"] else 6)
+    @staticmethod
+    def count_oddities(looks: Counter[Look]) -> int:
+        return looks[Look.misfit] + looks[Look.label_name] + looks[Look.new_category]
 
-    def _fits(self, cells: list[str]) -> bool:
-        """Whether these whole numbers are like the others in their columns."""
-        if len(cells) >= SURELY_COUNTING or not cells[0]:
-            return False
-        for i in (i for i in self.typed if i < len(cells)):
-            others = [row[i] for row in self.rows if row != cells and row[i]]
-            if not (others and all(re.fullmatch("-?[0-9]{1,18}", c) for c in [cells[i], *others])):
-                return False
-            low, high = min(map(int, others)), max(map(int, others))
-            if not 2 * low - high <= int(cells[i]) <= high + (high - low) // 2:
-                return False
-        return True
+    def looks(self, row: Row) -> Counter[Look]:
+        return Counter(self.look(row, i) for i in self.kinds if i < len(row.cells))
+
+    def look(self, row: Row, i: int) -> Look:
+        cell = row.cells[i]
+        kind = _kind(cell)
+        if kind == "gap":
+            return Look.missing if cell else Look.empty
+        if kind == self.kinds[i] != "word" or self.recurs(row, i):
+            return Look.value
+        if name_key(cell) in self.label_names:
+            return Look.label_name
+        if self.kinds[i] != "word":
+            return Look.misfit
+        has_categories = len(self.values(i)) * ROWS_PER_CATEGORY <= len(self.full_rows)
+        return Look.new_category if has_categories else Look.free_text
+
+    def recurs(self, row: Row, i: int) -> bool:
+        """Whether the column has this cell in a different row too, or had it in training."""
+        cell = row.cells[i]
+        copies = self.full_rows.count(row.cells)  # a header may be repeated whole
+        return self.values(i)[cell.lower()] > copies or name_key(cell) in self.trained_values

@@ -1,4 +1,4 @@
-"""How large a file may be, and reading bytes within that."""
+"""The limits on a file's size, and reading its bytes within them."""
 
 import gzip
 import math
@@ -17,18 +17,20 @@ SAMPLE_BYTES = 64 << 20  # unpacked in a fifth of a second
 
 
 def check_bytes(size: int) -> None:
+    """Refuse data of this many bytes, if that is too many."""
     if size > MAX_BYTES:
         raise InputError(f"its data is larger than the limit of {MAX_BYTES >> 30} GiB")
 
 
 def check_table(rows: int, columns: int) -> None:
+    """Refuse a table of this size, if it is too large."""
     if columns > MAX_COLUMNS:
         raise InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}")
     check_shape([rows, columns])
 
 
 def check_shape(shape: Iterable[int]) -> int:
-    """The number of cells, if an array of this shape is allowed."""
+    """Return how many cells an array of this shape has, or refuse it as too large."""
     sizes = [int(size) for size in shape]
     if min(sizes, default=0) < 0 or math.prod(size or 1 for size in sizes) > MAX_CELLS:
         raise InputError(
@@ -40,7 +42,7 @@ def check_shape(shape: Iterable[int]) -> int:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    """The file's bytes, unpacked if it is gzipped, whatever its name."""
+    """Open a file for reading bytes, unpacked if it is gzipped, whatever its name."""
     with path.open("rb") as file:
         is_packed = file.read(2) == b"\x1f\x8b"
     try:
@@ -51,12 +53,13 @@ def opened(path: Path) -> Iterator[Any]:
 
 
 def read_head(path: Path, size: int) -> bytes:
+    """Read up to this many bytes from the start of a file."""
     with opened(path) as file:
         return bytes(file.read(size))
 
 
 def check_size(path: Path) -> int:
-    """Its size when unpacked. A refusal costs no memory, and little time if the start shows it."""
+    """Return a file's size when unpacked, or refuse it: at once, if its start is enough to tell."""
     with opened(path) as file:
         size = path.stat().st_size
         if isinstance(file, gzip.GzipFile) and file.fileobj:
@@ -67,9 +70,11 @@ def check_size(path: Path) -> int:
 
 
 def read_all(path: Path) -> bytes:
-    """A table that is past a limit, going by its start, is refused before the rest is read."""
-    size, head = check_size(path), read_head(path, 1 << 20)
-    if size > 100 * len(head) and (lines := head.splitlines()[1:-1]):
+    """Read a whole text file, unless its first megabyte shows that it has too many cells."""
+    size = check_size(path)
+    head = read_head(path, 1 << 20)
+    lines = head.splitlines()[1:-1]
+    if lines and size > MAX_CELLS:  # each cell takes a byte at least
         width = 1 + max(min(line.count(mark) for line in lines[-100:]) for mark in b",;\t")
         check_shape([len(lines) * size // len(head), width])
     return read_head(path, size)

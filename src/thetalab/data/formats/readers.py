@@ -1,7 +1,9 @@
 """The table of formats. A file is known by what it holds, since names mislead."""
 
+import os
 import re
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -9,47 +11,57 @@ from typing import Any, Literal, NamedTuple
 
 from thetalab.base.arrays import Matrix
 from thetalab.base.errors import InputError
-from thetalab.data.formats.arrays import is_libsvm
 from thetalab.data.formats.limits import read_head
+from thetalab.data.formats.sparse import is_libsvm
+from thetalab.data.images import SUFFIXES
 
 
 class Format(NamedTuple):
-    """Its module loads only when it is needed: pandas and SciPy are slow to import."""
+    """A kind of file. Its module is imported only when needed, as pandas and SciPy load slowly.
+
+    A reader returns named arrays if the format has an `order`, a Table if it `is_table`, and
+    otherwise a Dataset.
+    """
 
     module: str
     reader: str
     order: Literal["C", "F"] | None = None
-    """For a file of named arrays: how its language flattens an image."""
+    """How the language that wrote the arrays flattens an image: by rows, or by columns."""
+    is_table: bool = False
 
     def read(self, *arguments: Any) -> Any:
         return getattr(import_module(f"{__package__}.{self.module}"), self.reader)(*arguments)
 
 
-MATLAB, SHEET = Format("matlab", "read_matlab", "F"), Format("sheets", "read_sheet")
-ARFF, _BOM = Format("arff", "read_arff"), rb"(\xef\xbb\xbf)?"
+MATLAB = Format("matlab", "read_matlab", "F")
+SHEET = Format("sheets", "read_sheet", is_table=True)
+ARFF = Format("arff", "read_arff", is_table=True)
 FORMATS = {  # by how they begin
     rb"\0\0[\x08\x09\x0b-\x0e][\1-\4]": Format("arrays", "read_idx", "C"),
     rb"PK(\x03\x04|\x05\x06)": Format("arrays", "read_arrays", "C"),
     rb"\x93NUMPY": Format("arrays", "read_npy", "C"),
     rb"MATLAB|\x89HDF": MATLAB,
     rb"\xd0\xcf\x11\xe0": SHEET,
-    rb"PAR1\x15": Format("sheets", "read_parquet"),
-    rb"(.{0,999}\n)?# name: *\S+\s*\n# type:": Format("matlab", "read_octave_text", "F"),
+    rb"PAR1\x15": Format("parquet", "read_parquet", is_table=True),
+    rb"(.{0,999}\n)?# name: *\S+\s*\n# type:": Format("octave", "read_octave_text", "F"),
     # MATLAB 4 has no signature, but a type, two sizes, a flag, and a name with its length.
     rb"(.\0{3}.{8}[\0\1]\0{3}.\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]\0{3}.)\w+\0": MATLAB,
-    rb"(.*\n)?" + _BOM + rb"[ \t]*@(?i:relation|attribute)\s": ARFF,
+    rb"(.*\n)?[ \t]*@(?i:relation|attribute)\s": ARFF,
 }
 NOT_DATA = {
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Fetch that with `git lfs pull`",
-    _BOM + rb"\s*<(!doctype|html|\?xml)": "an HTML web page, not the data. Download the raw file",
-    _BOM + rb'\s*(\[\s*)?\{\s*"': "JSON, which thetalab does not read. Save it as CSV or Parquet",
+    rb"\s*<(!doctype|html|\?xml)": "an HTML web page, not the data. Download the raw file",
+    rb'\s*(\[\s*)?\{\s*"': "JSON, which thetalab does not read. Save it as CSV or Parquet",
 }
+# In a folder of tables: hidden and lock files, Spark's _SUCCESS, and what describes the data.
+NOT_PIECES = re.compile(r"(^|/)([._~]|readme|licen[cs]e)|\.(md|pdf|dvc|ini|db)$", re.IGNORECASE)
 
 
 def format_of(path: Path) -> Format:
+    """Tell a file's format from its first bytes. Text that is nothing else is a delimited table."""
     if path.is_dir():
         return Format("folder", "read_folder")
-    head = read_head(path, 1 << 16)
+    head = read_head(path, 1 << 16).removeprefix(b"\xef\xbb\xbf")
     for start, what in NOT_DATA.items():
         if re.match(start, head, re.IGNORECASE):
             raise InputError(f"it is {what}")
@@ -59,13 +71,34 @@ def format_of(path: Path) -> Format:
         if re.match(start, head, re.DOTALL):
             return found
     if is_libsvm(head):
-        return Format("arrays", "read_libsvm")
-    return ARFF if path.suffix.lower() == ".arff" else Format("delimited", "read_delimited")
+        return Format("sparse", "read_libsvm")
+    if path.suffix.lower() == ".arff":  # in UTF-16, or under very long comments
+        return ARFF
+    return Format("delimited", "read_delimited", is_table=True)
+
+
+def find_pieces(paths: Sequence[Path], held_out: Sequence[Path]) -> dict[str, Path]:
+    """List the tables that a source is made of, by their paths below the folder they share.
+
+    A validation or test file that is `held_out` is no piece, though it lies in the folder.
+    The result is empty for a single file, and for a folder with pictures in it.
+    """
+    files: list[Path] = []
+    reserved = {path.resolve() for path in held_out}
+    for path in paths:
+        inside = [file for file in sorted(path.rglob("*")) if file.is_file()]
+        if len(paths) == 1 and (not inside or SUFFIXES & {file.suffix.lower() for file in inside}):
+            return {}
+        shown = [f for f in inside if not NOT_PIECES.search(f.relative_to(path).as_posix())]
+        files += [file for file in shown if file.resolve() not in reserved] if inside else [path]
+    root = os.path.commonpath([(p if p.is_dir() else p.parent).absolute() for p in paths])
+    return {Path(os.path.relpath(file, root)).as_posix(): file for file in files}
 
 
 def read_variables(path: Path) -> dict[str, Matrix]:
-    """The named arrays of a MATLAB, Octave, NumPy or IDX file. Any other kind has none."""
-    return dict(found.read(path)) if (found := format_of(path)).order else {}
+    """Read the named arrays of a MATLAB, Octave, NumPy or IDX file. Any other kind has none."""
+    file_format = format_of(path)
+    return dict(file_format.read(path)) if file_format.order else {}
 
 
 def _is_spreadsheet(path: Path) -> bool:

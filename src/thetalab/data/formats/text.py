@@ -1,132 +1,158 @@
-"""A file of text: its encoding, and what separates its cells."""
+"""Decode a text file, and find what separates its cells."""
 
 import codecs
 import csv
 import io
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
 
 import chardet
 
 from thetalab.base.errors import InputError
+from thetalab.base.findings import Finding
 from thetalab.data.columns import name_key
-from thetalab.data.dataset import note
 from thetalab.data.formats.header import SAMPLE_ROWS, Row, usual_width
-from thetalab.data.formats.limits import MAX_COLUMNS, check_table, read_all
+from thetalab.data.formats.limits import read_all
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
 from thetalab.data.spelling import kind_of
 
-# Given a free choice, the library takes a table with little but £ or ° in it for rarer ones.
-COMMON = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251"),
-    *("cp1253", "cp1254", "koi8-r", "cp932", "euc_jp", "gb18030", "big5", "cp949"),
-)
-SEPARATORS = "\t;|, "
+UNICODE = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be".split()
+# Given a free choice, chardet takes a table with little but £ or ° in it for a rarer encoding.
+LEGACY = "cp1252 cp1250 cp1251 cp1253 cp1254 koi8-r cp932 euc_jp gb18030 big5 cp949".split()
+SEPARATORS = "\t;|, "  # a space stands for any run of spaces and tabs
 NO_SEPARATOR = "\x1f"  # for a file of one column
-SAMPLE_CHARACTERS, MAX_LINE = 60_000, 1 << 23
-# How clean a cell of text is, beside a number's 1, by the first of these that it holds.
-_TEXT = {r"\t": 0.05, r"^[-+\d.,eE]+( +[-+\d.,eE]+)+$": 0.1, '[;|"]': 0.2, ",": 0.4, "": 0.6}
-_SPACE_TRUST = 0.55  # names and labels hold spaces too
+MAX_LINE = 1 << 23  # characters
+SAMPLE_CHARACTERS = 60_000  # so a wide table is judged by fewer rows,
+FEWEST_SAMPLE_ROWS = 12  # but by no fewer than these
+
+# How much a cell of text speaks for a separator, where a number or a date counts 1. The first
+# pattern that fits counts. The surer a sign that the cell was not cut where it should be, the less.
+TEXT_SCORES = {
+    r"\t": 0.05,
+    r"^[-+\d.,eE]+( +[-+\d.,eE]+)+$": 0.1,  # several numbers
+    '[;|"]': 0.2,
+    ",": 0.4,
+    "": 0.6,
+}
+SPACE_TRUST = 0.55  # just under plain text's score, since names and labels hold spaces too
 
 
 @dataclass(frozen=True)
 class Text:
+    """The content of a text file as UTF-8, and the encoding that it was stored in."""
+
     content: bytes
     encoding: str
+    findings: tuple[Finding, ...] = ()
 
     @classmethod
     def of(cls, path: Path, options: ReadOptions) -> "Text":
-        raw, trained = read_all(path), options.expected and options.expected.encoding
-        allowed = (*COMMON[:5], trained) if trained and not trained.startswith("utf") else COMMON
-        encoding = options.encoding or "utf-8"
-        if not options.encoding and (b"\0" in raw[:4096] or not raw.isascii()):
-            among: Any = {"include_encodings": allowed, "no_match_encoding": allowed[5]}
-            found = chardet.detect(raw, max_bytes=len(raw), compat_names=False, **among)
-            if not (encoding := found["encoding"] or ""):
-                raise InputError(
-                    "it is neither a text table nor any other file that thetalab reads"
-                )
+        content = read_all(path)
+        if not options.encoding and content.isascii() and b"\0" not in content[:4096]:
+            return cls(content, "utf-8")
+        encoding = options.encoding or _detect_encoding(content, options.expected)
         try:
             encoding = codecs.lookup(encoding).name
-            if encoding != "utf-8" or not raw.isascii():
-                raw = raw.decode(encoding).removeprefix("\ufeff").encode()
+            content = content.decode(encoding).removeprefix("\ufeff").encode()
         except (LookupError, UnicodeError) as error:
             raise InputError(
                 f"its text is not {encoding} ({error}). Name its encoding with data.encoding"
             ) from None
-        if not (options.encoding or encoding.startswith("utf")):
-            note(f"it is not UTF-8, and is read as {encoding}. data.encoding sets another")
-        return cls(raw, encoding)
+        if options.encoding or encoding.startswith("utf"):
+            return cls(content, encoding)
+        message = f"it is not UTF-8, and is read as {encoding}. data.encoding sets another"
+        return cls(content, encoding, (Finding("encoding", message, key="data.encoding"),))
 
     def lines(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
 
     def after(self, lines: int) -> memoryview:
-        ends = (found.end() for found in islice(re.finditer(rb"\r\n|\r|\n", self.content), lines))
-        return memoryview(self.content)[max(ends, default=0) :]
+        """Return the content below so many lines, without copying it."""
+        breaks = islice(re.finditer(rb"\r\n|\r|\n", self.content), lines)
+        return memoryview(self.content)[max((found.end() for found in breaks), default=0) :]
+
+    def first_lines(self) -> list[str]:
+        """Return enough lines to find the separator and the header from."""
+        stream = self.lines()
+        lines: list[str] = []
+        filled = 0
+        size = 0
+        while filled < (SAMPLE_ROWS if size < SAMPLE_CHARACTERS else FEWEST_SAMPLE_ROWS):
+            line = stream.readline(MAX_LINE)
+            if not line or len(lines) == SAMPLE_CHARACTERS:
+                break
+            if len(line) == MAX_LINE:
+                raise InputError(f"it has a line past the limit of {MAX_LINE:,} characters")
+            lines.append(line)
+            filled += not line.isspace()
+            size += len(line)
+        return lines
 
 
-def first_lines(text: IO[str]) -> list[str]:
-    lines: list[str] = []
-    filled = size = 0
-    while (filled < 12 or size < SAMPLE_CHARACTERS) and (line := text.readline(MAX_LINE)):
-        if len(line) == MAX_LINE:
-            raise InputError(f"line {len(lines) + 1} is past the limit of {MAX_LINE:,} characters")
-        if len(line) > MAX_COLUMNS and '"' not in line:
-            check_table(1, max(map(line.count, SEPARATORS[:-1])) + 1)
-        lines.append(line)
-        filled, size = filled + bool(line.strip()), size + len(line)
-        if filled == SAMPLE_ROWS or len(lines) == 100 * SAMPLE_ROWS:
-            break
-    return lines
+def _detect_encoding(content: bytes, trained: Schema | None) -> str:
+    """Ask chardet. A later file is in Unicode or in the training file's encoding."""
+    legacy = LEGACY
+    if trained and trained.encoding and not trained.encoding.startswith("utf"):
+        legacy = [trained.encoding]
+    found = chardet.detect(
+        content,
+        max_bytes=len(content),
+        compat_names=False,
+        include_encodings=UNICODE + legacy,
+        no_match_encoding=legacy[0],
+    )
+    if not found["encoding"]:
+        raise InputError("it is neither a text table nor any other file that thetalab reads")
+    return found["encoding"]
 
 
-def find_separator(lines: list[str], expected: Schema | None) -> tuple[str, list[Row]]:
-    """The separator, and the rows that hold anything."""
-    names = set(map(name_key, (expected and expected.feature_names) or ()))
-    if len(names) == 1 and lines and name_key(lines[0].strip().strip('"')) in names:
+def find_separator(lines: list[str], trained: Schema | None) -> tuple[str, list[Row]]:
+    """Return the separator that cuts the lines most cleanly, and the non-empty rows it gives."""
+    names = list(map(name_key, (trained and trained.feature_names) or ()))
+    if [name_key(line.strip().strip('"')) for line in lines[:1]] == names:
         return NO_SEPARATOR, _rows(lines, NO_SEPARATOR)
-    present = [s for s in SEPARATORS if s == "," or any(s in line for line in lines)]
-    if " " not in present and "\t" in present:
-        present.append(" ")  # columns lined up by runs of tabs
-    tries = {separator: _rows(lines, separator) for separator in present}
-    scores = {separator: _cleanness(rows, separator) for separator, rows in tries.items()}
+    tries = {separator: _rows(lines, separator) for separator in SEPARATORS}
+    scores = {separator: _score(rows, separator) for separator, rows in tries.items()}
     best = max(scores, key=scores.__getitem__) if any(scores.values()) else ","
     return best, tries[best]
 
 
-def _rows(lines: list[str], separator: str) -> list[Row]:
+def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """Cut lines into rows of cells. A quoted cell may span several lines."""
     if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
+        lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, line = [], 0
-    try:
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                rows.append(Row(line, cells))
-            line = reader.line_num
-    except csv.Error:  # a field of megabytes: this is not the separator
-        return []
-    return rows
+    line = 0
+    for cells in reader:
+        yield Row(line, list(map(str.strip, cells)))
+        line = reader.line_num
 
 
-def _cleanness(rows: list[Row], separator: str) -> float:
-    if not rows or (width := usual_width(rows)) == 1:
+def _rows(lines: list[str], separator: str) -> list[Row]:
+    return [row for row in split(lines, separator) if any(row.cells)]
+
+
+def _score(rows: list[Row], separator: str) -> float:
+    """Score a separator from 0 to 1, by how clean its cells are and how even its rows."""
+    width = usual_width(rows) if rows else 1
+    if width == 1:
         return 0.0
     usual = [row.cells for row in rows if len(row.cells) == width]
-    later = usual[len(usual) // 2 :][-20:]  # below any header
+    later = usual[len(usual) // 2 :][-20:]  # a few rows, well below any header
     cells = [cell for row in later for cell in islice(filter(None, row), 100)]
-    clean = sum(_cell_cleanness(cell, separator) for cell in cells) / len(cells)
-    even = len(usual) / len(rows)
-    return _SPACE_TRUST * clean * even if separator == " " else float(clean * even**0.25)
+    cleanness = sum(_cell_score(cell, separator) for cell in cells) / len(cells)
+    evenness = len(usual) / len(rows)
+    if separator == " ":
+        return SPACE_TRUST * cleanness * evenness
+    return float(cleanness * evenness**0.25)  # titles and footnotes must not cost it much
 
 
-def _cell_cleanness(cell: str, separator: str) -> float:
+def _cell_score(cell: str, separator: str) -> float:
     if kind_of(cell) != "word":
         return 1.0
-    text = cell[:200].replace(separator, "")  # it was in quotes
-    return next(cleanness for pattern, cleanness in _TEXT.items() if re.search(pattern, text))
+    text = cell[:200].replace(separator, "")  # where it holds the separator, it was in quotes
+    return next(score for pattern, score in TEXT_SCORES.items() if re.search(pattern, text))

@@ -1,4 +1,4 @@
-"""Finding X and y among a file's named arrays: by name, or by shape where only one pair fits."""
+"""Find X and y among a file's named arrays: by name, or by shape where only one pair fits."""
 
 import math
 import re
@@ -8,11 +8,15 @@ import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse
 from thetalab.base.errors import InputError, listed
+from thetalab.base.findings import Finding
 from thetalab.data.columns import Role
-from thetalab.data.dataset import Dataset, note
+from thetalab.data.dataset import Dataset
 from thetalab.data.joining import with_part
 from thetalab.data.labels import as_labels
 from thetalab.data.options import ReadOptions
+
+Arrays = dict[str, Matrix]
+Order = Literal["C", "F"]
 
 X_NAMES = ("x", "data", "images", "features", "inputs", "fea")
 Y_NAMES = ("y", "labels", "label", "target", "targets", "gnd")
@@ -23,74 +27,40 @@ PARTS = {
 }
 
 
-def from_variables(
-    variables: dict[str, Matrix], options: ReadOptions, order: Literal["C", "F"]
-) -> Dataset:
-    """`order` is how the file's own language flattens an image."""
+def from_variables(variables: Arrays, options: ReadOptions, order: Order) -> Dataset:
+    """Make a data set of X and y, and of any such pair as Xval and yval, or x_test and y_test.
+
+    `order` is how the file's own language flattens an image.
+    """
     arrays = {name: a for name, a in variables.items() if _cells(a) and a.dtype.kind in "biufUS"}
-    parts = {split: _part(arrays, word) for split, word in PARTS.items()}
-    held_out = {split: parts[split] for split in ("validation", "test") if len(parts[split]) > 1}
-    claimed = {name for part in parts.values() for name in part.values()}
-    main = parts["train"] if len(parts["train"]) > 1 else {n: n for n in arrays if n not in claimed}
-    if not (held_out and main):
-        pieces = [*parts["validation"].items(), *parts["test"].items()]
-        lone = {name for plain, name in pieces if plain.lower() in X_NAMES + Y_NAMES}
-        unused = sorted(lone) if _named(arrays, X_NAMES) and options.label_column is None else []
-        main, held_out = {name: name for name in arrays if name not in unused}, {}
+    others = dict(arrays)
+    parts = {split: _take_pair(others, word) for split, word in PARTS.items()}
+    training = parts.pop("train") or others
+    if not training or not any(parts.values()):
+        return _pair(arrays, options, order)
 
-    def read(part: dict[str, str]) -> Dataset:
-        return _one_part({plain: arrays[name] for plain, name in part.items()}, options, order)
-
-    dataset = read(main)
-    for split, part in held_out.items():
-        more = read(part)
-        if dataset.y is None or more.y is None or more.X.shape[1] != dataset.X.shape[1]:
-            raise InputError(f"its training and {split} parts do not match: {_listing(arrays)}")
-        dataset = with_part(dataset, more, split, respell=False)
-    used = {name for part in (main, *held_out.values()) for name in part.values()}
-    if others := sorted(set(arrays) - used):
-        note(f"not used: {', '.join(others)}")
+    dataset = _pair(training, options, order)
+    for split, part in parts.items():
+        if part:
+            dataset = with_part(dataset, _pair(part, options, order), split, respell=False)
     return dataset
 
 
-def _part(arrays: dict[str, Matrix], word: str) -> dict[str, str]:
-    """The names of one part's arrays, by their plain names: x for x_train, trainX and train.x."""
+def _take_pair(arrays: Arrays, word: str) -> Arrays:
+    """Remove and return two or more arrays with a word in their names, renamed without it."""
     pattern = re.compile(word, re.IGNORECASE)
-    return {pattern.sub("", name): name for name in arrays if pattern.search(name)}
+    names = list(filter(pattern.search, arrays))
+    return {pattern.sub("", name): arrays.pop(name) for name in names if len(names) > 1}
 
 
-def _one_part(arrays: dict[str, Matrix], options: ReadOptions, order: Literal["C", "F"]) -> Dataset:
+def _pair(arrays: Arrays, options: ReadOptions, order: Order) -> Dataset:
+    """Make a data set of one X and one y, and of weights if they are named."""
     weights = None
     if options.weight_column is not None:
         name = _demand(arrays, options.weight_column, "weight_column")
         weights = dense(arrays.pop(name), "weight_column").ravel()
-    given = {
-        role: _demand(arrays, name, "an array in roles") for name, role in options.roles.items()
-    }
-    y_name = given.get(Role.label) or _named(arrays, Y_NAMES)
-    if options.label_column is not None:
-        y_name = _demand(arrays, options.label_column, "label_column")
-    others = {name: a for name, a in arrays.items() if name != y_name}
-    x_name = given.get(Role.number) or _named(others, X_NAMES)
-    x_name = x_name or _lone_matrix(others, arrays.get(y_name or ""))
-    if x_name is None:
-        raise InputError(
-            f"cannot tell which array is X, among {_listing(arrays)}. Say which with "
-            '"data.roles={NAME:number}", and which holds the labels with data.label_column=NAME'
-        )
+    x_name, y_name = _choose(arrays, options)
     X = arrays[x_name]
-    others.pop(x_name, None)
-
-    if y_name is None and options.labels is None:
-        vectors = [name for name, a in others.items() if _is_vector(a) and _cells(a) > 1]
-        fitting = [name for name in vectors if _cells(others[name]) in X.shape[:1]]
-        fitting = fitting or [name for name in vectors if _cells(others[name]) in X.shape]
-        if len(fitting) > 1 or (vectors and not fitting):
-            raise InputError(
-                f"cannot tell which array holds one label for each example: {_listing(arrays)}. "
-                'Name it with data.label_column=NAME, and X with "data.roles={NAME:number}"'
-            )
-        y_name = next(iter(fitting), None)
     y = None if y_name is None or options.labels else _labels(dense(arrays[y_name], "y"), X)
 
     # Examples run along the first axis, unless only the last one matches the labels.
@@ -101,41 +71,73 @@ def _one_part(arrays: dict[str, Matrix], options: ReadOptions, order: Literal["C
         runs_last = not options.labels and order == "F" and starts_square
     if runs_last:
         X = X.T if is_sparse(X) else np.moveaxis(X, -1, 0)
-    X = X if is_sparse(X) else np.atleast_1d(X)
-    if y is not None and len(y) != X.shape[0]:
-        raise InputError(f"there are {X.shape[0]} examples but {len(y)} labels")
-    if len(sides := [side for side in X.shape[1:] if side > 1]) == 2:
-        image = ImageLayout(sides[0], sides[1], order)
-        return Dataset(image.to_rows(X.reshape(len(X), *sides)), y, weights, image=image)
-    return Dataset(X.reshape(X.shape[0], math.prod(sides)), y, weights)
+    m, *sides = X.shape or (1,)
+    if y is not None and len(y) != m:
+        raise InputError(f"there are {m} examples but {len(y)} labels")
+    sides = [side for side in sides if side > 1]
+    image = ImageLayout(sides[0], sides[1], order) if len(sides) == 2 else None
+    rows = image.to_rows(X.reshape(m, *sides)) if image else X.reshape(m, math.prod(sides))
+    unused = [name for name in arrays if name not in (x_name, y_name)]
+    finding = Finding("unused_arrays", f"these arrays are not used: {listed(unused)}")
+    return Dataset(rows, y, weights, image=image, findings=(finding,) if unused else ())
+
+
+def _choose(arrays: Arrays, options: ReadOptions) -> tuple[str, str | None]:
+    """Return the names of X and y: those that are given, or the usual ones, or the only fit."""
+    given = {role: _demand(arrays, name, "a name in roles") for name, role in options.roles.items()}
+    y_name = given.get(Role.label) or _named(arrays, Y_NAMES)
+    if options.label_column is not None:
+        y_name = _demand(arrays, options.label_column, "label_column")
+    others = {name: array for name, array in arrays.items() if name != y_name}
+    x_name = given.get(Role.number) or _named(others, X_NAMES)
+    x_name = x_name or _lone_matrix(others, arrays.get(y_name or ""))
+
+    if x_name:
+        vectors = [n for n, a in others.items() if n != x_name and _is_vector(a) and _cells(a) > 1]
+        if y_name or options.labels or not vectors:
+            return x_name, y_name
+        shape = arrays[x_name].shape
+        for lengths in (shape[:1], shape):
+            fitting = [name for name in vectors if _cells(arrays[name]) in lengths]
+            if len(fitting) == 1:
+                return x_name, fitting[0]
+    raise InputError(
+        f"cannot tell which array is X and which holds its labels, among {_listing(arrays)}. "
+        'Name X with "data.roles={NAME:number}", and the labels with data.label_column=NAME'
+    )
 
 
 def _labels(y: Array, X: Matrix) -> Array:
-    if y.ndim == 2 and not _is_vector(y) and y.dtype.kind in "biuf":
+    """Return the labels as a vector. A one-hot matrix gives the position of each 1."""
+    if y.ndim == 2 and not _is_vector(y):
         rows = y if len(y) in X.shape else y.T
         if np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all():
-            return as_labels(rows.argmax(axis=1))  # one-hot
+            return as_labels(rows.argmax(axis=1))
     return as_labels(y)
 
 
-def _named(arrays: dict[str, Matrix], names: tuple[str, ...]) -> str | None:
+def _named(arrays: Arrays, names: tuple[str, ...]) -> str | None:
+    """Find the array that has the first of these names, in any case and in any struct."""
     for wanted in names:
         found = [name for name in arrays if name.rpartition(".")[2].lower() == wanted]
-        fitting = [name for name in found if _is_vector(arrays[name]) == (names is Y_NAMES)]
-        if found := fitting or found:
+        if len(found) > 1:  # such as X, a matrix, beside x, a vector
+            found = [name for name in found if _is_vector(arrays[name]) == (names is Y_NAMES)]
+        if found:
             return found[0] if len(found) == 1 else None
     return None
 
 
-def _demand(arrays: dict[str, Matrix], name: str | int, option: str) -> str:
+def _demand(arrays: Arrays, name: str | int, option: str) -> str:
+    """Find the array that a key names, or say which arrays there are."""
     found = str(name) if name in arrays else _named(arrays, (str(name).lower(),))
     if found is None:
         raise InputError(f"{option} is {name!r}, but the file has {_listing(arrays)}")
     return found
 
 
-def _lone_matrix(arrays: dict[str, Matrix], y: Matrix | None) -> str | None:
-    numeric = [name for name, a in arrays.items() if a.dtype.kind in "biuf"]
+def _lone_matrix(arrays: Arrays, y: Matrix | None) -> str | None:
+    """Find the only numeric matrix, or the only one that has a side as long as y."""
+    numeric = [name for name, array in arrays.items() if array.dtype.kind in "biuf"]
     found = [name for name in numeric if not _is_vector(arrays[name])] or numeric
     if len(found) > 1 and y is not None:
         found = [name for name in found if _cells(y) in arrays[name].shape]
@@ -150,7 +152,6 @@ def _is_vector(array: Matrix) -> bool:
     return _cells(array) == max(array.shape, default=1)
 
 
-def _listing(arrays: dict[str, Matrix]) -> str:
-    largest = sorted(arrays, key=lambda name: -_cells(arrays[name]))
-    shown = [f"{name} ({' × '.join(map(str, arrays[name].shape))})" for name in largest]
+def _listing(arrays: Arrays) -> str:
+    shown = [f"{name} ({' × '.join(map(str, array.shape))})" for name, array in arrays.items()]
     return listed(shown, 30) or "no numeric arrays"

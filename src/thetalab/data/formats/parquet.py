@@ -1,0 +1,52 @@
+"""Read a Parquet file through Arrow."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from thetalab.base.errors import InputError
+from thetalab.data.columns import Role
+from thetalab.data.formats.limits import check_bytes, check_table
+from thetalab.data.options import ReadOptions
+from thetalab.data.tables.cells import Cells, Table
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Table:
+    """Read a table whose columns have types. It may have no rows, as one partition of many."""
+    try:
+        with path.open("rb") as file:
+            about = pq.read_metadata(file)
+            check_table(about.num_rows, about.num_columns)
+            groups = about.to_dict()["row_groups"]
+            check_bytes(sum(group["total_byte_size"] for group in groups))
+            # As a dictionary, a long text that repeats takes its room only once. But Arrow cannot
+            # read a nested column so, nor one that has a DELTA encoding.
+            texts = {column.name for column in about.schema if column.path == column.name} - {
+                chunk["path_in_schema"]
+                for group in groups
+                for chunk in group["columns"]
+                if "DELTA" in str(chunk["encodings"])
+            }
+            # In nanoseconds, the INT96 times that Spark and Hive write would overflow after 2262.
+            reader = pq.ParquetFile(file, read_dictionary=texts, coerce_int96_timestamp_unit="us")
+            data = reader.read()
+        cells = list(map(_cells, data.columns))
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"it is damaged, truncated or not a Parquet file ({error})") from None
+
+    names = [name.replace("__index_level_0__", "index").strip() for name in data.column_names]
+    # Parquet keeps only text as categories. Which numbers were categories is in pandas' metadata.
+    described = (data.schema.pandas_metadata or {}).get("columns", [])
+    coded = {column["name"] for column in described if column["pandas_type"] == "categorical"}
+    declared = {i: Role.category for i, n in enumerate(names) if n in coded and not cells[i].texts}
+    return Table(cells, names, np.arange(data.num_rows) + 1, options.decimal, declared=declared)
+
+
+def _cells(column: pa.ChunkedArray) -> Cells:
+    if pa.types.is_decimal(column.type):
+        column = column.cast(pa.string()).cast(pa.float64())  # a direct cast may miss by a digit
+    if pa.types.is_duration(column.type):
+        return Cells(column.to_numpy() / np.timedelta64(1, "s"))
+    return Cells.of(column.to_pandas())

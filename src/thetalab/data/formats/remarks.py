@@ -1,0 +1,77 @@
+"""Leave out the rows that are no examples: blank ones, copies of the header, remarks and totals."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+from thetalab.base.errors import InputError
+from thetalab.base.findings import Finding
+from thetalab.data.columns import name_key
+from thetalab.data.formats.header import SAMPLE_ROWS
+from thetalab.data.schema import Schema
+from thetalab.data.spelling import kind_of
+from thetalab.data.tables.cells import Table
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+
+
+def without_remarks(table: Table, trained: Schema | None) -> Table:
+    """Return the table's examples, with a finding for each kind of row that is left out."""
+    categories = {name_key(v) for c in (trained.columns if trained else ()) for v in c.categories}
+    is_alone = np.ones(len(table), bool)  # nothing is in the row, but perhaps its first cell
+    for cells in table.cells[1:]:
+        if is_alone.any():
+            is_alone &= cells.empty()
+    is_blank = is_alone & table.cells[0].empty()
+
+    values = categories | {
+        name_key(table.cells[0].text(row)) for row in np.flatnonzero(~is_alone)[:SAMPLE_ROWS]
+    }
+    left_out = {
+        "repeats the header": _copies_of_header(table),
+        "is a comment, title or footnote": [
+            row
+            for row in np.flatnonzero(is_alone & ~is_blank & (len(table.cells) > 1))
+            if _is_remark(table.cells[0].text(row), len(table.cells), values)
+        ],
+    }
+    is_kept = ~is_blank
+    for rows in left_out.values():
+        is_kept[rows] = False
+    kept = np.flatnonzero(is_kept)
+    if not len(kept):
+        raise InputError("it has no rows below its header")
+    if len(kept) > 2 and _is_total(table, kept[-1], categories):
+        kept, left_out["sums up the others"] = np.split(kept, [-1])
+
+    for reason, rows in left_out.items():
+        if len(rows):
+            more = f". So are {len(rows) - 1:,} more" if len(rows) > 1 else ""
+            message = f"row {table.lines[rows[0]]} is left out: it {reason}{more}"
+            table = replace(table, findings=(*table.findings, Finding("not_an_example", message)))
+    return table.take(kept) if len(kept) < len(table) else table
+
+
+def _copies_of_header(table: Table) -> Array:
+    """Find the rows that repeat the header, as where files were pasted together."""
+    is_copy = np.full(len(table), bool(table.names))
+    for name, cells in zip(table.names or (), table.cells, strict=False):
+        if name and is_copy.any():
+            is_copy &= cells.texts is not None and cells.equal(name) | cells.equal(f"\ufeff{name}")
+    return np.flatnonzero(is_copy)
+
+
+def _is_remark(text: str, width: int, values: set[str]) -> bool:
+    """Whether a text that is alone in its row is a remark, and not an example's only value."""
+    is_prose = kind_of(text) == "word" and not re.fullmatch(r"\S*\d\S*", text)  # C123 is an id
+    return name_key(text) not in values and (text[0] in "#`" or (is_prose and width > 2))
+
+
+def _is_total(table: Table, row: int, categories: set[str]) -> bool:
+    """Whether the row starts with a word such as Total, which is in no other row."""
+    first = next(cells for cells in table.cells if cells.text(row))
+    text = first.text(row)
+    is_named_so = bool(_TOTAL.fullmatch(text)) and name_key(text) not in categories
+    return is_named_so and first.equal(text).sum() == 1
