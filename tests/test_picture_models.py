@@ -79,10 +79,11 @@ def test_one_pale_coloured_picture_keeps_the_folder_in_colour():
     assert tl.load_dataset("scans").image.channels == 3
 
 
-def test_a_picture_that_cannot_be_read_is_named(fruit):
+def test_each_picture_that_cannot_be_read_is_named(fruit):
     shutil.copytree(fruit, "copy")
+    Path("copy/lime/2.jpg").write_text("not a picture")
     Path("copy/plum/1.png").write_bytes(Path("copy/plum/1.png").read_bytes()[:60])
-    with pytest.raises(tl.InputError, match="plum.1.png cannot be read as a picture"):
+    with pytest.raises(tl.InputError, match=r"lime.2.jpg cannot be read.*\n.*plum.1.png cannot"):
         tl.load_dataset("copy")
 
 

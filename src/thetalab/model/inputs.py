@@ -17,7 +17,7 @@ from thetalab.base.findings import Finding, log_findings
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
 from thetalab.data.drift import OUT_OF_RANGE, find_drift
-from thetalab.data.formats.folder import pictures_in
+from thetalab.data.formats.folder import pictures_in, read_each
 from thetalab.data.images import SUFFIXES, white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
@@ -111,8 +111,8 @@ class Query:
     cells: dict[str, Array] = field(default_factory=dict)
     """The text of a table's id columns, and of those that the user asked to keep."""
     are_pictures: bool = False
-    failures: Sequence[InputError] = ()
-    """For each picture of a folder that could not be used, the error that names it."""
+    failures: Sequence[str] = ()
+    """For each picture of a folder that could not be used, a message that names it."""
 
 
 def read_query(
@@ -159,15 +159,9 @@ def _is_mnist_for_the_course(theirs: ImageLayout, ours: ImageLayout) -> bool:
 
 def _folder(folder: Path, model: Encoder) -> Query:
     """Read a folder's pictures. A subfolder that is named after a class labels those in it."""
-    rows: dict[Path, Array] = {}
-    failures: list[InputError] = []
-    for path in pictures_in(folder):
-        try:
-            rows[path] = picture_row(path, model.schema)
-        except InputError as error:
-            failures.append(error)
+    rows, failures = read_each(pictures_in(folder), lambda path: picture_row(path, model.schema))
     if not rows:
-        raise failures[0] if failures else InputError(f"{folder} holds no pictures")
+        raise InputError(failures[0] if failures else f"{folder} holds no pictures")
     classes = np.array([_class_of(path, folder, model) for path in rows])
     return Query(
         sources=list(map(str, rows)),

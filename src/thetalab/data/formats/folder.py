@@ -1,6 +1,7 @@
 """Reads a folder of pictures that has one subfolder for each class."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from thetalab.data.schema import picture_row
 KEEP_UP_TO = 64  # pictures that are all of one size keep it, if no side is longer than this
 USUAL_SIZE = (28, 28)  # for all other pictures
 TINT = 8  # levels of 255 between a pixel's channels. Less is the noise of a compressed grey scan
+NAMED = 20  # unreadable pictures that the error names
 SPLITS = {"train": "train|learn", "validation": "val|dev", "test": "test"}
 
 
@@ -68,12 +70,30 @@ def pictures_in(folder: Path) -> list[Path]:
     return [path for path in _files(folder) if path.suffix.lower() in SUFFIXES]
 
 
+def read_each(
+    paths: list[Path], read: Callable[[Path], Array]
+) -> tuple[dict[Path, Array], list[str]]:
+    """Read the pictures that can be read. Return them, and a message for each of the others."""
+    pictures: dict[Path, Array] = {}
+    failures: list[str] = []
+    for path in paths:
+        try:
+            pictures[path] = read(path)
+        except InputError as error:
+            failures.append(str(error))
+    return pictures, failures
+
+
 def _read_pictures(paths: list[Path], options: ReadOptions) -> tuple[Array, ImageLayout]:
     """Read the pictures at one size, and in grey if none has colour or none is wanted."""
     size = options.shape or _common_size(paths)
     layout = ImageLayout(*size, channels=3 if options.color else 1)
     check_shape([len(paths), *size, layout.channels])
-    images = np.array([to_pixels(read_image(path), layout) for path in paths])
+    pictures, failures = read_each(paths, lambda path: to_pixels(read_image(path), layout))
+    if failures:
+        advice = f"mend or remove the pictures that cannot be read ({len(failures):,}):"
+        raise InputError("\n  ".join([advice, *failures[:NAMED]]))
+    images = np.array(list(pictures.values()))
     if options.color and all(np.ptp(image, axis=2).max() <= TINT for image in images):
         layout = ImageLayout(*size)
         images = np.array([to_pixels(image / 255, layout) for image in images])
