@@ -67,7 +67,7 @@ def test_a_sheet_is_chosen_only_where_there_is_no_doubt():
     with pd.ExcelWriter("book.xlsx") as book:
         pd.DataFrame({"About": ["Our orders"]}).to_excel(book, sheet_name="Read me", index=False)
         frame().to_excel(book, sheet_name="2023", index=False)
-    assert "the sheet '2023' is read" in load("book.xlsx").notes[0]
+    assert load("book.xlsx").notes[0] == "the sheet '2023' is read. data.sheet chooses another"
     with pd.ExcelWriter("book.xlsx", mode="a") as book:
         frame()[:50].to_excel(book, sheet_name="New ones", index=False)
     with pytest.raises(tl.InputError, match="'2023' .*'New ones' .*data.sheet"):

@@ -1,5 +1,6 @@
 """Where a table's rows and cells begin and end."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,10 @@ def text(rows, sep=","):
     return "".join(sep.join(map(str, row)) + "\n" for row in rows)
 
 
+def kinds(data):
+    return [found.kind for found in data.findings]
+
+
 @pytest.mark.parametrize("sep", [",", ";", "\t", "|", ", "])
 @pytest.mark.parametrize("above", ["", "Returns of 2024\n\n"])
 @pytest.mark.parametrize("header", [[], [("region", "vehicle", "returned")]])
@@ -34,14 +39,53 @@ def test_a_first_row_whose_class_is_called_target_is_data():
     assert len(load(text(rows), header=True).X) == 3
 
 
-def test_a_first_row_that_counts_is_told_by_the_rows_below():
-    whole = text([(0, 1, 2, 3), *np.random.default_rng(0).integers(0, 4, (30, 4))])
-    data = load(whole)
-    assert data.X[0].tolist() == [0, 1, 2] and "0, 1, 2, 3, is taken as data" in data.notes[0]
+def test_a_first_row_that_counts_is_an_example_if_its_numbers_occur_again():
+    data = load(text([(0, 1, 2, 3), *np.random.default_rng(0).integers(0, 4, (30, 4))]))
+    assert data.X[0].tolist() == [0, 1, 2]
+    assert "header_in_doubt" in kinds(data)
+
+
+def test_a_first_row_that_counts_is_otherwise_the_header():
     fractions = "0,1,2,3\n0.5,1.5,2.5,0\n1.5,2.5,0.5,1\n"
-    data = load(fractions)
-    assert len(data.X) == 2 and "taken as the header. data.header=false" in data.notes[0]
-    assert len(load(fractions, header=False).X) == 3
+    assert load(fractions).notes[0] == (
+        "row 1, which starts with 0, 1, 2, 3, is taken as the header. "
+        "data.header=false changes that"
+    )
+    assert [len(load(fractions, header=header).X) for header in (None, False)] == [2, 3]
+
+
+def test_a_long_count_is_surely_the_header():
+    data = load(text([range(12), *np.random.default_rng(0).integers(0, 12, (99, 12))]))
+    assert len(data.X) == 99
+    assert "header_in_doubt" not in kinds(data)
+
+
+def test_one_label_name_makes_a_header_of_numbers():
+    data = load(text([(400.5, 410.5, 420.5, "class"), *[(0.1, 0.2, 0.3, "a"), (1, 2, 3, "b")] * 3]))
+    assert data.feature_names == ("400.5", "410.5", "420.5")
+
+
+@pytest.mark.parametrize("sep", [",", " "])
+def test_numpys_commented_header_is_read_below_another_comment(sep):
+    header = f"made in May\n{sep.join(['a', 'b', 'c', 'z'])}".replace("May", "the May of 2024")
+    np.savetxt("table.csv", np.arange(20).reshape(5, 4) % 3, delimiter=sep, header=header)
+    assert tl.load_dataset("table.csv", label_column="z").feature_names == ("a", "b", "c")
+
+
+def test_a_row_of_units_is_skipped():
+    data = load("mass,length,label\nkg,m,-\n1.5,2,a\n2.5,3,b\n")
+    assert data.X.tolist() == [[1.5, 2], [2.5, 3]]
+    assert data.notes == ("row 2 is taken as more of the header, and skipped",)
+
+
+def test_one_typing_error_in_the_first_example_is_not_taken_for_a_unit():
+    with pytest.raises(tl.InputError, match="row 2, column 'mass' is '1O.5'"):
+        load("mass,label\n1O.5,c\n" + "".join(f"{k}.5,{'ab'[k % 2]}\n" for k in range(8)))
+
+
+def test_a_title_above_a_table_without_a_header_is_reported():
+    data = load("Trees,,\n" + "1.5,2,a\n2.5,3,b\n" * 2)
+    assert data.notes == ("what stands above row 2 is taken as a title",)
 
 
 def test_a_header_of_years():
@@ -68,12 +112,12 @@ def test_a_header_one_name_short():
 def test_totals_footnotes_and_a_second_header_are_no_examples():
     head, rows = "shop,size,price\n", "A,1.5,10.5\nB,2.5,20.5\n"
     for tail, told in [
-        ("Total,8,62\n", "sums up"),
-        ("\nSource: our own books\n", "footnote"),
+        ("Total,8,62\n", "row 7 is left out: it sums up the others"),
+        ("\nSource: our own books\n", "row 8 is left out: it is a comment, title or footnote"),
     ]:
         data = load(head + rows + head + rows + tail, task="regression")
         assert data.y.tolist() == [10.5, 20.5] * 2
-        assert "repeats the header" in data.notes[0] and told in data.notes[1]
+        assert data.notes[:2] == ("row 4 is left out: it repeats the header", told)
 
 
 @pytest.mark.parametrize("sep", [",", " "])
@@ -108,7 +152,11 @@ def test_utf_8_is_never_taken_for_anything_else(names):
 
 def test_a_guess_at_the_encoding_is_told_however_late_it_matters():
     data = load(("a,tree\n" + "1.5,oak\n" * 200_000 + "2,chêne\n").encode("cp1252"))
-    assert data.y[-1] == "chêne" and "data.encoding" in data.notes[0]
+    assert data.y[-1] == "chêne"
+    assert "encoding" in kinds(data)
+
+
+def test_an_unknown_encoding_is_refused():
     with pytest.raises(tl.InputError, match="unknown encoding: klingon"):
         load("a,b\n1,2\n", encoding="klingon")
 
@@ -201,3 +249,22 @@ def test_a_short_first_row_below_the_header_is_no_title():
     rows = [(k / 4, "ab"[k % 2], k % 3, k % 5, k % 7, k % 2) for k in range(20)]
     with pytest.raises(tl.InputError, match="row 2 has only 2 of 6 cells"):
         load(text([(*"uvwxz", "label"), (0.5, "a"), *rows]))
+
+
+def test_a_row_that_slips_into_a_trailing_separator_is_refused():
+    rows = [("a", "b", "label", ""), *[(1.5, 2, "oak", ""), (2.5, 3, "elm", "")] * 5]
+    with pytest.raises(tl.InputError, match="row 12 has too many cells"):
+        load(text([*rows, (1, 5, 2, "oak", ""), *rows[1:]]))
+
+
+def test_a_code_with_a_leading_zero_far_down_keeps_its_column_a_category():
+    rows = [(code, k % 3, k % 2) for k, code in enumerate([12, 345] * 400 + ["012"] * 9)]
+    data = load(text([("room", "b", "label"), *rows]), roles={0: "category"})
+    assert set(data.columns[0].categories) == {"012", "12", "345"}
+
+
+def test_a_very_long_cell_is_read_and_the_csv_modules_limit_is_left_alone():
+    limit = csv.field_size_limit()
+    data = load(f"a,remark,label\n1.5,{'x' * (limit + 1)},oak\n2.5,y,elm\n\nSource: our own\n")
+    assert data.y.tolist() == ["oak", "elm"]
+    assert csv.field_size_limit() == limit
