@@ -1,7 +1,7 @@
 """Steps that make numbers of a table's gaps, dates and categories."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Self
 
@@ -14,6 +14,10 @@ from thetalab.features import Feature, Graph, Rows, Step, StepOptions
 
 MEDIAN_ROWS = 100_000  # more would take longer, and change little
 CYCLES = {365.2425: "year", 7.0: "week", 1.0: "day"}
+MIN_CYCLES = (
+    0.9  # of a cycle that the training dates must span: later rows then fall near known ones
+)
+IN_STEP = 0.85  # correlation with a date. A column of years has more, once the rows span two
 ALL_UP_TO = 12  # a category of so few values has a flag for each, however rare
 MAX_LEVELS = 100  # training's time and memory grow with the width
 MIN_ROWS, MIN_SHARE = 3, 0.001  # a rarer value's flag would only learn its rows by heart
@@ -71,26 +75,43 @@ class Fill(Step):
 class Calendar(Step):
     """A date stays a number of days, for trends, and gains its place in the calendar's cycles.
 
-    That is a sine and a cosine for each of `columns`, with the period beside it, in days.
+    A trend is not carried beyond the last training day, since a network extrapolates wildly. A
+    later row is moved back to that day, and keeps its own place in each cycle. All its dates move
+    together, and so do numbers that only count time, such as a year: they must stay consistent.
     """
 
     kind = "calendar"
     columns: Array
+    """The date column of each cycle, which becomes a sine and a cosine."""
     periods: Array
+    """The length of each cycle, in days."""
+    dates: Array = field(default_factory=lambda: np.empty(0, int))
+    """Every date column. Models before format 4 list none, and do carry a trend on."""
+    last_days: Array = field(default_factory=lambda: np.empty(0))
+    """The latest training value in each of those."""
+    rates: Array = field(default_factory=lambda: np.zeros(1))
+    """How much each column grows in a day, if it follows the dates. Otherwise it is 0."""
 
     @classmethod
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
-        if not len(dates := rows.positions("date")):
+        dates = rows.positions("date")
+        if not len(dates):
             return None
         X = rows.matrix()
-        # Midnight alone, or Mondays alone, would only add constants.
-        cycles = [(j, days) for j in dates for days in CYCLES if np.ptp(X[:, j] % days) > 1e-6]
-        return cls(np.array([j for j, _ in cycles], int), np.array([days for _, days in cycles]))
+        cycles = [(j, days) for j in dates for days in CYCLES if _shows_cycle(X[:, j], days)]
+        columns = np.array([j for j, _ in cycles], int)
+        periods = np.array([days for _, days in cycles])
+        rates = np.zeros(X.shape[1])
+        for date, j in product(dates, rows.positions("number")):
+            rates[j] = rates[j] or _daily_rate(X[:, date], X[:, j])
+        rates[dates] = 1
+        return cls(columns, periods, dates, X[:, dates].max(axis=0), rates)
 
     def apply(self, X: Array) -> Array:
         turns = X[:, self.columns] / self.periods
         angles = (2 * np.pi * (turns - turns.round())).astype(np.float32)  # whose sine is quick
-        return np.hstack([X, np.sin(angles), np.cos(angles)])
+        days_late = (X[:, self.dates] - self.last_days).max(axis=1, keepdims=True, initial=0)
+        return np.hstack([X - days_late * self.rates, np.sin(angles), np.cos(angles)])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
         cycles = product(("sine", "cosine"), zip(self.columns, self.periods, strict=True))
@@ -98,12 +119,32 @@ class Calendar(Step):
         return [replace(f, kind="number") if f.kind == "date" else f for f in features] + waves
 
     def describe(self) -> str:
-        return "dates as days, with their time of year and week"
+        cycles = " and ".join(CYCLES[days] for days in CYCLES if days in self.periods)
+        return f"dates as days, with their time of {cycles}" if cycles else "dates as days"
 
     def to_onnx(self, g: Graph, X: str) -> str:
         angles = g.op("Mul", g.columns(X, self.columns), 2 * np.pi / self.periods)
         cosines = g.op("Sin", g.op("Add", angles, np.pi / 2))  # older runtimes have no float64 Cos
+        if len(self.dates):
+            each = zip(self.dates, self.last_days, strict=True)
+            days_late = g.op("Max", 0, *(g.op("Sub", g.columns(X, [j]), day) for j, day in each))
+            X = g.op("Sub", X, g.op("Mul", days_late, self.rates))
         return g.op("Concat", X, g.op("Sin", angles), cosines, axis=1)
+
+
+@np.errstate(all="ignore")
+def _daily_rate(days: Array, values: Array) -> float:
+    """Find the slope of the values against the days, if they lie almost on a line, or else 0."""
+    correlation = np.corrcoef(days, values)[0, 1]
+    return float(correlation * values.std() / days.std()) if abs(correlation) > IN_STEP else 0
+
+
+def _shows_cycle(dates: Array, period: float) -> bool:
+    """Say whether these dates can teach a cycle: it must come round again, and they must vary in it.
+
+    Three months say nothing of the rest of the year, and midnight alone nothing of the day.
+    """
+    return bool(np.ptp(dates) >= MIN_CYCLES * period and np.ptp(dates % period) > 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
