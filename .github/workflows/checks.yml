@@ -32,13 +32,14 @@ jobs:
       fail-fast: false
       matrix:
         os: [windows-latest, macos-latest]
+        python: ["3.11", "3.14"] # the oldest and the newest that are supported
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       - run: uv sync --group dev
       - run: uv run python .ci/smoke.py
       - run: uv run dvc repro
