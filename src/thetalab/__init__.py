@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from thetalab.figures.public import plot_digits as plot_digits
     from thetalab.figures.public import plot_hidden_layer as plot_hidden_layer
     from thetalab.model.model import Model as Model
-    from thetalab.model.model import load_model as load_model
     from thetalab.network.activations import register_activation as register_activation
     from thetalab.network.activations import sigmoid as sigmoid
     from thetalab.network.activations import sigmoid_gradient as sigmoid_gradient
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
     from thetalab.network.parameters import unroll as unroll
     from thetalab.pipeline.dvcfile import own_metrics as own_metrics
     from thetalab.pipeline.tune import tune as tune
+    from thetalab.runs.addresses import load_model as load_model
     from thetalab.runs.fitted import load_fitted as load_fitted
     from thetalab.runs.gradcheck import gradcheck as gradcheck
     from thetalab.runs.prepared import load_prepared as load_prepared
@@ -56,7 +56,7 @@ _HOMES = {
     "gradcheck": "runs.gradcheck",
     "load_dataset": "data.load",
     "load_fitted": "runs.fitted",
-    "load_model": "model.model",
+    "load_model": "runs.addresses",
     "load_prepared": "runs.prepared",
     "own_metrics": "pipeline.dvcfile",
     "plot_confusion": "figures.public",

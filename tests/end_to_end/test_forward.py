@@ -13,7 +13,7 @@ import thetalab as tl
 from thetalab.config.overrides import Composer
 from thetalab.config.project import create_project, set_params
 from thetalab.runs import provenance
-from thetalab.runs.stored import command_for, find_model, register_run, repeated
+from thetalab.runs.stored import command_for, repeated
 
 OWN = (
     "train.refit=false",
@@ -102,7 +102,7 @@ def test_a_trial_of_the_first_release_is_repeated_from_its_params_alone(project,
         store.log_param(bare, key, value)
     assert repeated(bare, []) == repeated(loser, []) and "no record" in caplog.text
     with pytest.raises(tl.InputError, match="no model"):
-        find_model(bare)
+        tl.load_model(bare)
     store.delete_run(bare)
 
 
@@ -111,15 +111,15 @@ def test_a_trial_and_a_winner_are_registered_and_found_by_alias_version_and_id(p
     before = len(store.get_metric_history(loser, "validation_accuracy"))
     done = in_process("register", loser, "my flowers", "--alias", "champion")
     assert done.stdout == "models:/my flowers@champion\n"
-    assert find_model("models:/my flowers@champion").parameters["train.lambda"] == 300
-    assert register_run(loser, "my flowers", None) == "1"
-    assert register_run("swept", "my flowers", "champion") == "2"
+    assert tl.load_model("models:/my flowers@champion").parameters["train.lambda"] == 300
+    assert in_process("register", loser, "my flowers").stdout == "models:/my flowers/1\n"
+    assert "version 2" in in_process("register", "swept", "my flowers", "--alias=champion").stderr
     for text, l2 in (
         ("models:/my flowers@champion", 0.5),
         ("models:/my flowers/1", 300),
         (loser, 300),
     ):
-        assert find_model(text).parameters["train.lambda"] == l2
+        assert tl.load_model(text).parameters["train.lambda"] == l2
     said = in_process("predict", "models:/my flowers@champion", "table.csv").stdout
     assert len(said.splitlines()) == len(frame) + 1
 
@@ -146,7 +146,7 @@ def test_a_trial_and_a_winner_are_registered_and_found_by_alias_version_and_id(p
 )
 def test_what_is_no_model_is_named(text, message):
     with pytest.raises(tl.InputError, match=message):
-        find_model(text)
+        tl.load_model(text)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_what_is_no_model_is_named(text, message):
     [
         (["register", "swept", "a/b"], "name"),
         (["register", "swept", "fine", "--alias", "v2"], "alias"),
-        (["run", "--from", "conf"], "neither a results folder nor a run's id"),
+        (["run", "--from", "conf"], "not a results folder"),
         (["report", "swept", "--out", "table.csv"], ".html"),
     ],
 )
@@ -164,7 +164,7 @@ def test_bad_arguments_are_refused(command, message):
 
 def test_a_plain_path_loads_no_slow_library():
     script = (
-        "import sys; from thetalab.runs.stored import find_model; find_model('swept'); "
+        "import sys; import thetalab as tl; tl.load_model('swept'); "
         "print({'mlflow', 'sklearn', 'pandas'} & set(sys.modules))"
     )
     assert call(sys.executable, "-c", script).stdout == "set()\n"

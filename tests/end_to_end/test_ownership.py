@@ -9,7 +9,7 @@ from PIL import Image
 from support import in_process, write_table
 
 import thetalab as tl
-from thetalab.runs.stored import find_model
+from thetalab.runs.addresses import load_model
 from thetalab.tracking import address
 
 SMALL = "data.source=table.csv", "model.hidden=2", "train.max_iter=2", "train.refit=false"
@@ -54,7 +54,7 @@ def test_no_sequence_of_commands_touches_a_users_file_or_answers_from_an_old_mod
         else:
             in_process("clean")
         in_process("export", "o", "o/last.onnx")
-        assert find_model("o").parameters["train.lambda"] == last
+        assert load_model("o").parameters["train.lambda"] == last
         assert all(Path(name).read_bytes() == SECRET for name in (*HARMLESS, *taken))
     stored = [path for path in Path("mlartifacts").rglob("*") if path.is_file()]
     assert len(stored) > 50 and not any(SECRET in path.read_bytes() for path in stored)

@@ -2,12 +2,10 @@ import getpass
 import json
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
 import urllib.request
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
@@ -70,41 +68,6 @@ def test_after_a_move_old_pictures_show_and_nothing_is_logged_twice(moved):
     assert (moved / "again/model.npz").read_bytes() == (moved / "out/model.npz").read_bytes()
     assert [path.name for path in moved.parent.iterdir()] == [moved.name]
     assert sum(name.startswith("test_recall/") for name in run.data.metrics) == 3
-
-
-def execute(statement):
-    with closing(sqlite3.connect("mlflow.db")) as store, store:
-        store.execute(statement)
-
-
-CHANGES = {
-    "the store is deleted": lambda: Path("mlflow.db").unlink(),
-    "the store is damaged": lambda: Path("mlflow.db").write_text("no database" * 99),
-    "its tables are others": lambda: execute("ALTER TABLE tags RENAME TO labels"),
-    "it has moved": lambda: execute(
-        "UPDATE experiments SET artifact_location = 'file:///before/mlartifacts'"
-    ),
-    "the run is deleted": lambda: client(Path.cwd()).delete_run(runs(Path.cwd())[0].info.run_id),
-    "it was cut short": lambda: execute("UPDATE runs SET status = 'KILLED'"),
-    "its files are not all there": lambda: execute("DELETE FROM tags WHERE key LIKE '%.logged'"),
-    "the experiment is deleted": lambda: client(Path.cwd()).delete_experiment("1"),
-    "the experiment is renamed": lambda: client(Path.cwd()).rename_experiment("1", "earlier"),
-    "a record waits": lambda: Outbox().post(Record(key="next", name="next"), {}),
-}
-
-
-@pytest.mark.parametrize("change", CHANGES)
-def test_a_run_is_found_without_mlflow_until(change, moved, tmp_path):
-    shutil.copy(moved / "mlflow.db", tmp_path)
-    execute(f"UPDATE experiments SET artifact_location = '{file_uri(tmp_path)}/mlartifacts'")
-    (run,) = runs(tmp_path)
-    record = Record(key=run.data.tags["thetalab.key"], name="table", numbered=True)
-    Outbox().keep_receipt(record, ids := (run.info.experiment_id, run.info.run_id))
-    assert Outbox().receipt(record) == ids
-    assert not Outbox().receipt(replace(record, key="another"))
-    assert not Outbox().receipt(replace(record, name="another"))
-    CHANGES[change]()
-    assert not Outbox().receipt(record)
 
 
 def test_a_run_says_who_made_it_with_what(moved):

@@ -20,8 +20,8 @@ from thetalab.cli.interrupts import STATUS, interruptible
 if TYPE_CHECKING:
     from thetalab.report.tables import Table
 
-A_RUN = "an MLflow run's id or a results folder"
-A_MODEL = "a model.npz, a .mat of Thetas, a results folder, a run's id or models:/NAME@ALIAS"
+A_RUN = "a results folder, an MLflow run's id, a DVC experiment's name or models:/NAME@ALIAS"
+A_MODEL = f"a model.npz, a .mat of Thetas, {A_RUN}"
 FORCE = "replace files there that thetalab did not write"
 
 

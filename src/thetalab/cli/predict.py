@@ -22,7 +22,7 @@ from thetalab.model.inputs import Query, doubt, read_query
 from thetalab.model.model import Model
 from thetalab.model.scoring import scores_on
 from thetalab.report.tables import score_table
-from thetalab.runs.stored import find_model
+from thetalab.runs.addresses import load_model
 from thetalab.tasks.metrics import METRICS, Answers
 from thetalab.tasks.task import Classification, Regression
 
@@ -64,7 +64,7 @@ def predict_arguments(parser: ArgumentParser) -> None:
 
 def predict(arguments: Namespace) -> int:
     """Print the answers for each file. One that cannot be used does not stop the others."""
-    model = find_model(arguments.model)
+    model = load_model(arguments.model)
     _check_flags(arguments, model)
     png = arguments.seen
     images: list[Array] = []

@@ -1,15 +1,15 @@
-"""thetalab ui, report, export, register and draw"""
+"""thetalab ui, report, export and draw"""
 
-import re
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import write_text
+from thetalab.base.files import locate, write_text
 from thetalab.base.ownership import output_file
 from thetalab.cli.console import A_MODEL, A_RUN, FORCE, say
+from thetalab.cli.register import logged_run
 from thetalab.config.overrides import Composer
 from thetalab.config.schema import defaults
 from thetalab.draw import Board, Server
@@ -18,14 +18,15 @@ from thetalab.model.model import Model
 from thetalab.report.sections import report as page_of
 from thetalab.report.sections import section
 from thetalab.runs import cache
+from thetalab.runs.addresses import load_model
 from thetalab.runs.fitting import fit_rows, rows_for
+from thetalab.runs.folder import RunFolder
 from thetalab.runs.prepared import cached_data, load_prepared
-from thetalab.runs.stored import find_model, model_inputs, register_run, stored
+from thetalab.runs.provenance import input_files
+from thetalab.runs.stored import Stored, stored, workspace
 from thetalab.tracking.address import (
     is_served,
     link,
-    registered_page,
-    shown_link,
     view_page,
 )
 from thetalab.tracking.outbox import opened
@@ -45,6 +46,10 @@ def ui(arguments: Namespace) -> int:
     say(own if is_served() else "Starting MLflow. Ctrl-C stops it.", sys.stderr)
     with opened(create=True) as store:
         runs = view_page(store.experiment_id)
+        model = workspace().model
+        if model.exists() and not store.runs_with_model(model):  # as after `dvc pull`
+            with suppress(InputError), stored(str(model), with_data=True) as run:
+                logged_run(store, run)
     if is_served():
         say(link(runs))
         return 0
@@ -61,7 +66,8 @@ def report_arguments(parser: ArgumentParser) -> None:
 
 
 def report(arguments: Namespace) -> None:
-    out, sections = arguments.out, []
+    out = arguments.out
+    sections = []
     distinct = {Path(text).expanduser().resolve(): text for text in arguments.runs}
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must end in .html, and {out} does not")
@@ -87,28 +93,18 @@ def export(arguments: Namespace) -> None:
         with output_file(out, [], arguments.force):
             exports.export_digits(out)
         return say(f"Wrote X and y to {out}", sys.stderr)
-    with output_file(out, model_inputs(name), arguments.force):
-        lines = exports.export(find_model(name), out)
+    with output_file(out, _inputs_of(name), arguments.force):
+        lines = exports.export(load_model(name), out)
     say("\n".join([f"Wrote {out}", *lines]), sys.stderr)
 
 
-def register_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help=A_RUN)
-    parser.add_argument("name", metavar="NAME")
-    parser.add_argument("--alias", metavar="A", help="the model is then models:/NAME@A")
-
-
-def register(arguments: Namespace) -> None:
-    name, alias = arguments.name, arguments.alias
-    if not name.strip() or name != name.strip() or re.search(r"[/:@?#%\\]", name):
-        raise InputError(rf"a model's name cannot be blank, or hold / : @ ? # % or \: {name!r}")
-    if alias is not None and not re.fullmatch(r"(?!latest$|v\d+$)[\w-]+", alias, re.A | re.I):
-        rule = "letters, digits, - and _, and neither latest nor like v1"
-        raise InputError(f"an alias is {rule}: not {alias!r}")
-    version = register_run(arguments.run, name, alias)
-    say(f"Registered as version {version} of {name}.", sys.stderr)
-    say(f"In MLflow: {shown_link(registered_page(name, version))}", sys.stderr)
-    say(f"models:/{name}@{alias}" if alias else f"models:/{name}/{version}")
+def _inputs_of(address: str) -> list[Path]:
+    """List the files that a command which names this model must never replace."""
+    path = locate(address)
+    if path.is_dir():
+        with suppress(InputError):
+            return input_files(Stored(RunFolder(path), address).config)
+    return [path] if path.is_file() else []
 
 
 def draw_arguments(parser: ArgumentParser) -> None:
@@ -121,7 +117,7 @@ def draw_arguments(parser: ArgumentParser) -> None:
 def draw(arguments: Namespace) -> None:
     if not 0 <= (arguments.port or 0) <= 65535:
         raise InputError("--port must be from 1 to 65535")
-    model = find_model(arguments.model) if arguments.model else _digit_model()
+    model = load_model(arguments.model) if arguments.model else _digit_model()
     try:
         server = Server(arguments.port or 0, Board(model, arguments.save_to))
     except OSError as error:
@@ -133,7 +129,7 @@ def draw(arguments: Namespace) -> None:
 
 
 def _digit_model() -> Model:
-    """Whatever the project's own params.yaml is about."""
+    """Train a quick model of the course's digits. params.yaml may be about other data."""
     log.info("No model was named, so a quick one is being trained on the course's digits.")
     config = Composer(defaults()).config(QUICK)
     with cache.in_use():

@@ -1,6 +1,7 @@
 """`stage`, which every script in pipeline/ begins with."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -20,6 +21,7 @@ from thetalab.config.project import VERSION_FILE
 from thetalab.config.schema import Config, read_params
 from thetalab.pipeline.dvcfile import PARAMS, Declared, own_metrics_files
 from thetalab.pipeline.tune import files_read_by_tune
+from thetalab.runs import cache
 from thetalab.runs.folder import FILES, RunFolder
 from thetalab.runs.provenance import data_files, digests, weights_files
 
@@ -72,8 +74,13 @@ def _read_inputs() -> tuple[Config, list[str]]:
         return Config.of(values), []
     declared.require_keys(values)
     config = Config.of(values)
+    if re.fullmatch(r"models:/.*(@.*|/latest)", config.train.initial_weights or ""):
+        raise InputError(
+            f"train.initial_weights is {config.train.initial_weights}, and DVC would not notice "
+            "when that comes to mean another model. Name a version, as in models:/NAME/3"
+        )
     files = FILES_READ[declared.name](config) if declared.name in FILES_READ else []
-    declared.require_files(files)
+    declared.require_files(path for path in files if path.parent != cache.entry("models"))
     own = {key: value for key, value in config.own.items() if declared.sees(key)}
     return replace(config, own=own), digests(files)
 

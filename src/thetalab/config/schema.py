@@ -64,8 +64,9 @@ class TrainConfig(TrainOptions):
     class_weight: Annotated[Literal["balanced"] | dict[str, NonNegative] | None, TEXT_KEYS] = None
     """`balanced`, or a weight for each class, as in `{cat:2,dog:1}`."""
     initial_weights: str | None = None
-    """The weights to start from: a model file, or a .mat file with Theta1, Theta2, …. On the
-    course's digits, a plain .mat file's outputs are taken to be 1 to 9, and then 0."""
+    """The weights to start from: a .mat file with Theta1, Theta2, …, or any
+    [address of a model](../how-to/mlflow.md#name-a-run-or-a-model). On the course's digits, a
+    plain .mat file's outputs are taken to be 1 to 9, and then 0."""
     checkpoint_seconds: NonNegative = 5.0
     """The number of seconds between checkpoints."""
 

@@ -146,20 +146,8 @@ def mean_logits(each: Sequence[Array], output: str) -> Array:
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    """Read a trained model.
-
-    Args:
-        path: A model.npz from any release, a folder of results, or a .mat of Theta1, Theta2, ….
-
-    Example:
-        >>> from scipy.io import savemat
-        >>> savemat("either.mat", {"Theta1": np.array([[10, -20, -20], [-10, 20, 20]])})
-        >>> tl.load_model("either.mat").predict([[0, 0], [0, 1]])
-        array([1, 2])
-    """
-    path = Path(path).expanduser()
-    if path.is_dir():
-        path /= "model.npz"
+    """Read a model.npz of any release, or a .mat of Theta1, Theta2, …."""
+    path = Path(path)
     with naming(path):
         if path.suffix.lower() == ".mat":
             schema, task, network, thetas = read_mat(path)

@@ -11,7 +11,12 @@ from filelock import ReadWriteLock, Timeout
 from thetalab.base.errors import log
 from thetalab.base.files import digest, is_sealed, outputs, remove
 
-KINDS = {"data": "prepared data", "checkpoints": "checkpoints", "trials": "finished trials"}
+KINDS = {
+    "data": "prepared data",
+    "checkpoints": "checkpoints",
+    "trials": "finished trials",
+    "models": "downloaded models",
+}
 KEY_LENGTH = 24
 
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.base.files import locate
 from thetalab.config.schema import Config, Flat
 from thetalab.model.encoder import Encoder
 from thetalab.model.initial import starting_point
@@ -23,6 +22,7 @@ from thetalab.network.parameters import roll
 from thetalab.runs.fitted import Fitted, State, TrainingSummary, training_lineage
 from thetalab.runs.folder import SNAPSHOT_AT, Curves
 from thetalab.runs.prepared import Prepared
+from thetalab.runs.provenance import weights_files
 from thetalab.runs.threshold import threshold_for, with_threshold
 from thetalab.tasks.task import Classification
 from thetalab.training.memory import check_memory
@@ -100,11 +100,11 @@ def fit_rows(
 ) -> Fitted:
     """Fit a model to these rows. It carries on from `state`, and calls `watch` as it goes."""
     options = config.train
-    weights_file = options.initial_weights
+    weights = weights_files(config)
     # Given weights belong to the preprocessing of the whole training split.
-    encoder = data.encoder(config, None if weights_file else rows.train)
+    encoder = data.encoder(config, None if weights else rows.train)
     network = network_for(config, encoder)
-    initial = starting_point(locate(weights_file), network, encoder) if weights_file else None
+    initial = starting_point(weights[0], network, encoder) if weights else None
     examples, validation, class_weights = _examples(config, data, encoder, rows)
     layout = _layout(config, data, encoder, rows)
 

@@ -77,6 +77,11 @@ class RunFolder:
         best._inputs = self._inputs
         return best
 
+    @property
+    def winner(self) -> "RunFolder":
+        """This folder or, if it holds a sweep, the folder of the sweep's winner."""
+        return self.best if self.holds() == "sweep" else self
+
     def holds(self) -> str | None:
         """Return what was last trained here: "run", "sweep" or nothing.
 

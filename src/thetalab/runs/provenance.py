@@ -13,6 +13,7 @@ from thetalab.base.errors import InputError, naming
 from thetalab.base.files import PACKAGE, digest, locate, read_versioned
 from thetalab.config.schema import Config, Flat
 from thetalab.data import builtin
+from thetalab.runs.addresses import lasting_model_file
 
 FORMAT_VERSION = 1
 UNKNOWN = ["unknown"]
@@ -37,7 +38,8 @@ def data_files(config: Config) -> list[Path]:
 
 
 def weights_files(config: Config) -> list[Path]:
-    return [locate(config.train.initial_weights)] if config.train.initial_weights else []
+    address = config.train.initial_weights
+    return [lasting_model_file(address)] if address else []
 
 
 def input_files(config: Config) -> list[Path]:

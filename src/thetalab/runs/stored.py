@@ -1,4 +1,4 @@
-"""An earlier run, sweep or model, be it a folder on this disk or in MLflow."""
+"""An earlier run or sweep as a folder of results, wherever it is kept."""
 
 import ast
 import os
@@ -9,31 +9,39 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import digest, write_json, write_text
+from thetalab.base.files import checkout, digest, locate, write_json, write_text
 from thetalab.config.overrides import Composer, spell
 from thetalab.config.schema import KEYS, Config, defaults, escaped, read_params
-from thetalab.model.model import Model, load_model
+from thetalab.runs.addresses import RESULTS, fetch_experiment, fetch_registered, run_id_in
 from thetalab.runs.fitted import write_costs
-from thetalab.runs.folder import SHARED, RunFolder
-from thetalab.runs.provenance import Provenance, input_files
-from thetalab.runs.records import params_of
+from thetalab.runs.folder import FILES, SHARED, RunFolder
+from thetalab.runs.prepared import Prepared, cached_data, load_prepared
+from thetalab.runs.provenance import Provenance
+from thetalab.tasks.metrics import Scores
 from thetalab.tracking.address import shown
 from thetalab.tracking.outbox import latest_file, opened
 from thetalab.tracking.record import LOGGED_TAG, PARENT_TAG
+
+if TYPE_CHECKING:
+    from thetalab.tracking.store import Store
 
 FETCHED = {name.partition("/")[0] for names in SHARED.values() for name in names} | {"best"}
 
 
 @dataclass(frozen=True)
 class Stored:
-    """`handle` is what names it on the command line, and `title` is its name in MLflow."""
+    """The results of a run or a sweep. If they were fetched, their folder is a temporary one."""
 
     folder: RunFolder
     handle: str
+    """What names it on the command line."""
     title: str | None = None
+    """Its name in MLflow, or the name of its DVC experiment."""
+    run_id: str | None = None
+    """Its id, if it came from MLflow."""
 
     @property
     def is_sweep(self) -> bool:
@@ -41,10 +49,10 @@ class Stored:
 
     @property
     def run(self) -> RunFolder:
-        """Of a sweep, its winner."""
+        """The run's folder or, of a sweep, its winner's."""
         if self.is_sweep and not self.folder.best.model.exists():
             raise InputError(f"{self.handle} has no winner")
-        return self.folder.best if self.is_sweep else self.folder
+        return self.folder.winner
 
     @property
     def model_file(self) -> Path:
@@ -54,102 +62,143 @@ class Stored:
 
     @property
     def config(self) -> Config:
+        """The settings that its model was trained with."""
         # After `dvc repro train`, config.yaml is still that of the model before.
         made = Provenance.read(self.run.path)
-        is_anothers = made and made.model and made.model != digest(self.model_file)
-        if is_anothers or not self.run.config.exists():
-            how = "Finish it with `dvc repro`, or with the command that began it"
-            raise InputError(f"{self.handle} has no config.yaml that goes with its model. {how}")
+        is_of_another_model = made and made.model and made.model != digest(self.model_file)
+        if is_of_another_model or not self.run.config.exists():
+            raise InputError(
+                f"{self.handle} has no config.yaml that goes with its model. "
+                "Finish it with `dvc repro`, or with the command that began it"
+            )
         return Config.of(read_params(self.run.config))
 
-
-def _is_run_id(text: str) -> bool:
-    return bool(re.fullmatch(r"[0-9a-f]{32}", text)) and not Path(text).exists()
-
-
-def find_model(text: str) -> Model:
-    """From a file, a results folder, a run's id, models:/NAME@ALIAS or models:/NAME/VERSION."""
-    if text.startswith("models:/"):
-        with opened():
-            from thetalab.tracking.models import registered_model
-
-            return registered_model(text)
-    if _is_run_id(text):
-        with stored(text) as run:
-            return load_model(run.model_file)
-    path = Path(text).expanduser()
-    return load_model(Stored(RunFolder(path), text).run.path if path.is_dir() else path)
-
-
-def model_inputs(text: str) -> list[Path]:
-    """The files that a command which names this model must never replace."""
-    path = Path(text).expanduser()
-    if path.is_dir():
-        with suppress(InputError):
-            return input_files(Stored(RunFolder(path), text).config)
-    return [path] if path.is_file() else []
+    def data(self) -> Prepared:
+        """Load the data that it was made from. It is prepared again if the folder lacks it."""
+        made = Provenance.read(self.run.path)
+        if made and self.run.data.exists():
+            data = load_prepared(self.run.data)
+            if data.about.digest == made.data:
+                return data
+        data = load_prepared(cached_data(self.config))
+        if not made or data.about.files != made.files:
+            raise InputError(f"the data of {self.handle} is no longer as it was when that ran")
+        return data
 
 
 @contextmanager
-def stored(text: str | None) -> Iterator[Stored]:
-    """`text` is a run's id or a folder. Without one, the run or sweep that ended last."""
-    if text is not None and not _is_run_id(text):
-        folder = RunFolder(Path(text).expanduser())
-        if not (folder.holds() or folder.model.is_file()):
-            what = "which is the 32 letters and digits in the run's link"
-            raise InputError(f"{text} is neither a results folder nor a run's id, {what}")
-        with folder.locked() if os.access(folder.path, os.W_OK) else nullcontext():
-            yield Stored(folder, text)
+def stored(address: str | None, with_data: bool = False) -> Iterator[Stored]:
+    """Yield the results at any address of a run or of its model. The default is the latest.
+
+    `with_data` also fetches the prepared data of a DVC experiment, which may be large.
+    """
+    path = _local_folder(address)
+    if path:
+        folder = RunFolder(path)
+        if not folder.holds():
+            raise InputError(f"{path} is not a results folder: it holds no model.npz")
+        with folder.locked() if os.access(path, os.W_OK) else nullcontext():
+            yield Stored(folder, address or RESULTS)
         return
     with TemporaryDirectory() as temporary:
-        with opened() as store:
-            run = store.client.get_run(text) if text else _latest(store)
-            _fetch(store, run, folder := RunFolder(Path(temporary)))
-        yield Stored(folder, run.info.run_id, run.info.run_name)
+        folder = RunFolder(Path(temporary))
+        if address is None or _is_in_mlflow(address):
+            yield _from_mlflow(address, folder)
+        else:
+            fetch_experiment(address, folder, [*FILES["run"], *(["data"] if with_data else [])])
+            yield Stored(folder, address, title=address)
 
 
-def _latest(store: Any) -> Any:
-    """The run or sweep that this project finished last, or else the store's newest."""
+def workspace() -> RunFolder:
+    """The folder that the project's DVC pipeline writes into."""
+    return RunFolder(checkout() / RESULTS)
+
+
+def _local_folder(address: str | None) -> Path | None:
+    """Return the results folder on this disk that the address stands for, if there is one.
+
+    No address stands for the workspace, if DVC has restored that since the latest run.
+    """
+    if address is None:
+        origin = workspace() / Provenance.NAME
+        logged = latest_file().stat().st_ctime if latest_file().exists() else 0
+        is_newer = origin.exists() and max(origin.stat().st_ctime, origin.stat().st_mtime) > logged
+        return origin.parent if is_newer else None
+    path = locate(address)
+    beside = RunFolder(path.parent)
+    if path == beside.model and beside.config.exists():
+        return beside.path
+    return path if path.is_dir() else None
+
+
+def _is_in_mlflow(address: str) -> bool:
+    return bool(address.startswith("models:/") or run_id_in(address) or locate(address).exists())
+
+
+def _from_mlflow(address: str | None, folder: RunFolder) -> Stored:
+    """Download a run, which its id, its registered model or a copy of its model names."""
+    registered = folder / "registered.npz"
+    with opened() as store:
+        if address is None:
+            run_id: str | None = _latest(store)
+        elif address.startswith("models:/"):
+            run_id = fetch_registered(address, registered)
+        else:
+            run_id = run_id_in(address) or store.run_with_model(locate(address))
+        if run_id is None:
+            raise InputError(f"{address} is not the model of any run in {shown()}")
+        store.download(run_id, folder.path, FETCHED)
+        if not (folder / "trials.csv").exists():
+            _complete(store, run_id, folder)
+        title = store.client.get_run(run_id).info.run_name
+    if registered.exists():  # a sweep that was widened since may have another winner now
+        registered.replace(folder.winner.model)
+    return Stored(folder, run_id, title, run_id)
+
+
+def _latest(store: "Store") -> str:
+    """Find the run or sweep that this project finished last, or else the store's newest."""
     key = latest_file().read_text("ascii", "ignore") if latest_file().exists() else ""
-    if re.fullmatch(r"\w+", key) and (run := store.find(key)) and run.info.status == "FINISHED":
-        return run
+    run = store.find(key) if re.fullmatch(r"\w+", key) else None
+    if run and run.info.status == "FINISHED":
+        return str(run.info.run_id)
     for run in store.runs("attributes.status = 'FINISHED'", ["attributes.end_time DESC"]):
         if LOGGED_TAG in run.data.tags and PARENT_TAG not in run.data.tags:
-            return run
+            return str(run.info.run_id)
     raise InputError(f"no run has finished yet, in {shown()}")
 
 
-def _fetch(store: Any, run: Any, folder: RunFolder) -> None:
-    """A trial keeps fewer files than a run, and a killed run none: the store has the rest."""
-    store.download(run, folder.path, FETCHED)
-    if (folder / "trials.csv").exists():
-        return
+def _complete(store: "Store", run_id: str, folder: RunFolder) -> None:
+    """Write the files that a trial or a killed run lacks, from its params and metrics."""
+    run = store.client.get_run(run_id)
     params = {key: escaped(_value(text)) for key, text in run.data.params.items() if key in KEYS}
     if not params:
-        raise InputError(f"the run {run.info.run_id} is {run.info.status}, and has no settings")
+        raise InputError(f"the run {run_id} is {run.info.status}, and has no settings")
     if not folder.config.exists():
         write_text(folder.config, Config.of(params).yaml())
-    scores: dict[str, dict[str, float]] = {}
+    scores: Scores = {}
     for key, value in run.data.metrics.items():
         if found := re.fullmatch(r"(train|validation|test)_(\w+)", key):
             scores.setdefault(found[1], {})[found[2]] = value
     if "train" in scores and not folder.metrics.exists():
         write_json(folder.metrics, scores)
     if not folder.costs.exists():
-        costs, validation_costs = (store.curve(run, name) for name in ("cost", "validation_curve"))
+        costs = store.curve(run_id, "cost")
+        validation_costs = store.curve(run_id, "validation_curve")
         write_costs(folder.costs, {"cost": costs, "validation_cost": validation_costs, "time": []})
 
 
-def _value(param: str) -> Any:
-    """The inverse of `str`."""
+def _value(param: str) -> object:
+    """Turn a param's text back into the value that `str` made it from."""
     with suppress(ValueError, SyntaxError):
-        if str(value := ast.literal_eval(param)) == param:
+        value = ast.literal_eval(param)
+        if str(value) == param:
             return value
     return param
 
 
 def repeated(text: str, overrides: Sequence[str]) -> Config:
-    """That run's settings, and not params.yaml's, with the overrides."""
+    """Return an earlier run's settings with the overrides, and warn of what has changed since."""
     with stored(text) as run:
         before, provenance = run.config, Provenance.read(run.run.path)
     config = Composer(before.as_written()).config(overrides)
@@ -171,16 +220,3 @@ def command_for(config: Config) -> str:
     values = config.flat().items()
     words = (f"{key}={spell(escaped(v))}" for key, v in values if any(o[key] != v for o in others))
     return shlex.join(["thetalab", "run", *words])
-
-
-def register_run(text: str, name: str, alias: str | None) -> str:
-    """The model's version under that name. A trial's model is logged only now."""
-    with stored(text) as run, opened() as store:
-        from thetalab.tracking.models import log_model, register, run_with_model
-
-        run_id = run.handle if run.title else run_with_model(store, run.model_file)
-        if run_id is None:
-            how = f"`thetalab run --from {text}` makes one"
-            raise InputError(f"no run in {shown()} has the model of {text}. {how}")
-        model_id = log_model(store, run_id, run.model_file, params_of(run.config))
-        return register(store, run_id, model_id, name, alias)

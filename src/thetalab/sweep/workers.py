@@ -16,7 +16,7 @@ from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING, Any
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import locate
+from thetalab.runs.addresses import lasting_model_file
 
 if TYPE_CHECKING:  # a worker sets itself up before NumPy loads
     from thetalab.sweep.job import Finished, Job
@@ -109,7 +109,7 @@ class RayWorkers:
         with self._lock:
             if trial.source not in self._shipped:
                 self._shipped[trial.source] = ray.put(trial.data)
-        job = replace(job, weights=locate(weights).read_bytes() if weights else None)
+        job = replace(job, weights=lasting_model_file(weights).read_bytes() if weights else None)
         result = self._task.remote(job, self._shipped[trial.source])
         while not ray.wait([result], timeout=LOOK_EVERY)[0]:
             if self._cores and not ray.cluster_resources().get("CPU"):

@@ -292,12 +292,12 @@ def in_order(scores: Scores, is_rare: bool) -> list[Metric]:
     return sorted(found, key=lambda metric: is_rare and metric.name.endswith(("accuracy", "cost")))
 
 
-def ranking_metric(name: str, task: str, classes: int) -> Metric:
-    """Find the metric that `sweep.metric` names."""
+def ranking_metric(name: str, task: str, classes: int, key: str = "sweep.metric") -> Metric:
+    """Find the metric of this name, if it can rank such models. `key` is where it was named."""
     unfit = () if classes == 2 else OF_TWO
     allowed = [m.name for m in metrics_of(task) if m.sign and m.name not in unfit]
     if name not in allowed:
-        raise InputError(f"here, sweep.metric must be one of {', '.join(allowed)}, not {name!r}")
+        raise InputError(f"here, {key} must be one of {', '.join(allowed)}, not {name!r}")
     return METRICS[name]
 
 

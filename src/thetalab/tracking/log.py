@@ -50,7 +50,8 @@ def log_record(store: Store, record: Record, artifacts: Path | None) -> None:
     if has_status and not is_logged and record.status not in UNFINISHED:
         store.client.update_run(run_id, "RUNNING")  # until the new revision is all there
 
-    _rename(store, run, _name(record, run.data.tags), run.data.tags.get(VERDICT_TAG))
+    if record.parent_key or not is_logged:  # a later DVC experiment may have the same results
+        _rename(store, run, _name(record, run.data.tags), run.data.tags.get(VERDICT_TAG))
     try:
         _log_values(store, run, record, is_logged)
         if not is_logged:

@@ -11,12 +11,9 @@ from typing import TYPE_CHECKING
 
 from thetalab.base.errors import InputError, causes, log
 from thetalab.base.files import (
-    digest,
     holding,
     outputs,
-    read_json,
     replacing,
-    write_json,
     write_text,
 )
 from thetalab.tracking import address
@@ -41,7 +38,7 @@ def latest_file() -> Path:
 
 class Outbox:
     def __init__(self) -> None:
-        self._folder, self._receipt = outputs() / "pending", outputs() / "receipt.json"
+        self._folder = outputs() / "pending"
         self.store: Store | None = None
         self._unreachable = False
         self._refused: set[Path] = set()
@@ -114,24 +111,6 @@ class Outbox:
             if self.store and not self._unreachable and (run := self.store.find(key)):
                 return self.store.experiment_id, run.info.run_id
         return None
-
-    def keep_receipt(self, record: Record, ids: Ids) -> None:
-        write_json(self._receipt, {"for": self._state(record), "ids": ids})
-
-    def receipt(self, record: Record) -> Ids | None:
-        """Without loading MLflow: the record's run, if the store is just as its logging left it."""
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            kept = read_json(self._receipt)
-            if address.database() and kept["for"] == self._state(record) and not self.waiting():
-                return kept["ids"][0], kept["ids"][1]
-        return None
-
-    def _state(self, record: Record) -> str:
-        status = (path := address.database()) and path.stat()
-        stamp = status and (str(path), status.st_size, status.st_mtime_ns)
-        return digest(
-            record.key, record.name, address.experiment_name(), address.experiment_id(), stamp
-        )
 
     def _deliver(self, store: "Store", folder: Path) -> None:
         """While the store is well, a failure is this record's alone, and holds up no other."""

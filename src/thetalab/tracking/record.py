@@ -20,6 +20,8 @@ BEST = "best"
 TOO_CLOSE = "too close"
 WORSE = "worse"
 
+CAVEATS_TAG = "caveats"
+DIGEST_TAG = "thetalab.model_digest"  # of a model's file
 KEY_TAG = "thetalab.key"
 LOGGED_TAG = "thetalab.logged"  # holds the revision
 OWNER_TAG = "thetalab.owner"  # holds the machine, the process and the time at which it started

@@ -10,7 +10,11 @@ PICTURE = "picture"  # the column that holds pictures
 
 
 class Served:
-    """With the parameter `probabilities`, it gives a column for each class."""
+    """A model as MLflow calls it.
+
+    With the parameter `probabilities`, it gives a column for each class. With `force`, it answers
+    rows that lie far outside its training range.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -18,11 +22,14 @@ class Served:
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> Any:
         if self.model.schema.image:
             rows = _with_decoded_pictures(rows)
-        if not (params or {}).get("probabilities"):
-            return self.model.predict(rows)
+        params = params or {}
+        force = params.get("force", False)
+        if not params.get("probabilities"):
+            return self.model.predict(rows, force)
         import pandas as pd
 
-        return pd.DataFrame(self.model.predict_proba(rows), columns=map(str, self.model.labels))
+        probabilities = self.model.predict_proba(rows, force)
+        return pd.DataFrame(probabilities, columns=map(str, self.model.labels))
 
     def get_raw_model(self) -> Model:
         return self.model

@@ -12,14 +12,14 @@ from mlflow.entities import Experiment, Run, ViewType
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import holding, outputs
+from thetalab.base.files import digest, holding, outputs
 from thetalab.base.ownership import has_ended
 from thetalab.tracking import address
 from thetalab.tracking.address import ALL_RUNS
 from thetalab.tracking.migration import bring_up_to_date
 from thetalab.tracking.moved import follow_move
 from thetalab.tracking.reach import require_reachable, restored_environment
-from thetalab.tracking.record import KEY_TAG, OWNER_TAG, RUN, View
+from thetalab.tracking.record import DIGEST_TAG, KEY_TAG, OWNER_TAG, RUN, View
 from thetalab.tracking.views import runs_view
 
 COUNT_TAG = "thetalab.runs"
@@ -99,11 +99,25 @@ class Store:
             if not token:
                 return
 
-    def download(self, run: Run, folder: Path, names: Container[str]) -> None:
+    def runs_with_model(self, path: Path) -> list[Run]:
+        """The runs of any experiment that logged this very model file, even deleted ones."""
+        experiments = [each.experiment_id for each in self.client.search_experiments()]
+        same = f"tags.`{DIGEST_TAG}` = '{digest(path)}'"
+        models = self.client.search_logged_models(experiments, same)
+        return [self.client.get_run(str(model.source_run_id)) for model in models]
+
+    def run_with_model(self, path: Path) -> str | None:
+        """The id of a finished run, not deleted, that logged this very model file."""
+        for run in self.runs_with_model(path):
+            if (run.info.lifecycle_stage, run.info.status) == ("active", "FINISHED"):
+                return str(run.info.run_id)
+        return None
+
+    def download(self, run_id: str, folder: Path, names: Container[str]) -> None:
         """Download those of the named files and folders that the run has."""
-        for item in self.client.list_artifacts(run.info.run_id):
+        for item in self.client.list_artifacts(run_id):
             if item.path in names:
-                self.client.download_artifacts(run.info.run_id, item.path, str(folder))
+                self.client.download_artifacts(run_id, item.path, str(folder))
 
     def delete_artifacts(self, run: Run, folders: Iterable[str]) -> None:
         """Delete some of a run's folders, if the server allows that."""
@@ -112,9 +126,9 @@ class Store:
             with suppress(mlflow.MlflowException, OSError):  # a refusal by HTTP is an OSError
                 repository.delete_artifacts(folder)
 
-    def curve(self, run: Run, name: str) -> list[float]:
+    def curve(self, run_id: str, name: str) -> list[float]:
         """A metric's values, in the order of their steps."""
-        history = self.client.get_metric_history(run.info.run_id, name)
+        history = self.client.get_metric_history(run_id, name)
         points = {point.step: point.value for point in history}
         return [points[step] for step in sorted(points)]
 

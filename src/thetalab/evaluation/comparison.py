@@ -1,0 +1,159 @@
+"""Whether a new model is better than an old one, and where it is worse."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from thetalab.base.arrays import Array, is_sparse
+from thetalab.base.findings import Finding
+from thetalab.data.columns import Role, features
+from thetalab.evaluation.pairing import Paired
+from thetalab.tasks.intervals import Difference, gap, interval
+from thetalab.tasks.metrics import METRICS, Answers, Metric
+from thetalab.tasks.task import Task
+
+FEWEST_ROWS = 30  # with fewer, a 95% interval misses the truth far more than once in twenty
+MOST_VALUES = 20  # of a column, to look at one by one. More would make each test stricter
+MOST_WEAKNESSES = 10
+
+
+class Outcome(StrEnum):
+    better = "better"
+    worse = "worse"
+    too_close = "too close to call"
+    not_judged = "not judged"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The outcome for the new model, and the sentences that explain it."""
+
+    outcome: Outcome
+    verdict: str
+    rows: str = ""
+    """Which rows the models were scored on."""
+    scores: str = ""
+    """Both scores, and their difference with its interval."""
+    weaknesses: tuple[Finding, ...] = ()
+    """The classes, and the values of columns, on which the new model is clearly worse."""
+
+    @property
+    def lines(self) -> list[str]:
+        weaknesses = [found.message for found in self.weaknesses]
+        return [line for line in (self.rows, self.scores, self.verdict, *weaknesses) if line]
+
+
+def default_metric(task: Task) -> str:
+    """Name the metric that a comparison goes by, unless the user chooses one.
+
+    For a rare class it is not the log loss, by which a model that has learnt wrong labels can win
+    merely by being unsure.
+    """
+    return "auc" if task.is_rare else task.headline
+
+
+def judge(pair: Paired | None, metric: Metric, are_labels_trusted: bool = True) -> Comparison:
+    """Compare the answers by a paired test at the 5% level.
+
+    Labels are not trusted if they come from the data that the new model was trained on.
+    """
+    if pair is None or len(pair.new.actual) < FEWEST_ROWS:
+        return Comparison(
+            Outcome.not_judged,
+            "Nothing is judged: too few rows are fair to both models. A comparison needs "
+            f"{FEWEST_ROWS} labelled rows that neither was trained on, and there are "
+            f"{len(pair.new.actual) if pair else 0}.",
+        )
+    lead = _lead(metric, pair.old, pair.new)
+    if not math.isfinite(lead.low):
+        why = f"the rows have too few classes, groups or times to give {metric.name} an interval"
+        return Comparison(Outcome.not_judged, f"Nothing is judged: {why}.")
+    change = metric.sign * lead.size
+    low, high = sorted([metric.sign * lead.low, metric.sign * lead.high])
+    scores = (
+        f"{metric.name}: {_both(metric, pair.old, pair.new)}. The difference is "
+        f"{change:+{metric.spec}} (95% interval {low:+{metric.spec}} to {high:+{metric.spec}})."
+    )
+    if lead.high < 0:
+        outcome, verdict = Outcome.worse, "The new model is worse."
+    elif lead.low <= 0:
+        outcome, verdict = Outcome.too_close, "It is too close to call."
+    elif doubt := _doubt(pair, are_labels_trusted):
+        outcome, verdict = Outcome.not_judged, f"Nothing is judged: {doubt}."
+    else:
+        outcome, verdict = Outcome.better, "The new model is better."
+    return Comparison(outcome, verdict, pair.about, scores, _weaknesses(pair, metric))
+
+
+def _lead(metric: Metric, old: Answers, new: Answers, rivals: int = 1) -> Difference:
+    return gap(metric, {(0, 0): old}, {(0, 0): new}, rivals)
+
+
+def _both(metric: Metric, old: Answers, new: Answers) -> str:
+    return f"old {metric.show(metric.of(old))}, new {metric.show(metric.of(new))}"
+
+
+def _doubt(pair: Paired, are_labels_trusted: bool) -> str | None:
+    """Say why the new model's lead may come from wrong labels, if there is a sign of that.
+
+    Wrong labels are in its held-out rows too. If they are random, it learns nothing from them.
+    If they are swapped or in another unit, the old model does far worse on them than a guess.
+    """
+    name, guess, far_worse = ("auc", 0.5, 0.4) if pair.classes else ("r2", 0, -1)
+    if interval(METRICS[name], pair.new)[0] <= guess:
+        return "the new model does not clearly beat a constant answer. Check its labels"
+    if not are_labels_trusted and interval(METRICS[name], pair.old)[1] < far_worse:
+        return (
+            "the old model does far worse than a constant answer, so these labels may be swapped "
+            "or in another unit. Compare the models on a file whose labels you trust"
+        )
+    return None
+
+
+def _weaknesses(pair: Paired, metric: Metric) -> tuple[Finding, ...]:
+    """Test each part of the rows, so strictly that all tests together err about once in twenty."""
+    by_row = metric if metric.terms else METRICS[pair.model.task.loss]
+    parts = [part for part in _parts(pair) if len(part.rows) >= FEWEST_ROWS]
+    found = []
+    for part in parts:
+        # Within one class, the accuracy is that class's recall.
+        measure = by_row if part.column else METRICS["accuracy"]
+        old = pair.old.take(part.rows)
+        new = pair.new.take(part.rows)
+        if _lead(measure, old, new, rivals=2 * len(parts)).high < 0:
+            message = (
+                f"It is clearly worse {part.words} ({len(part.rows):,} rows). "
+                f"{measure.name if part.column else 'recall'}: {_both(measure, old, new)}."
+            )
+            found.append(Finding("worse_on_part", message, "warning", part.column))
+    return tuple(found[:MOST_WEAKNESSES])
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The rows of one class, or those with some values of one column."""
+
+    words: str
+    rows: Array
+    column: str | None = None
+
+
+def _parts(pair: Paired) -> Iterator[_Part]:
+    """Divide the rows by class, and by each column's commonest values or else its quartiles."""
+    for k, name in enumerate(pair.classes):
+        yield _Part(f"on the class '{name}'", np.flatnonzero(pair.new.actual == k))
+    for j, column in enumerate([] if is_sparse(pair.X) else features(pair.model.schema.columns)):
+        values = pair.X[:, j]
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        if column.role is Role.category or len(distinct) <= MOST_VALUES:
+            lows = highs = distinct[np.argsort(-counts)[:MOST_VALUES]]
+        else:
+            lows = np.unique(np.nanquantile(values, [0, 0.25, 0.5, 0.75], method="higher"))
+            highs = distinct[np.append(distinct.searchsorted(lows[1:]), 0) - 1]
+        for low, high in zip(lows, highs, strict=True):
+            ends = " to ".join(column.spell(np.unique([low, high])))
+            rows = np.flatnonzero((low <= values) & (values <= high))
+            yield _Part(f"where {column.heading} is {ends}", rows, column.name)
