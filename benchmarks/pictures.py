@@ -35,7 +35,7 @@ def built_in(name: str, path: str) -> Labelled:
 
 
 def clip_art() -> Labelled:
-    """The drawings of the eight largest themes at 32 × 32 on white, without copies."""
+    """The drawings of eight large themes at 32 × 32 on white, without copies."""
     found = {}
     for theme in THEMES.split():
         for path in sorted((CLIP_ART / theme).rglob("*.png")):
