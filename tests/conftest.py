@@ -11,6 +11,9 @@ from hypothesis import settings
 from support import client, fitted
 
 import thetalab as tl
+from thetalab.network.activations import ACTIVATIONS
+from thetalab.tasks.metrics import METRICS
+from thetalab.training.optimizers import OPTIMIZERS
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -40,6 +43,12 @@ os.environ |= {
 @pytest.fixture(autouse=True)
 def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def forgetting_the_pieces_that_it_registers(monkeypatch):
+    for registry in (ACTIVATIONS, METRICS, OPTIMIZERS):
+        monkeypatch.setattr(registry, "_of_program", {})
 
 
 @pytest.fixture(scope="session")

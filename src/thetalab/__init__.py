@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from thetalab.runs.prepared import prepare as prepare
     from thetalab.runs.training import fit as fit
     from thetalab.stages.track import track as track
+    from thetalab.tasks.own_metrics import register_metric as register_metric
     from thetalab.training.optimizers import register_optimizer as register_optimizer
     from thetalab.training.train import train as train
 
@@ -67,6 +68,7 @@ _HOMES = {
     "print_leaderboard": "cli.sweep",
     "print_scores": "cli.scores",
     "register_activation": "network.activations",
+    "register_metric": "tasks.own_metrics",
     "register_optimizer": "training.optimizers",
     "roll": "network.parameters",
     "sigmoid": "network.activations",

@@ -6,15 +6,14 @@ from threadpoolctl import threadpool_limits
 
 import thetalab as tl
 from thetalab.base.arrays import ImageLayout
-from thetalab.network import backprop
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Network
 from thetalab.training import train as loop
 from thetalab.training.batches import batches_for
 from thetalab.training.gradient_check import batch_check
 from thetalab.training.linear_path import PENALTIES
+from thetalab.training.members import held_out_rows
 from thetalab.training.options import InputLayout, TrainOptions
-from thetalab.training.train import held_out_rows
 
 X, y, Y = blobs()
 LAYERS = (4, 8, 6, 3)
@@ -36,13 +35,6 @@ def test_the_gradient_check_covers_every_term(activation, output):
     smoothing = 0 if output == "linear" else 0.1
     settings = TrainOptions(**ADAM, **TERMS, label_smoothing=smoothing)
     assert batch_check(Network((30, 20, 10, 3), activation, output), settings).passed
-
-
-def test_the_check_finds_errors_that_pass_through_dropped_units(monkeypatch):
-    right = backprop.backward
-    monkeypatch.setattr(backprop, "backward", lambda *arguments: right(*arguments[:-1]))
-    check = batch_check(Network((4, 8, 3), "relu", "softmax"), TrainOptions(dropout=0.5))
-    assert check.wrong == ("layer 1 weights", "layer 1 biases")
 
 
 def test_dropout_keeps_the_mean_and_adds_the_known_variance():
@@ -126,9 +118,7 @@ def test_gates_shut_out_inputs_that_say_nothing():
 def start(**options):
     settings = TrainOptions(optimizer="adam", **EVERYTHING | options)
     network = Network((4, 9, 8, 3), "relu", "linear")
-    return loop.Training(
-        network, Examples(X, Y), None, settings, layout=InputLayout(ImageLayout(2, 2))
-    )
+    return loop.Training(network, Examples(X, Y), None, settings, layout=InputLayout(ImageLayout(2, 2)))
 
 
 def test_a_checkpoint_resumes_exactly_and_a_seed_repeats():

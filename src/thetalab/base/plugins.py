@@ -30,6 +30,10 @@ _borrowed: list[str] = []  # the text of a plugins file, within `using`
 _borrowing = threading.RLock()
 
 
+class PluginError(InputError):
+    """A user's own piece is missing, has changed, or cannot be loaded."""
+
+
 class Registry(Mapping[str, T]):
     """The activations, the optimisers or the metrics, by name.
 
@@ -137,6 +141,7 @@ def _run(text: str) -> None:
         _has_run.remove(text)
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f", line {frame.lineno}" for frame in frames if frame.filename == FILE]
-        raise InputError(f"{FILE}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
+        where = FILE + "".join(lines[-1:])
+        raise PluginError(f"{where}: {type(error).__name__}: {error}") from error
     finally:
         _running.pop()

@@ -12,12 +12,14 @@ import numpy as np
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, naming
 from thetalab.base.files import check_version, write_arrays
+from thetalab.base.plugins import FILE, PluginError
 from thetalab.data.fingerprint import Fingerprint
 from thetalab.data.formats.arrays import read_npz
 from thetalab.features.steps import stays_sparse
 from thetalab.model.encoder import Encoder
 from thetalab.model.inputs import raw_features
 from thetalab.model.mat import read_mat
+from thetalab.network.activations import ACTIVATIONS
 from thetalab.network.objective import Network
 from thetalab.network.parameters import shapes
 from thetalab.tasks.task import Classification
@@ -119,6 +121,7 @@ class Model(Encoder):
         description = self.store(arrays) | {
             "parameters": self.parameters,
             "network": vars(self.network),
+            "activation_values": _activation_values(self.network.activation),
             "networks": len(self.networks),
         }
         if self.average is not None:
@@ -159,6 +162,8 @@ def load_model(path: str | PathLike[str]) -> Model:
         check_version("it", arrays["format_version"].tolist(), FORMAT_VERSION)
         try:
             return _from_arrays(arrays)
+        except PluginError:
+            raise
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise InputError(f"the model is damaged ({error!r})") from None
 
@@ -175,6 +180,7 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
         description = _from_format_1(description, arrays)
     encoder = Encoder.restore(description, arrays)
     shape = description["network"]
+    _check_activation(shape["activation"], description.get("activation_values"))
     network = Network(tuple(shape["layers"]), shape["activation"], shape["output"])
     networks = tuple(
         tuple(arrays[_name(member, layer)] for layer in range(len(network.layers) - 1))
@@ -193,6 +199,25 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
         average=arrays.get("average"),
         fingerprint=Fingerprint.among(arrays),
     )
+
+
+def _activation_values(name: str) -> list[float]:
+    """Evaluate an activation at a few points, by which a stored model recognises it again."""
+    return list(ACTIVATIONS[name].apply(np.linspace(-7, 7, 12)))
+
+
+def _check_activation(name: str, values: list[float] | None) -> None:
+    """Refuse a model whose activation is not registered, or is now another function."""
+    if name not in ACTIVATIONS:
+        raise PluginError(
+            f"it needs the activation {name!r}, which is not registered here. Use it in the "
+            f"project whose {FILE} defines that, or first call thetalab.register_activation"
+        )
+    if values and not np.allclose(values, _activation_values(name)):
+        raise PluginError(
+            f"the activation {name!r} has changed since this model was trained. Restore its "
+            f"definition in {FILE}, or train the model again"
+        )
 
 
 def _check_weights(networks: Sequence[Sequence[Array]], network: Network, encoder: Encoder) -> None:

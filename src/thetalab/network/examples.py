@@ -12,6 +12,8 @@ from thetalab.base.errors import InputError
 
 @dataclass(frozen=True)
 class Examples:
+    """Inputs X and targets Y with one example in each row, and any weights of the examples."""
+
     X: Matrix
     Y: Array
     weights: Array | None = None
@@ -20,16 +22,18 @@ class Examples:
     def of(
         cls, X: ArrayLike, Y: ArrayLike, weights: ArrayLike | None = None, *, output: str
     ) -> "Examples":
+        """Make examples from what a user gave. An array X is checked later, by `Objective`."""
         Y = as_targets(Y, output)
         X = X if isinstance(X, np.ndarray) else as_matrix(X, "X")
         return cls(X, Y, None if weights is None else as_weights(weights, len(Y)))
 
     def take(self, rows: Array) -> "Examples":
+        """Select some of the examples."""
         weights = None if self.weights is None else self.weights[rows]
         return Examples(self.X[rows], self.Y[rows], weights)
 
     def reweighted(self, factors: Array | None) -> "Examples":
-        """These examples, each one's weight multiplied by its class's factor."""
+        """Multiply each example's weight by its class's factor."""
         if factors is None:
             return self
         weights = factors[_classes(self.Y)]
@@ -37,14 +41,14 @@ class Examples:
 
 
 def class_factors(examples: Examples, class_weight: ArrayLike | str | None) -> Array | None:
-    """One factor for each class. "balanced" gives every class the same total weight."""
+    """Find a factor for each class. "balanced" gives every class the same total weight."""
     if class_weight is None:
         return None
     K = max(2, examples.Y.shape[1])
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(_classes(examples.Y), examples.weights, minlength=K)
-        share = totals.sum() / np.count_nonzero(totals)
-        factors: Array = share / np.where(totals > 0, totals, share)
+        mean_total = totals.sum() / np.count_nonzero(totals)
+        factors: Array = mean_total / np.where(totals > 0, totals, mean_total)
         return factors
     if np.shape(class_weight) != (K,):
         raise InputError(f'class_weight must be "balanced" or {K} numbers, not {class_weight!r}')
@@ -58,7 +62,7 @@ def _classes(Y: Array) -> Array:
 
 
 def as_matrix(values: ArrayLike, name: str) -> Matrix:
-    """`values` as a matrix of finite numbers with at least one row. A sparse one stays sparse."""
+    """Check that `values` is a matrix of finite numbers, and not empty. Sparse stays sparse."""
     try:
         matrix = _as_rows(values) if is_sparse(values) else np.asarray(values)
         if matrix.dtype.kind not in "biufc":
@@ -70,14 +74,15 @@ def as_matrix(values: ArrayLike, name: str) -> Matrix:
             f"{name} must be a matrix of real numbers with one example a row, "
             f"not an array of {matrix.dtype} with shape {matrix.shape}"
         )
-    if matrix.dtype.kind == "f" and (place := first_where(matrix, lambda v: ~np.isfinite(v))):
+    place = matrix.dtype.kind == "f" and first_where(matrix, lambda v: ~np.isfinite(v))
+    if place:
         what = "NaN (a missing value)" if np.isnan(matrix[place]) else "infinity"
         raise InputError(f"{name} has {what} in row {place[0] + 1}, column {place[1] + 1}")
     return matrix
 
 
 def _as_rows(sparse: Any) -> Matrix:
-    """In SciPy's row format, with each cell stored once. The caller's matrix is left as it is."""
+    """Convert to SciPy's CSR format, with each cell stored once. The original is not changed."""
     from scipy.sparse import csr_array
 
     matrix = csr_array(sparse)
@@ -88,7 +93,7 @@ def _as_rows(sparse: Any) -> Matrix:
 
 
 def as_targets(values: ArrayLike, output: str) -> Array:
-    """`values` as the m × K matrix Y."""
+    """Check that `values` suits this output, and return it as the m × K matrix Y."""
     Y = np.asarray(dense(values, "Y"))
     Y = as_matrix(Y[:, None] if Y.ndim == 1 else Y, "Y")
     if output != "linear" and (Y.min() < 0 or Y.max() > 1):
@@ -103,7 +108,7 @@ def as_targets(values: ArrayLike, output: str) -> Array:
 
 
 def as_weights(values: ArrayLike, m: int) -> Array:
-    """`values` as one weight for each of m examples."""
+    """Check that `values` holds one weight for each of m examples."""
     weights = np.asarray(values, dtype=float)
     if weights.shape != (m,):
         raise InputError(f"sample_weight must hold {m} numbers, not have shape {weights.shape}")

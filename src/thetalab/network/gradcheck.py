@@ -112,19 +112,21 @@ def slope_check(name: str, g: Activation) -> GradientCheck:
     return GradientCheck(not wrong, difference, QUICK_TOLERANCE, wrong)
 
 
-def quick_check(network: Network) -> GradientCheck:
+def quick_check(network: Network, m: int = QUICK_EXAMPLES) -> GradientCheck:
     """Check a network of any size, along random directions in each layer's weights and biases."""
     rng = np.random.default_rng(0)
-    f = network.objective(random_examples(network.layers, rng), QUICK_L2, "float64")
+    f = network.objective(random_examples(network.layers, rng, m), QUICK_L2, "float64")
     x = random_point(network.layers, rng)
     return check_along_directions(f, x, dict(layer_parts(network.layers)), rng)
 
 
-def random_examples(layers: Sequence[int], rng: np.random.Generator) -> Examples:
-    """Draw a few weighted examples for a network of these sizes."""
-    X = rng.standard_normal((QUICK_EXAMPLES, layers[0]))
-    Y = rng.integers(max(2, layers[-1]), size=(QUICK_EXAMPLES, 1)) == np.arange(layers[-1])
-    return Examples(X, Y, rng.uniform(0.5, 2, QUICK_EXAMPLES))
+def random_examples(
+    layers: Sequence[int], rng: np.random.Generator, m: int = QUICK_EXAMPLES
+) -> Examples:
+    """Draw m weighted examples for a network of these sizes."""
+    X = rng.standard_normal((m, layers[0]))
+    Y = rng.integers(max(2, layers[-1]), size=(m, 1)) == np.arange(layers[-1])
+    return Examples(X, Y, rng.uniform(0.5, 2, m))
 
 
 def random_point(layers: Sequence[int], rng: np.random.Generator) -> Array:

@@ -14,6 +14,8 @@ Function: TypeAlias = Callable[[Array], tuple[float, Array]]
 
 
 class StopReason(StrEnum):
+    """Why a training ended."""
+
     MAX_ITER = "max_iter"
     CONVERGED = "converged"
     LINE_SEARCH_FAILED = "line_search_failed"
@@ -23,7 +25,10 @@ class StopReason(StrEnum):
 
 
 class Resumable:
-    """An object whose state is its public attributes, all numbers or arrays, and its parts'."""
+    """An object that can be saved and restored.
+
+    Its state is its public attributes, which are all numbers or arrays, and its parts' states.
+    """
 
     def _parts(self) -> Mapping[str, "Resumable"]:
         return {}
@@ -32,12 +37,14 @@ class Resumable:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def state(self, prefix: str = "") -> dict[str, Any]:
+        """Return the whole state as one flat mapping, with `prefix` before each name."""
         state = {prefix + name: value for name, value in self._own().items()}
         for name, part in self._parts().items():
             state |= part.state(f"{prefix}{name}.")
         return state
 
     def restore(self, state: Mapping[str, Any], prefix: str = "") -> None:
+        """Go back to a state, whose values may have become arrays in a file."""
         for name, old in self._own().items():
             value = np.array(state[prefix + name])
             setattr(self, name, value if isinstance(old, np.ndarray) else value.tolist())

@@ -8,11 +8,14 @@ from thetalab.base.arrays import Array
 from thetalab.optimize import Function, Optimizer, StopReason
 from thetalab.optimize.line_search import LineSearchOptimizer, Point
 
-MAX_STEP_RATIO = 100.0
+MAX_STEP_RATIO = 100.0  # of a search's first step to the last search's step, as in fmincg
 
 
 class ConjugateGradient(LineSearchOptimizer):
-    C1, C2 = 0.01, 0.5
+    """Each direction is the steepest descent plus a multiple β of the last direction."""
+
+    C1 = 0.01
+    C2 = 0.5
     direction: Array
     step: float
 
@@ -24,7 +27,8 @@ class ConjugateGradient(LineSearchOptimizer):
         return self.direction, self.step
 
     def _learn(self, start: Point, end: Point, move: Array) -> None:
-        new, old = self.gradient, start.gradient()
+        new = end.gradient
+        old = start.gradient
         beta = float(new @ (new - old) / (old @ old))
         self.direction = beta * self.direction - new
         if not new @ self.direction < 0:  # not downhill

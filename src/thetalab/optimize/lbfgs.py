@@ -9,20 +9,23 @@ from thetalab.base.arrays import Array
 from thetalab.optimize import Function, Optimizer
 from thetalab.optimize.line_search import LineSearchOptimizer, Point
 
-MEMORY = 10
+MEMORY = 10  # pairs of a move and the change that it made to the gradient
 REFRESH_EVERY = 6  # iterations that a preconditioner is kept for, at most
 BOOST = 1.15  # the usual scaling of the initial matrix errs on the short side
 FIRST = 1.5  # the first step aims to gain this many times the cost, to first order
+ITERATIONS = 12  # on each sample
+LEVEL = 0.002  # leave the subspace once an iteration gains less than this fraction of the cost
+SMOOTHING = 0.5  # of those gains
 
 Preconditioner: TypeAlias = Callable[[Array, Array, int], Callable[[Array], Array]]
 """(x, its gradient, the iteration) → a positive definite guess at v ↦ Hessian⁻¹ v near x."""
-ITERATIONS = 12  # on each sample
-LEVEL = 0.002  # leave the subspace once an iteration gains less than this share of the cost
-SMOOTHING = 0.5  # of those gains
 
 
 class LBFGS(LineSearchOptimizer):
-    C1, C2 = 1e-4, 0.9
+    """Limited-memory BFGS, whose initial inverse Hessian is a multiple of a preconditioner."""
+
+    C1 = 1e-4
+    C2 = 0.9
 
     def __init__(self, f: Function, x: Array, preconditioner: Preconditioner) -> None:
         super().__init__(f, x)
@@ -34,21 +37,28 @@ class LBFGS(LineSearchOptimizer):
         self.sy = np.zeros(MEMORY)
         self.pairs = 0
         # Where the preconditioner was last made: a resumed run makes the same one again.
-        self.at_x, self.at_gradient, self.at_iteration = self.x, self.gradient, 0
+        self.at_x = self.x
+        self.at_gradient = self.gradient
+        self.at_iteration = 0
         self._solve: Callable[[Array], Array] | None = None
 
     def take_over(self, other: "LBFGS", lift: Callable[[Array], Array]) -> None:
         """Carry on from a run in a subspace, keeping what it has learnt of the curvature."""
         self.x = lift(other.x)
         self.turn_to(self._f)
-        self.iteration, self.pairs, self.sy = other.iteration, other.pairs, other.sy.copy()
+        self.iteration = other.iteration
+        self.pairs = other.pairs
+        self.sy = other.sy.copy()
         for i in range(MEMORY):
-            self.s[i], self.y[i] = lift(other.s[i]), lift(other.y[i])
+            self.s[i] = lift(other.s[i])
+            self.y[i] = lift(other.y[i])
 
     def _propose(self) -> tuple[Array, float]:
         # The curvature changes fastest at first, so the preconditioner is renewed more often.
         if self.iteration - self.at_iteration > min(REFRESH_EVERY, self.iteration // 2):
-            self.at_x, self.at_gradient, self.at_iteration = self.x, self.gradient, self.iteration
+            self.at_x = self.x
+            self.at_gradient = self.gradient
+            self.at_iteration = self.iteration
             self._solve = None
         if self._solve is None:
             self._solve = self._preconditioner(self.at_x, self.at_gradient, self.at_iteration)
@@ -58,6 +68,7 @@ class LBFGS(LineSearchOptimizer):
             q = self._solve(q)
             return q, min(1.0, float(-FIRST * abs(self.cost) / (self.gradient @ q)))
 
+        # The two-loop recursion (Nocedal and Wright, algorithm 7.4).
         newest_first = [i % MEMORY for i in reversed(range(self.pairs)[-MEMORY:])]
         alpha = {}
         for i in newest_first:
@@ -72,7 +83,8 @@ class LBFGS(LineSearchOptimizer):
 
     def _learn(self, start: Point, end: Point, move: Array) -> None:
         i = self.pairs % MEMORY
-        self.s[i], self.y[i] = move, self.gradient - start.gradient()
+        self.s[i] = move
+        self.y[i] = end.gradient - start.gradient
         self.sy[i] = end.step * (end.slope - start.slope)  # positive, by the Wolfe conditions
         self.pairs += 1
 
@@ -81,10 +93,10 @@ class LBFGS(LineSearchOptimizer):
 
 
 class SamplesFirst(LBFGS):
-    """Far from a minimum, a sample's gradient shows the way as well as the whole one does.
+    """L-BFGS whose first iteration begins on `samples`: estimates of f, with the roughest first.
 
-    So the first iteration begins on `samples`, estimates of f with the roughest first.
-    Only f's evaluations are counted.
+    Far from a minimum, a sample's gradient is as useful as the whole one. Only the evaluations of
+    f itself are counted.
     """
 
     def __init__(
@@ -109,20 +121,25 @@ class SamplesFirst(LBFGS):
 
 
 class SubspaceFirst(Optimizer):
-    """`inner` runs in a subspace until it levels off; then `outer` takes over all it has learnt.
+    """L-BFGS in two phases: `inner` runs in a subspace until it levels off, and then `outer`.
 
     `lift` is the orthonormal linear map from the subspace's coordinates to the whole space.
     """
 
     def __init__(self, inner: LBFGS, outer: LBFGS, lift: Callable[[Array], Array]) -> None:
-        self._inner, self._outer, self._lift = inner, outer, lift
-        self.x, self.cost, self.evaluations = outer.x, outer.cost, outer.evaluations
+        self._inner = inner
+        self._outer = outer
+        self._lift = lift
+        self.x = outer.x
+        self.cost = outer.cost
+        self.evaluations = outer.evaluations
         self.stop_reason = ""
         self.inside = True
         self.gain = 1.0
 
     def advance(self) -> None:
-        inner, outer = self._inner, self._outer
+        inner = self._inner
+        outer = self._outer
         if self.inside and (self.gain < LEVEL or inner.stop_reason):
             self.inside = False
             outer.take_over(inner, self._lift)
@@ -130,10 +147,13 @@ class SubspaceFirst(Optimizer):
             before = inner.cost
             inner.advance()
             self.gain += SMOOTHING * ((before - inner.cost) / max(abs(before), 1e-300) - self.gain)
-            self.x, self.cost = self._lift(inner.x), inner.cost
+            self.x = self._lift(inner.x)
+            self.cost = inner.cost
         else:
             outer.advance()
-            self.x, self.cost, self.stop_reason = outer.x, outer.cost, outer.stop_reason
+            self.x = outer.x
+            self.cost = outer.cost
+            self.stop_reason = outer.stop_reason
         self.evaluations = inner.evaluations + outer.evaluations
 
     def _parts(self) -> Mapping[str, Optimizer]:

@@ -15,19 +15,18 @@ from thetalab.base.arrays import Array
 from thetalab.optimize import Function, Optimizer, StopReason
 
 MAX_EVALUATIONS = 20
-MAX_GROWTH = 3.0
+MAX_GROWTH = 3.0  # of the step from one trial to the next
 MAX_LEVEL = 10  # iterations in a row that leave the cost as it was
-MARGIN = 0.1  # a guess stays this share of the bracket away from its ends
+MARGIN = 0.1  # a guess stays this fraction of the bracket away from its ends
 
 
 class Point(NamedTuple):
-    """A place on the line, and the cost's slope along the line there."""
+    """A place on the line, with the cost and its slope along the line there."""
 
     step: float
     cost: float
     slope: float
-    gradient: Callable[[], Array]
-    """Only the point that is chosen is asked for it."""
+    gradient: Array
 
 
 Line = Callable[[float], Point]
@@ -36,14 +35,16 @@ Line = Callable[[float], Point]
 def line_search(
     line: Line, start: Point, step: float, c1: float, c2: float, rounding: float
 ) -> tuple[Point, bool]:
-    """A point that meets the conditions and True, or else the best finite point and False.
+    """Search along a line from `start`, trying `step` first.
 
+    It returns a point that meets the conditions and True, or else the best finite point and False.
     `rounding` is the error of the cost itself.
     """
     best = low = start  # low: the lowest point that has decreased the cost enough
     high: Point | None = None  # the other end of the bracket, once there is one
     for _ in range(MAX_EVALUATIONS):
-        cost = (trial := line(step)).cost
+        trial = line(step)
+        cost = trial.cost
         finite = math.isfinite(trial.cost) and math.isfinite(trial.slope)
         if finite and cost < best.cost:
             best = trial
@@ -73,24 +74,27 @@ def line_search(
 
 
 def _cubic_minimum(a: Point, b: Point) -> float:
-    """The minimum of the cubic with both points' costs and slopes; NaN if it has none."""
+    """Find the minimum of the cubic with both points' costs and slopes, or NaN if it has none."""
     d1 = a.slope + b.slope - 3 * (np.float64(a.cost) - b.cost) / (a.step - b.step)
     d2 = np.sign(b.step - a.step) * np.sqrt(d1 * d1 - a.slope * b.slope)
     return float(b.step - (b.step - a.step) * (b.slope + d2 - d1) / (b.slope - a.slope + 2 * d2))
 
 
 def _extrapolate(behind: Point, ahead: Point) -> float:
-    guess, furthest = _cubic_minimum(behind, ahead), MAX_GROWTH * ahead.step
+    """Choose a longer step, while no minimum is bracketed yet."""
+    guess = _cubic_minimum(behind, ahead)
+    furthest = MAX_GROWTH * ahead.step
     if not ahead.step < guess < furthest:
         return furthest
     return max(guess, ahead.step + MARGIN * (ahead.step - behind.step))
 
 
 def _interpolate(low: Point, high: Point) -> float:
+    """Choose a step inside the bracket."""
     width = high.step - low.step
-    share = (_cubic_minimum(low, high) - low.step) / width
-    share = min(max(share, MARGIN), 1 - MARGIN) if math.isfinite(share) else MARGIN
-    return low.step + share * width
+    fraction = (_cubic_minimum(low, high) - low.step) / width
+    fraction = min(max(fraction, MARGIN), 1 - MARGIN) if math.isfinite(fraction) else MARGIN
+    return low.step + fraction * width
 
 
 class LineSearchOptimizer(Optimizer):
@@ -101,7 +105,10 @@ class LineSearchOptimizer(Optimizer):
     """
 
     C1: float
+    """The Wolfe condition of sufficient decrease."""
     C2: float
+    """The Wolfe condition of curvature."""
+    gradient: Array
 
     def __init__(self, f: Function, x: Array) -> None:
         self.x = x
@@ -109,7 +116,7 @@ class LineSearchOptimizer(Optimizer):
 
     @abstractmethod
     def _propose(self) -> tuple[Array, float]:
-        """The direction to search along, and the first step to try."""
+        """Return the direction to search along, and the first step to try."""
 
     @abstractmethod
     def _learn(self, start: Point, end: Point, move: Array) -> None:
@@ -131,27 +138,32 @@ class LineSearchOptimizer(Optimizer):
         return self._f(x)
 
     def _line(self, direction: Array) -> Line:
+        """Make the function from a step along this direction to the point there."""
+
         def at(step: float) -> Point:
             cost, gradient = self._evaluate(self.x + step * direction)
-            return Point(step, cost, float(gradient @ direction), lambda: gradient)
+            return Point(step, cost, float(gradient @ direction), gradient)
 
         return at
 
     @np.errstate(all="ignore")  # a trial may overflow; the search then steps back
     def advance(self) -> None:
         direction, step = self._propose()
-        x, gradient, eps = self.x, self.gradient, float(np.finfo(self.x.dtype).eps)
-        start = Point(0.0, self.cost, float(gradient @ direction), lambda: gradient)
-        end, found = start, False
+        eps = float(np.finfo(self.x.dtype).eps)
+        before = self.x
+        start = end = Point(0.0, self.cost, float(self.gradient @ direction), self.gradient)
+        found = False
         if start.slope < 0:
-            line, rounding = self._line(direction), eps * abs(self.cost)
-            end, found = line_search(line, start, step, self.C1, self.C2, rounding)
+            rounding = eps * abs(self.cost)
+            end, found = line_search(self._line(direction), start, step, self.C1, self.C2, rounding)
         if end.step:
-            self.x, self.cost, self.gradient = x + end.step * direction, end.cost, end.gradient()
+            self.x = before + end.step * direction
+            self.cost = end.cost
+            self.gradient = end.gradient
         self.failures = 0 if found else self.failures + 1
         self.level_for = 0 if end.cost < start.cost else self.level_for + 1
         if found:
-            self._learn(start, end, self.x - x)
+            self._learn(start, end, self.x - before)
         else:
             self._restart()
 

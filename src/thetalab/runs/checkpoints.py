@@ -11,12 +11,14 @@ from thetalab.base.errors import log, warn_once
 from thetalab.base.files import read_json, sealing, write_arrays, write_json
 from thetalab.base.progress import bar
 from thetalab.config.schema import Config
+from thetalab.network.activations import ACTIVATIONS
 from thetalab.runs import cache
 from thetalab.runs.fitted import Fitted, State
 from thetalab.runs.fitting import Progress, Rows, Watch, fit_rows
 from thetalab.runs.folder import Curves
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.provenance import code_digest, digests, weights_files
+from thetalab.training.optimizers import OPTIMIZERS
 
 UNRELATED = ("train.max_iter", "train.checkpoint_seconds", "train.refit", "data.source")
 """The keys that change no iteration of a training."""
@@ -26,7 +28,12 @@ def path_key(config: Config, data: Prepared, rows: Rows) -> str:
     """Return a key that two trainings share if they take the same steps, however many."""
     values = {key: value for key, value in config.flat().items() if key not in UNRELATED}
     inputs = data.about.digest, digests(weights_files(config))
-    return cache.key_for(values, inputs, [part.tobytes() for part in rows], code_digest())
+    code = (
+        code_digest(),
+        ACTIVATIONS.code_of(config.model.activation),
+        OPTIMIZERS.code_of(config.train.optimizer),
+    )
+    return cache.key_for(values, inputs, [part.tobytes() for part in rows], code)
 
 
 def fit_with_checkpoints(

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
+from thetalab.base.arrays import is_sparse
 from thetalab.base.errors import log
 from thetalab.base.files import write_json
 from thetalab.config.schema import Config
@@ -50,7 +51,7 @@ def gradcheck(config: Config, data: Prepared) -> Checked:
     made_from = gradcheck_lineage(config, data)
     network = network_for(config, data.encoder(config))
     check_memory(network.layers, config.train, data.dataset.X)  # first, as a huge check is slow
-    return Checked(check_training(network, config.train), made_from)
+    return Checked(check_training(network, config.train, is_sparse(data.dataset.X)), made_from)
 
 
 def gradcheck_lineage(config: Config, data: Prepared) -> Lineage:

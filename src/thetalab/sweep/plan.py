@@ -6,6 +6,7 @@ from itertools import accumulate, starmap
 from pathlib import Path
 from typing import Any
 
+from thetalab.base.arrays import is_sparse
 from thetalab.base.errors import InputError, log
 from thetalab.base.files import digest, holding, outputs, read_versioned, write_json
 from thetalab.config.schema import Config
@@ -18,7 +19,7 @@ from thetalab.runs.folder import RunFolder
 from thetalab.runs.prepared import Prepared, cached_data, load_prepared
 from thetalab.runs.provenance import code_digest
 from thetalab.sweep.space import Point
-from thetalab.tasks.metrics import Metric, ranking_metric
+from thetalab.tasks.metrics import METRICS, Metric, ranking_metric
 from thetalab.training.gradient_check import check_training
 from thetalab.training.memory import check_memory, memory_limit, memory_needed
 from thetalab.training.optimizers import warn_of_idle_keys
@@ -49,7 +50,8 @@ class Trial:
 
     @property
     def key(self) -> str:
-        return f"{cache.key_for(self.path, trial_code())}-{self.config.train.max_iter}"
+        metrics = sorted(set(map(METRICS.code_of, METRICS)))
+        return f"{cache.key_for(self.path, trial_code(), metrics)}-{self.config.train.max_iter}"
 
     @property
     def values(self) -> dict[str, str]:
@@ -97,7 +99,8 @@ class Planner:
         if len({trial.metric.name for trial in trials}) > 1:
             raise InputError("these trials are of different tasks, so no one metric can rank them")
         for trial in trials:
-            check_training(trial.network, trial.config.train).require_pass()
+            sparse = is_sparse(trial.data.dataset.X)
+            check_training(trial.network, trial.config.train, sparse).require_pass()
         return trials
 
     def _trials_at(self, point: Point) -> list[Trial]:

@@ -13,12 +13,14 @@ from mlflow.models import Model as MlflowModel
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 
+from thetalab.base import plugins
 from thetalab.base.files import PACKAGE, digest, write_json
 from thetalab.data.columns import features
 from thetalab.model.model import Model, load_model
+from thetalab.network.activations import ACTIVATIONS
 from thetalab.tasks.metrics import METRICS
 from thetalab.tracking.record import DIGEST_TAG, MAX_TEXT
-from thetalab.tracking.served import PICTURE
+from thetalab.tracking.served import PICTURE, PLUGINS
 from thetalab.tracking.store import Store
 
 FILE = "data/model.npz"
@@ -61,6 +63,9 @@ def _write(folder: Path, path: Path, about: MlflowModel) -> None:
     """Write an MLflow model's folder. The code is one archive, since each file costs a request."""
     (folder / FILE).parent.mkdir()
     (folder / FILE).write_bytes(path.read_bytes())
+    model = load_model(path)
+    if ACTIVATIONS.code_of(model.network.activation):  # a server has no project to find it in
+        (folder / FILE).with_name(PLUGINS).write_text(plugins.source(), "utf-8")
     with ZipFile(folder / "code.zip", "w", ZIP_DEFLATED, strict_timestamps=False) as code:
         for source in sorted(PACKAGE.rglob("*.py")):
             code.write(source, source.relative_to(PACKAGE.parent), compresslevel=1)
@@ -72,7 +77,6 @@ def _write(folder: Path, path: Path, about: MlflowModel) -> None:
     write_json(folder / "python_env.yaml", {"python": python, **needs})  # JSON is YAML too
     packages = [f"python={python}", "pip", {"pip": pins}]
     write_json(folder / "conda.yaml", {"channels": ["conda-forge"], "dependencies": packages})
-    model = load_model(path)
     about.signature = _signature(model)
     about.metadata = {"columns": [column.name for column in features(model.schema.columns)]}
     mlflow.pyfunc.add_to_model(about, "thetalab.tracking.served", FILE, "code.zip", **environments)

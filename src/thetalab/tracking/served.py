@@ -1,12 +1,15 @@
 """What MLflow calls to load a logged model. Stored models name this module: it must not move."""
 
 from base64 import b64decode
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
+from thetalab.base import plugins
 from thetalab.model.model import Model, load_model
 
 PICTURE = "picture"  # the column that holds pictures
+PLUGINS = "plugins.py"  # beside the model's file, if its activation is a user's own
 
 
 class Served:
@@ -16,19 +19,22 @@ class Served:
     rows that lie far outside its training range.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, plugins_text: str = "") -> None:
         self.model = model
+        self._plugins = plugins_text
 
     def predict(self, rows: Any, params: dict[str, Any] | None = None) -> Any:
         if self.model.schema.image:
             rows = _with_decoded_pictures(rows)
         params = params or {}
         force = params.get("force", False)
-        if not params.get("probabilities"):
-            return self.model.predict(rows, force)
+        # The file that was logged with the model counts, whatever the project's file says now.
+        with plugins.using(self._plugins) if self._plugins else nullcontext():
+            if not params.get("probabilities"):
+                return self.model.predict(rows, force)
+            probabilities = self.model.predict_proba(rows, force)
         import pandas as pd
 
-        probabilities = self.model.predict_proba(rows, force)
         return pd.DataFrame(probabilities, columns=map(str, self.model.labels))
 
     def get_raw_model(self) -> Model:
@@ -56,4 +62,7 @@ def _decoded(cell: Any) -> Any:
 
 
 def _load_pyfunc(path: str) -> Served:
-    return Served(load_model(path))
+    beside = Path(path).with_name(PLUGINS)
+    text = beside.read_text("utf-8") if beside.exists() else ""
+    with plugins.using(text):
+        return Served(load_model(path), text)

@@ -21,22 +21,25 @@ SAMPLE_ROWS = 2000  # for the inputs' moments, which are found once
 REFRESH_ROWS = 600  # for the moments that move with the weights
 FULL_RANK_UP_TO = 200  # a wider matrix keeps only its leading eigenvectors
 FULL_RANK_ALONE = 1000  # the same, for inputs with no hidden layer: there it is all the curvature
-RANK = 128
-SPARSE_FROM, SPARSE_RANK = 5000, 16  # more dense vectors so wide would cost more than sparse J does
+RANK = 128  # the number of those leading eigenvectors
+SPARSE_FROM = 5000  # columns of a sparse matrix, from which it keeps fewer eigenvectors
+SPARSE_RANK = 16  # more dense vectors so wide would cost more than the sparse J does
 
 # Damping keeps early steps out of directions that the sample barely sees. Those would drive
 # units into saturation, and the run into a poorer minimum. It fades as training settles.
-INPUT_DAMPING, HIDDEN_DAMPING = 0.1, 0.01  # added to the eigenvalues of a layer's inputs
-FADE_ITERATIONS, FADE_POWER = 10, 1.7
+INPUT_DAMPING = 0.1  # added to the eigenvalues of the first layer's inputs
+HIDDEN_DAMPING = 0.01  # and to those of the other layers' inputs
+FADE_ITERATIONS = 10
+FADE_POWER = 1.7
 ERROR_DAMPING = 0.1  # draws the errors' eigenvalues towards their mean
 GRADIENT_DAMPING = 0.07  # times the gradient's squared length, as in Levenberg-Marquardt
-OUTPUT_PACE = 0.7  # of the output layer's steps, against the hidden layers'
+OUTPUT_STEP = 0.7  # of the output layer's steps, against the hidden layers'
 POWER = 0.8  # of the inputs' eigenvalues: below 1, it trusts their spread less
 UNSCALED_FROM = 100.0  # larger eigenvalues come from the features' units, and are trusted in full
 
 SUBSPACE_RANKS = (48, 80)  # with fewer directions, the products are too small a part of the work
-SUBSPACE_SHARE = 0.25  # of the features, at most
-SUBSPACE_SPREAD = 0.7  # of the features' spread, that the directions must hold
+SUBSPACE_FRACTION = 0.25  # of the features, at most
+SUBSPACE_VARIANCE = 0.7  # of the features' variance, that the subspace must hold
 MAX_CELLS = 2_500_000  # of a copy of X: training's memory must not grow with m
 
 
@@ -50,9 +53,10 @@ class _Spectrum:
 
     @classmethod
     def of_moments(cls, A: Matrix, full_rank_up_to: int) -> "_Spectrum":
-        """The spectrum of AᵀA."""
+        """Find the spectrum of AᵀA."""
         height, width = A.shape
-        A = A * (shrink := 1 / (float(max(A.max(), -A.min())) or 1.0))  # or squares may overflow
+        shrink = 1 / (float(max(A.max(), -A.min())) or 1.0)  # or squares may overflow
+        A = A * shrink
         if width <= full_rank_up_to:
             values, vectors = np.linalg.eigh(dense(A.T @ A, "lbfgs"))
             return cls(values.clip(0).astype(float) / shrink**2, vectors, 0.0)
@@ -74,34 +78,40 @@ class Curvature:
 
     def __init__(self, f: Objective) -> None:
         rows = np.random.default_rng(0).choice(f.m, min(f.m, SAMPLE_ROWS), replace=False)
-        X, layers = f.X[rows].astype(f.dtype, copy=False), f.layers
+        X = f.X[rows].astype(f.dtype, copy=False)
+        layers = f.layers
         weights = np.ones(len(rows), f.dtype) if f.weights is None else f.weights[rows]
         # With next to no penalty, nothing else would hold long steps back from saturating units.
         self._ridge = max(f.l2, 0.1 if len(layers) > 2 else 0) / f.total_weight
-        self._layers, self._units, self._is_linear = layers, f.units, f.output == "linear"
+        self._layers = layers
+        self._units = f.units
+        self._is_linear = f.output == "linear"
         full = FULL_RANK_ALONE if len(layers) == 2 else FULL_RANK_UP_TO
-        self._inputs = _input_spectrum(X, _root_shares(weights), full)
-        self._X, self._roots = X[:REFRESH_ROWS], _root_shares(weights[:REFRESH_ROWS])
+        self._inputs = _input_spectrum(X, _row_factors(weights), full)
+        self._X = X[:REFRESH_ROWS]
+        self._roots = _row_factors(weights[:REFRESH_ROWS])
         # Signs that look random but depend only on the example, whatever the rows' order.
         rng = np.random.default_rng(0)
         keys = self._X @ rng.standard_normal(layers[0])
         self._signs = np.sign(np.sin(1 + np.outer(keys, rng.uniform(1e3, 1e4, layers[-1]))))
 
     def subspace(self, f: Objective) -> "Subspace | None":
-        """None where it would save little."""
-        values, vectors = self._inputs.values[::-1], self._inputs.vectors[:, ::-1]
+        """Restrict J to the inputs' leading principal components, unless that saves little."""
+        values = self._inputs.values[::-1]
+        vectors = self._inputs.vectors[:, ::-1]
         fewest, most = SUBSPACE_RANKS
-        rank = min(most, int(SUBSPACE_SHARE * f.layers[0]), len(values))
+        rank = min(most, int(SUBSPACE_FRACTION * f.layers[0]), len(values))
         if len(f.layers) == 2 or rank < fewest or f.m * rank > MAX_CELLS:
             return None
-        # The strongest direction is the features' mean, and no part of their spread.
-        spread = values[1:].sum() + self._inputs.rest * (len(vectors) - len(values))
-        if values[1:rank].sum() <= SUBSPACE_SPREAD * spread:
+        # The strongest direction is the features' mean, and no part of their variance.
+        variance = values[1:].sum() + self._inputs.rest * (len(vectors) - len(values))
+        if values[1:rank].sum() <= SUBSPACE_VARIANCE * variance:
             return None
         basis = np.linalg.qr(vectors[1:, :rank]).Q
         return Subspace(f.on(Examples(f.X @ basis, f.Y, f.weights), f.l2), basis)
 
     def __call__(self, flat: Array, gradient: Array, iteration: int) -> Callable[[Array], Array]:
+        """Make a preconditioner near these weights: an estimate of v ↦ Hessian⁻¹ v."""
         thetas = roll(flat, self._layers)
         z, a = forward(thetas, self._X, self._units.g)
         h, _ = self._units.output(z[-1], z[-1])
@@ -117,10 +127,12 @@ class Curvature:
             inputs = _input_spectrum(a[layer], self._roots) if layer else self._inputs
             input_damping = fade * (HIDDEN_DAMPING if layer else INPUT_DAMPING)
             mean_error = float(np.vdot(delta, delta)) / delta.shape[1]
-            errors, rotation = np.full(delta.shape[1], mean_error), None
+            errors = np.full(delta.shape[1], mean_error)
+            rotation = None
             floor = self._ridge + 1e-10
             if delta is probe:
-                errors, floor = errors / OUTPUT_PACE, floor / OUTPUT_PACE
+                errors /= OUTPUT_STEP
+                floor /= OUTPUT_STEP
             else:
                 floor += GRADIENT_DAMPING * steepness
                 if delta.shape[1] <= FULL_RANK_UP_TO:
@@ -135,13 +147,13 @@ class Curvature:
         return solve
 
 
-def _root_shares(weights: Array) -> Array:
-    """Row factors that turn a sum of squares into a weighted mean."""
+def _row_factors(weights: Array) -> Array:
+    """Find the rows' factors that turn a sum of squares into a weighted mean."""
     return np.asarray(np.sqrt(weights / (weights.sum() or 1))[:, None])
 
 
 def _input_spectrum(a: Matrix, roots: Array, full: int = FULL_RANK_UP_TO) -> _Spectrum:
-    """The bias's input is 1."""
+    """Find the spectrum of a layer's inputs' second moments, with the bias's input of 1."""
     if is_sparse(a):
         from scipy.sparse import hstack
 
@@ -150,18 +162,20 @@ def _input_spectrum(a: Matrix, roots: Array, full: int = FULL_RANK_UP_TO) -> _Sp
 
 
 def _tempered(values: Array | float) -> Array:
+    """Draw eigenvalues towards 1, since a sample exaggerates their differences."""
     return np.asarray(values * np.minimum(values, UNSCALED_FROM) ** (POWER - 1))
 
 
 def _layer_solver(
     inputs: _Spectrum, input_damping: float, errors: Array, rotation: Array | None, floor: float
 ) -> Callable[[Array], Array]:
-    """V ↦ (errors ⊗ inputs + floor)⁻¹ V, for matrices V shaped like the layer's Θ."""
+    """Make the map V ↦ (errors ⊗ inputs + floor)⁻¹ V, for V shaped like the layer's Θ."""
     U = inputs.vectors
     gains = 1 / (np.outer(errors, _tempered(inputs.values + input_damping)) + floor)
     elsewhere = errors[:, None] * _tempered(inputs.rest + input_damping) + floor
     rest = 1 / elsewhere if inputs.rest else 0
-    gains, rest = (gains - rest).astype(U.dtype), np.asarray(rest, U.dtype)
+    gains = (gains - rest).astype(U.dtype)
+    rest = np.asarray(rest, U.dtype)
 
     def solve(V: Array) -> Array:
         V = V if rotation is None else rotation.T @ V
@@ -175,9 +189,9 @@ def _layer_solver(
 
 @dataclass(frozen=True)
 class Subspace:
-    """J on the networks whose first layer looks only at the leading principal directions of X.
+    """J on the networks whose first layer looks only at the leading principal components of X.
 
-    With an orthonormal basis B of those directions and first-layer weights C Bᵀ, the logits are
+    With an orthonormal basis B of those components and first-layer weights C Bᵀ, the logits are
     (X B) Cᵀ and the penalty is that of C. So the objective of a narrower network on X B *is* J,
     at a fraction of the work. Most of training can happen there.
     """
@@ -186,11 +200,11 @@ class Subspace:
     basis: Array
 
     def project(self, flat: Array) -> Array:
-        """The nearest parameters within the subspace, in its own coordinates."""
+        """Find the nearest parameters within the subspace, in its own coordinates."""
         return _change_inputs(flat, (len(self.basis), *self.objective.layers[1:]), self.basis)
 
     def lift(self, flat: Array) -> Array:
-        """Parameters of the subspace as those of the whole network."""
+        """Express parameters of the subspace as those of the whole network."""
         return _change_inputs(flat, self.objective.layers, self.basis.T)
 
 

@@ -4,7 +4,7 @@ It checks the course's own small network, the activation's slope, the configured
 batch with all that the options wrap around `cost_and_gradient`, such as dropout and gates.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -15,7 +15,7 @@ from thetalab.base.errors import GradientCheckError
 from thetalab.network import gradcheck
 from thetalab.network.activations import Units
 from thetalab.network.gradcheck import QUICK_L2, GradientCheck
-from thetalab.network.objective import Network
+from thetalab.network.objective import BLOCK_ROWS, Network
 from thetalab.network.parameters import count
 from thetalab.training.batches import batches_for, smoothed
 from thetalab.training.options import InputLayout, TrainOptions
@@ -23,9 +23,11 @@ from thetalab.training.options import InputLayout, TrainOptions
 TERMS = ("dropout", "input_dropout", "label_smoothing", "gates", "directions", "linear_path")
 """The options that change a batch's gradient. Distortions change X alone, so they add no term."""
 
+SMALL = Network((3, 5, 3), "sigmoid", "sigmoid")
 TITLES = {
     "course_lambda_0": "3-5-3 at λ = 0",
     "course_lambda_3": "3-5-3 at λ = 3",
+    "blocks": "3-5-3 on examples that fill two blocks",
     "activation": "the hidden units",
     "configured": "the configured network",
     "batch": "a batch, with its random draws held fixed",
@@ -60,9 +62,9 @@ class GradientReport:
             raise GradientCheckError(f"the gradient check failed:{''.join(failures)}")
 
 
-def check_training(network: Network, options: TrainOptions) -> GradientReport:
-    """Check the gradient that this network would be trained with, under these options."""
-    return _report(network, network.units, **gradient_terms(options))
+def check_training(network: Network, options: TrainOptions, sparse: bool = False) -> GradientReport:
+    """Check the gradient that this network would be trained with, on dense or `sparse` inputs."""
+    return _report(network, network.units, sparse, **gradient_terms(options))
 
 
 def gradient_terms(options: TrainOptions) -> dict[str, Any]:
@@ -71,21 +73,26 @@ def gradient_terms(options: TrainOptions) -> dict[str, Any]:
 
 
 @cache  # a sweep's trials share a few networks
-def _report(network: Network, units: Units, **terms: Any) -> GradientReport:
+def _report(network: Network, units: Units, sparse: bool, **terms: Any) -> GradientReport:
     checks = {f"course_lambda_{l2}": gradcheck.course_check(l2) for l2 in (0, 3)}
+    checks["blocks"] = gradcheck.quick_check(SMALL, m=BLOCK_ROWS + 1)
     if len(network.layers) > 2:
         checks["activation"] = gradcheck.slope_check(network.activation, units.g)
     checks["configured"] = gradcheck.quick_check(network)
     # Made for every optimiser, so that the report depends on no key but the TERMS.
-    checks["batch"] = batch_check(network, TrainOptions(optimizer="adam", **terms))
+    checks["batch"] = batch_check(network, TrainOptions(**terms), sparse)
     return GradientReport(checks)
 
 
-def batch_check(network: Network, options: TrainOptions) -> GradientCheck:
+def batch_check(network: Network, options: TrainOptions, sparse: bool = False) -> GradientCheck:
     """Check the gradient of one batch along random directions, with its random draws held fixed."""
     options = options.but(dtype="float64")
     rng = np.random.default_rng(0)
     examples = smoothed(gradcheck.random_examples(network.layers, rng), options, network.output)
+    if sparse:
+        from scipy.sparse import csr_array
+
+        examples = replace(examples, X=csr_array(examples.X))
     batches = batches_for(network.objective(examples, QUICK_L2, "float64"), options, InputLayout())
     position = gradcheck.random_point(batches.layers, rng)
     parts = dict(gradcheck.layer_parts(batches.layers))

@@ -22,8 +22,9 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 
 def memory_needed(layers: Sequence[int], options: TrainOptions, X: Matrix | None = None) -> int:
-    """About how many bytes a training holds at most, with its examples X."""
-    rows, block = (0, BLOCK_ROWS) if X is None else (X.shape[0], block_rows(X))
+    """Estimate the most bytes that a training holds at once, with its examples X."""
+    rows = 0 if X is None else X.shape[0]
+    block = BLOCK_ROWS if X is None else block_rows(X)
     if options.descends:
         block = max(block, batch_rows(options, rows))
     each = OPTIMIZERS[options.optimizer].vectors * count(layers) + BUFFERS * block * sum(layers[1:])
@@ -33,12 +34,15 @@ def memory_needed(layers: Sequence[int], options: TrainOptions, X: Matrix | None
 
 
 def memory_limit() -> int:
-    """The bytes that this process may have: the machine's, or its container's if those are less."""
+    """Find the bytes that this process may use: the machine's, or its container's if fewer."""
     return min(int(psutil.virtual_memory().total), *_limits(), 2**63)
 
 
 def check_memory(layers: Sequence[int], options: TrainOptions, X: Matrix | None = None) -> None:
-    if (needed := memory_needed(layers, options, X)) > (limit := memory_limit()):
+    """Refuse a training that would not fit in memory."""
+    needed = memory_needed(layers, options, X)
+    limit = memory_limit()
+    if needed > limit:
         what = f"{options.members} of them" if options.members > 1 else "it"
         on = "" if X is None else f" on {X.shape[0]:,} examples"
         raise InputError(
@@ -49,15 +53,16 @@ def check_memory(layers: Sequence[int], options: TrainOptions, X: Matrix | None 
 
 
 def _limits() -> Iterator[int]:
-    """Those of `ulimit -v`, and of the control groups (versions 2 and 1) around this process."""
+    """List the limits of `ulimit -v`, and of the Linux control groups around this process."""
     if os.name == "posix":
         import resource
 
-        if (soft := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        soft, _ = resource.getrlimit(resource.RLIMIT_AS)
+        if soft != resource.RLIM_INFINITY:
             yield soft
     for line in CGROUP_LIST.read_text().splitlines() if CGROUP_LIST.exists() else ():
         _, controller, path = line.split(":", 2)
-        if controller in ("", "memory"):
+        if controller in ("", "memory"):  # versions 2 and 1
             own = Path(path.lstrip("/"))
             file = "memory.limit_in_bytes" if controller else "memory.max"
             for group in (own, *own.parents):

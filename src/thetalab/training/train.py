@@ -1,6 +1,5 @@
-"""Training a network or an ensemble: its optimisers, curves, stopping rules and callback."""
+"""Training a network or an ensemble: the loop over iterations, its curves and its callback."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -9,145 +8,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thetalab.base.arrays import Array, ImageLayout, dense
-from thetalab.base.errors import InputError
+from thetalab.base.arrays import Array, ImageLayout
 from thetalab.base.threads import borrow_blas_threads, in_threads
 from thetalab.network.examples import Examples, class_factors
-from thetalab.network.objective import Network, Objective
-from thetalab.optimize import Optimizer, Resumable, StopReason
-from thetalab.training.batches import smoothed
+from thetalab.network.objective import Network
+from thetalab.optimize import Resumable, StopReason
+from thetalab.training.members import Member, start_members
 from thetalab.training.memory import check_memory
-from thetalab.training.optimizers import OPTIMIZERS, check_together, warn_of_idle_keys
+from thetalab.training.optimizers import check_together, warn_of_idle_keys
 from thetalab.training.options import InputLayout, TrainOptions, train_options
-from thetalab.training.synthetic_digits import drawn_digits
 
 # Parameters. Smaller members spend their time in Python, where threads only take turns.
 THREADED_FROM = 100_000
 PLAIN = InputLayout()
-
-
-class Member(Resumable):
-    """One network's optimiser, and its best weights so far."""
-
-    def __init__(
-        self, optimizer: Optimizer, f: Objective, held_out: Objective | None, options: TrainOptions
-    ) -> None:
-        self._f, self._validation, self._options = f, held_out, options
-        self._optimizer = optimizer
-        if not math.isfinite(self._optimizer.cost):
-            raise InputError(
-                "the cost is not finite at the start: the initial weights or the features are "
-                f"too large for {options.dtype}, or hold NaN. Scale the features."
-            )
-        self.costs: list[float] = []
-        self.best_params, self.best_cost = self._optimizer.x, self._optimizer.cost
-        self.best_iteration = 0
-        self.validation_cost = self.best_validation_cost = math.inf
-
-    @property
-    def optimizer(self) -> Optimizer:
-        return self._optimizer
-
-    def advance(self) -> None:
-        self._optimizer.advance()
-        params, cost = self._optimizer.x, self._optimizer.cost
-        self.costs.append(cost)
-        improved = True
-        if self._validation:
-            self.validation_cost = self._validation.cost(params)
-            improved = self.validation_cost < self.best_validation_cost
-            self.best_validation_cost = min(self.best_validation_cost, self.validation_cost)
-        if improved or not self._options.early_stopping:
-            self.best_params, self.best_cost, self.best_iteration = params, cost, len(self.costs)
-
-    def reason_to_stop(self) -> str:
-        patience, tol = self._options.patience, self._options.tol
-        if len(self.costs) - self.best_iteration >= patience:
-            return StopReason.EARLY_STOPPING
-        recent = self.costs[-patience - 1 :]
-        if tol and len(recent) > patience and recent[0] - min(recent) < tol:
-            return StopReason.CONVERGED
-        return self._optimizer.stop_reason
-
-    def final_cost(self) -> float:
-        """J of the best weights: on all the examples, unless `cost_rows` asks for fewer."""
-        is_estimate = self._options.descends and not self._options.cost_rows
-        return self._f.cost(self.best_params) if is_estimate else self.best_cost
-
-    def _parts(self) -> Mapping[str, Optimizer]:
-        return {"optimizer": self._optimizer}
-
-
-def start_members(
-    network: Network,
-    examples: Examples,
-    validation: Examples | None,
-    options: TrainOptions,
-    initial: ArrayLike | None,
-    layout: InputLayout,
-) -> list[Member]:
-    if options.early_stopping and validation is None and not options.holdout:
-        raise InputError("early_stopping needs validation data")
-    holding = options.holdout and options.early_stopping
-    shares = (layout.held_out or held_out_rows(examples, options)) if holding else []
-    taught = smoothed(_with_handwriting(examples, options, layout), options, network.output)
-    f = network.objective(taught, options.l2, options.dtype)
-    start, starts = OPTIMIZERS[options.optimizer].start, _starts(initial, options)
-
-    def member(i: int) -> Member:
-        own, held_out = f, validation
-        if shares:
-            weights = np.ones(f.m) if f.weights is None else f.weights.copy()
-            weights[shares[i]] = 0  # so that the members share one X
-            own, held_out = f.on(Examples(f.X, f.Y, weights), f.l2), examples.take(shares[i])
-        # The first seed is the single network's. The others are not the next seed's ensemble's.
-        seed = int(np.random.default_rng([options.seed, i, 3]).integers(2**63))
-        optimizer = start(own, starts[i], options.but(seed=seed) if i else options, layout)
-        return Member(optimizer, own, f.on(held_out, 0.0) if held_out else None, options)
-
-    return list(in_threads(member, range(options.members)))
-
-
-def held_out_rows(examples: Examples, options: TrainOptions) -> list[Array]:
-    """For each member, the rows that it stops on. In their targets' order, they are dealt round."""
-    rows = np.arange(len(examples.Y)) if examples.weights is None else examples.weights.nonzero()[0]
-    if len(rows) < 2:
-        raise InputError("holdout needs two or more examples")
-    Y, rng = examples.Y[rows], np.random.default_rng([options.seed, 0, 2])
-    order = np.lexsort([rng.random(len(Y)), Y.argmax(axis=1) if Y.shape[1] > 1 else Y[:, 0]])
-    hands = min(len(Y), round(1 / options.holdout))
-    return [np.sort(rows[order[member % hands :: hands]]) for member in range(options.members)]
-
-
-def _starts(initial: ArrayLike | None, options: TrainOptions) -> list[Array | None]:
-    if initial is None:
-        return [None] * options.members
-    starts = np.array(initial, options.dtype)
-    if options.members == 1:
-        return [starts]
-    if starts.ndim != 2 or len(starts) != options.members:
-        raise InputError(
-            f"an ensemble of {options.members} members needs initial weights for each of them: "
-            "from the same ones they would learn the same. Or set members=1"
-        )
-    return list(starts)
-
-
-def _with_handwriting(examples: Examples, options: TrainOptions, layout: InputLayout) -> Examples:
-    if not options.handwriting:
-        return examples
-    if not (layout.digits and layout.image):
-        raise InputError(
-            "handwriting adds drawn digits, so it needs square images like MNIST's, with the "
-            "classes 0 to 9. Set handwriting=0"
-        )
-    rng = np.random.default_rng([options.seed, 0, 4])
-    X, Y = layout.digits(*drawn_digits(options.handwriting, layout.image.height, rng))
-    weights = examples.weights
-    if weights is not None:
-        weights = np.append(weights, np.full(len(Y), weights.mean()))
-    X = np.vstack([dense(examples.X, "handwriting"), X])
-    return Examples(X, np.vstack([examples.Y, Y]), weights)
 
 
 @dataclass(frozen=True)
@@ -165,21 +38,22 @@ Callback: TypeAlias = Callable[[Iteration], bool | None]
 
 @dataclass(frozen=True)
 class TrainResult:
-    """The unrolled `params` and their `cost`, with J after each iteration in `costs`.
-
-    `params` are those of `best_iteration`, which is the last one unless early stopping was on.
-    For an ensemble, `params` has a row for each member, and the costs are the members' means.
-    """
+    """The result of a training. For an ensemble, each cost is the mean of the members' costs."""
 
     params: Array
+    """The unrolled weights of `best_iteration`. An ensemble has a row for each member."""
     cost: float
+    """J of those weights."""
     costs: Array
+    """J after each iteration."""
     validation_costs: Array
+    """The unpenalised cost of the validation examples after each iteration, if there are any."""
     evaluations: int
     best_iteration: int
+    """The last iteration, unless early stopping was on."""
     stop_reason: str
     best_iterations: tuple[int, ...] = ()
-    """Each member's own."""
+    """Each member's own best iteration."""
 
     @property
     def members(self) -> tuple[Array, ...]:
@@ -203,28 +77,57 @@ def train(
     image_shape: tuple[int, int] | None = None,
     **options: Any,
 ) -> TrainResult:
-    """Minimise J for examples X (m × s₁) and targets Y (m × K; 0 and 1 unless `output` is linear).
+    """Train a network on arrays, by minimising the course's cost J.
 
-    Layers (n, K), with no hidden layer, give one-vs-all. `class_weight` is "balanced" or one
-    weight for each class. `validation` is (X, Y) or (X, Y, sample_weight). `callback` may
-    return True to stop. Distortions need the (height, width) of images that are flattened row
-    by row, as `image_shape`. The `options` are `optimizer`, `max_iter`, `dtype`, `seed` and the
-    other `train.` keys of docs/reference/parameters.md.
+    Args:
+        X: The inputs, m × s₁, with one example in each row. It may be a SciPy sparse matrix.
+        Y: The targets, m × K. They are 0 and 1, unless `output` is "linear".
+        layers: The number of units in each layer, such as (400, 25, 10). With no hidden layer,
+            as in (400, 10), the network is the course's one-vs-all classifier.
+        l2: The course's λ.
+        activation: The hidden units' function: "sigmoid", "tanh", "relu", or one of your own.
+        output: The output units' function: "sigmoid", "softmax" or "linear".
+        sample_weight: A weight for each example. A weight of 2 equals a repeated row.
+        class_weight: "balanced", or a weight for each class.
+        validation: (X, Y) or (X, Y, sample_weight), for the validation curve and early stopping.
+        initial: Unrolled weights to start from, in place of random ones.
+        callback: Is called after each iteration with an object that has `iteration`, `cost`,
+            `params` and `validation_cost`. If it returns True, training stops.
+        image_shape: The (height, width) of images that are flattened row by row. Image
+            augmentation needs it.
+        **options: `optimizer`, `max_iter`, `dtype`, `seed` and the other `train.` keys of
+            params.yaml.
+
+    Returns:
+        A result with the unrolled weights in `params` (for an ensemble, a row for each member),
+        their `cost`, the curves `costs` and `validation_costs`, and `evaluations`,
+        `best_iteration` and `stop_reason`.
+
+    Example:
+        >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+        >>> result = tl.train(X, [0, 1, 1, 0], layers=(2, 8, 1), l2=0, max_iter=100, epsilon=1)
+        >>> result.cost < 0.01
+        True
     """
     settings = train_options(l2=l2, **options)
     warn_of_idle_keys(settings)
     examples = Examples.of(X, Y, sample_weight, output=output)
-    held_out = None if validation is None else Examples.of(*validation, output=output)
     factors = class_factors(examples, class_weight)
-    examples, held_out = examples.reweighted(factors), held_out and held_out.reweighted(factors)
+    held_out = None
+    if validation is not None:
+        held_out = Examples.of(*validation, output=output).reweighted(factors)
     network = Network(tuple(layers), activation, output)
+    examples = examples.reweighted(factors)
     layout = InputLayout(ImageLayout(*image_shape) if image_shape else None)
     training = Training(network, examples, held_out, settings, initial, layout)
     return training.run(settings.max_iter, callback)
 
 
 class Training(Resumable):
-    """A run that can be taken further, or saved and restored, between any two iterations."""
+    """The minimisation of an objective.
+
+    Between any two iterations it can be taken further, or saved and restored.
+    """
 
     def __init__(
         self,
@@ -235,11 +138,12 @@ class Training(Resumable):
         initial: ArrayLike | None = None,
         layout: InputLayout = PLAIN,
     ) -> None:
+        objective = network.objective(examples, options.l2, options.dtype)
         check_together(options)
-        check_memory(network.layers, options, examples.X)
+        check_memory(objective.layers, options, objective.X)
         with borrow_blas_threads():
-            self._members = start_members(network, examples, validation, options, initial, layout)
-        self._watched = bool(validation or (options.holdout and options.early_stopping))
+            self._members = start_members(objective, validation, options, initial, layout)
+        self._validates = bool(validation or (options.holdout and options.early_stopping))
         self.costs: list[float] = []
         self.validation_costs: list[float] = []
 
@@ -267,16 +171,18 @@ class Training(Resumable):
         )
 
     def _record(self) -> Iteration:
+        """Add the latest iteration to the curves, and describe it for the callback."""
         members = self._members
         self.costs.append(fmean(member.optimizer.cost for member in members))
-        if self._watched:
-            self.validation_costs.append(fmean(member.validation_cost for member in members))
+        validation_cost = None
+        if self._validates:
+            validation_cost = fmean(member.validation_cost for member in members)
+            self.validation_costs.append(validation_cost)
         params = _stacked([member.optimizer.x for member in members])
-        validation_cost = self.validation_costs[-1] if self._watched else None
         return Iteration(len(self.costs), self.costs[-1], params, validation_cost)
 
     def _reason_to_stop(self) -> str:
-        """That of the member that went on longest, once all have one."""
+        """Once all members have stopped, return the reason of the one that went on longest."""
         if not all(member.reason_to_stop() for member in self._members):
             return ""
         return max(self._members, key=lambda member: len(member.costs)).reason_to_stop()
