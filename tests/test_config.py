@@ -12,6 +12,7 @@ import thetalab as tl
 from thetalab.config.overrides import Composer, parse, spell
 from thetalab.config.project import create_project
 from thetalab.config.schema import KEYS, SECTIONS, Config, defaults, read_params
+from thetalab.sweep.space import Space
 from thetalab.training.options import TrainOptions
 
 
@@ -20,7 +21,8 @@ def config(*overrides):
 
 
 def test_params_yaml_has_every_key_and_the_library_has_its_defaults():
-    assert read_params(REPO / "params.yaml") == defaults() and sorted(defaults()) == sorted(KEYS)
+    assert Config.of(read_params(REPO / "params.yaml")) == Config.of({})
+    assert sorted(read_params(REPO / "params.yaml")) == sorted(defaults()) == sorted(KEYS)
     assert (REPO / "params.yaml").read_text("utf-8") == write_params.params()
     library = asdict(TrainOptions())
     assert library == {name: getattr(config().train, name) for name in library}
@@ -29,7 +31,7 @@ def test_params_yaml_has_every_key_and_the_library_has_its_defaults():
             assert argument.default == library[name]
 
 
-@pytest.mark.parametrize("group", ["data", "sweep"])
+@pytest.mark.parametrize("group", ["data", "model", "optimizer", "sweep"])
 def test_every_file_of_a_group_composes_and_has_the_same_keys(group):
     paths = list((REPO / "conf" / group).glob("*.yaml"))
     assert len({config(f"{group}={path.stem}").yaml(*SECTIONS) for path in paths}) == len(paths)
@@ -132,12 +134,31 @@ def test_users_may_have_keys_of_their_own_but_no_typos(tmp_path):
             config(typo)
 
 
-@pytest.mark.parametrize("override", ["+model=deep", "model=deep"])
-def test_a_new_config_group_needs_only_its_file(tmp_path, override):
-    create_project(tmp_path)
-    Path("conf/model").mkdir()
-    Path("conf/model/deep.yaml").write_text("hidden: [9, 8]")
-    assert config(override).model.hidden == (9, 8)
+def test_two_overrides_of_one_mapping_merge_in_a_run_and_in_a_sweep():
+    overrides = ["data.roles={a:id}", "data.roles={b:date}"]
+    (point,) = Space(overrides, named=False).points()
+    assert config(*overrides).data.roles == point.config.data.roles == {"a": "id", "b": "date"}
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        "+db.password=hunter2",
+        "+service.apiKey=hunter2",
+        "+HF_TOKEN=hunter2",
+        "+db={user:ann,pwd:hunter2}",
+        "+db.url='postgresql://ann:hunter2@127.0.0.1/db'",
+        "+db.url='http://127.0.0.1/?access_token=hunter2&x=1'",
+    ],
+)
+def test_a_secret_in_the_users_own_keys_is_hidden(override):
+    text = config(override).yaml()
+    assert "hunter2" not in text and "***" in text
+
+
+def test_a_key_that_only_resembles_a_secret_is_kept():
+    own = config("+text.tokenizer=words", "+text.max_tokens=9", "+clean.passes=2").own
+    assert list(own.values()) == ["words", 9, 2]
 
 
 def test_paths_keep_their_backslashes_and_dollars_are_explained():

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 import yaml
-from dvc_support import CACHED, commit, dvc, edit, repro
+from dvc_support import LINE, commit, dvc, edit, repro
 from support import REPO, call, in_process, read_json, runs, write_table
 
+import thetalab as tl
 from thetalab.config.project import set_params
+from thetalab.config.schema import flatten
 
 QUICK = "train.members=1", "train.max_iter=8", "train.learning_rate=0.02"
 
@@ -26,23 +28,22 @@ def project(tmp_path, empty_store, without_pictures):
 
 
 @pytest.mark.long
-def test_a_sweep_is_a_stage_that_is_cached_shared_and_rerun_with_the_data(project):
-    (project / "conf/sweep/two.yaml").write_text("axes: ['train.lambda=3000,0']")
-    assert repro(project, "exp", "run", "-S", "sweep=two") == CACHED
-    assert yaml.safe_load((project / "results/config.yaml").read_text())["train"]["lambda"] == 0
-    assert read_json(project / "results/tune/metrics.json")["sweep"]["settings"] == 2
+def test_a_sweep_stands_beside_the_pipeline_and_is_cached_and_shared(project):
+    (project / "conf/sweep/two.yaml").write_text("axes: ['train.lambda=3000,1']")
+    assert repro(project, "exp", "run", "--name", "swept", "-S", "sweep=two") == [*LINE, "tune"]
+    assert tl.load_model(project / "results").parameters["train.lambda"] == 0
+    assert tl.load_model(project / "results/tune/best").parameters["train.lambda"] == 1
+    assert "best.train.lambda" in dvc(project, "metrics", "show").stdout
     assert Counter(run.info.status for run in runs(project)) == {"FINISHED": 4}
 
     dvc(project, "remote", "add", "--default", "shelf", project.parent / "shelf")
     commit(project)
     dvc(project, "push")
     call("git", "clone", project, clone := project.with_name("clone"))
-    assert "Running stage 'tune'" not in dvc(clone, "repro", "--pull").stdout
+    dvc(clone, "pull")
+    assert repro(clone) == ["track"]
     assert (clone / "data/wine.csv").read_bytes() == Path("wine.csv").read_bytes()
-    assert sorted(run.info.run_name for run in runs(clone))[2:] == ["λ=3000", "★ λ=0"]
-
-    write_table(project / "data/wine.csv", 90)
-    assert repro(project, "repro", "tune") == ["tune"] and len(runs(project)) == 7
+    assert Counter(run.info.status for run in runs(clone)) == {"FINISHED": 4}
 
 
 @pytest.mark.long
@@ -54,28 +55,30 @@ def test_a_queued_sweep_takes_its_own_params_and_is_in_the_store_once(project):
     names = ["#1 sweep λ", "queued", "λ=3000", "★ λ=0"]
     assert sorted(run.info.run_name for run in runs(project)) == names
     dvc(project, "exp", "apply", "queued")
-    assert repro(project) == [] and len(runs(project)) == 4
+    assert set(repro(project)) <= {"track"}
+    assert sorted(run.info.run_name for run in runs(project)) == names
 
 
-def test_the_documented_cleaning_stage_runs_first_or_the_line_to_add_is_named(project):
-    page = (REPO / "docs/how-to/pipeline.md").read_text("utf-8").partition("## Your own stages")[2]
-    script, stage, keys = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[:3]
-    (project / "clean.py").write_text(script)
-    edit(project / "dvc.yaml", "stages:\n", f"stages:\n{stage}")
-    (project / "params.yaml").write_text(keys + "train: {class_weight: null, max_iter: 2}\n")
-    assert "      - clean/table.csv" in dvc(project, "repro", "inputs", status=255).stderr
+def test_the_documented_stages_of_a_users_own_run_in_order_and_reach_mlflow(project):
+    page = (REPO / "docs/how-to/pipeline.md").read_text("utf-8").partition("## Add a stage")[2]
+    clean, clean_stage, keys, audit, audit_stage = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    (project / "clean.py").write_text(clean)
+    (project / "audit.py").write_text(audit)
+    edit(project / "dvc.yaml", "stages:\n", f"stages:\n{clean_stage}{audit_stage}")
+    for stage, line in (("prepare", "clean/table.csv"), ("track", "results/audit.json")):
+        script = f"      - pipeline/{stage}.py\n"
+        edit(project / "dvc.yaml", script, f"{script}      - {line}\n")
+    set_params(project / "params.yaml", flatten(yaml.safe_load(keys)))
 
-    edit(project / "dvc.yaml", "      - data\n", "      - data\n      - clean/table.csv\n")
-    assert repro(project)[0] == "clean"
-    assert runs(project)[0].data.params["clean.rows"] == "100"
-    set_params(project / "params.yaml", {"clean.rows": 60})
-    assert repro(project, "repro", "prepare") == ["clean", "prepare"]
-    assert sum(read_json(project / "results/data/dataset.json")["rows"].values()) == 60
+    assert set(repro(project, "repro", "track")) == {"clean", "audit", *LINE}
+    (run,) = runs(project)
+    assert run.data.params["clean.rows"] == "100"
+    audited = read_json(project / "results/audit.json")
+    assert run.data.metrics["audit.worst_recall"] == audited["worst_recall"]
 
-
-def test_dvc_takes_weights_for_numbers_and_names_together(project):
-    (project / "params.yaml").write_text("train: {class_weight: {1: 2, other: 3}}")
-    assert "Running stage 'inputs'" in dvc(project, "repro", "inputs").stdout
+    edit(project / "audit.py", "min(", "max(")
+    stale = dvc(project, "repro", "--force", "--single-item", "track", status=255)
+    assert "results/audit.json may be about an earlier model" in stale.stderr
 
 
 def test_a_winner_is_adopted_and_the_comments_stay(project):

@@ -43,8 +43,8 @@ KINDS = {  # with how often each is drawn: a sweep costs three runs, and DVC ten
     "dvc": {"orphan": 2, "kill": 1, "edit": 1},
 }
 LANDMARKS = {
-    "run": ["out/gradcheck.json", "out/costs.csv", "out/model.npz", "out/metrics.json"],
-    "sweep": ["outputs/cache/trials/*", "out/trials.csv", "out/.*best"],
+    "run": ["out/costs.csv", "out/.*/model.npz", "out/.*/metrics.json", "out/model.npz"],
+    "sweep": ["outputs/cache/trials/*", "out/trials.csv", "out/.*/best"],
     "dvc": ["results/gradcheck.json", "results/costs.csv", "results/metrics.json"],
 }
 ANYWHERE = ["outputs/cache/checkpoints/*/state.npz", "outputs/pending/*"]

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from support import in_process, prepared, running, write_table
 
+from thetalab.runs import cache
+from thetalab.runs.checkpoints import fit_with_checkpoints
+from thetalab.runs.fitting import rows_for
 from thetalab.runs.prepared import load_prepared
-from thetalab.runs.training import train_model
 
 SMALL = ["data.source=table.csv", "model.hidden=3", "train.checkpoint_seconds=0"]
 DAMAGES = {
@@ -35,14 +37,14 @@ def trained(max_iter, *more, stop_at=None):
     config, folder = prepared(*SMALL, f"train.max_iter={max_iter}", "train.refit=false", *more)
     made = []
 
-    def watch(progress, saved):
+    def watch(progress):
         made.append(len(progress.times))
         if made[-1] == stop_at:
             raise KeyboardInterrupt
 
-    fitted, checkpoints = train_model(config, load_prepared(folder), watch)
-    for checkpoint in checkpoints:
-        checkpoint.discard()
+    data = load_prepared(folder)
+    fitted = fit_with_checkpoints("", config, data, rows_for(config, data), watch)
+    cache.discard(*fitted.checkpoints)
     fitted.model.save("model.npz")
     return made[0], Path("model.npz").read_bytes()
 
