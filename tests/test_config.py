@@ -87,7 +87,7 @@ def test_class_weights_are_set_whole_or_one_by_one():
         ("model.hidden=0", "model.hidden must be greater than or equal to 1"),
         ("model.hidden=[5,2.5]", "model.hidden"),
         ("model.hidden=[]", "one_vs_all"),
-        ("train.optimizer=newton", "'cg', 'lbfgs', 'sgd' or 'adam'"),
+        ("optimizer=newton", "adam, cg, lbfgs, sgd"),
         ("data.test=0.9", "nothing to train on"),
         ("data=mine.csv", "data.source=PATH"),
         ("experiment=ex5", "ex3, ex4"),

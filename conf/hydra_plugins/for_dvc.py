@@ -17,6 +17,7 @@ from omegaconf.resolvers import oc
 from ruamel.yaml import YAML
 
 PROJECT = Path(__file__).resolve().parents[2]
+SCRATCH = PROJECT / ".dvc/tmp/hydra"
 SECTIONS = ("data", "model", "train", "sweep")
 
 if not PROJECT.samefile(Path.cwd()):  # DVC would write a params.yaml here, which no stage reads
@@ -30,8 +31,9 @@ class Params(SearchPathPlugin):
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
         ConfigStore.instance().store("params", read_params())
-        ConfigStore.instance().store("config", read_config())
-        search_path.prepend("thetalab", "structured://")
+        SCRATCH.mkdir(parents=True, exist_ok=True)
+        OmegaConf.save(read_config(), SCRATCH / "config.yaml")
+        search_path.prepend("thetalab", f"file://{SCRATCH}")
         OmegaConf.register_new_resolver("oc.env", environment_variable, replace=True)
 
 

@@ -18,6 +18,7 @@ MESSY = ["clean.csv", "european-excel.csv", "money.csv", "us-dates.csv", "questi
 def test_predicting_a_prepared_split_gives_its_reported_score(project, name):
     if name != "digits":
         name = shutil.copy(FIXTURES / "messy" / name, "data")
+        set_params(Path("params.yaml"), {"data.label_column": -1})
     set_params(Path("params.yaml"), {"data.source": name, "train.refit": False})
     for stage in ("prepare", "train", "evaluate"):
         script(stage)
