@@ -107,6 +107,7 @@ stages:
       - results/origin.json
       - results/per_class.csv
       - results/predictions.csv
+      - results/terms.npz
       - results/verdict.txt
 
   track:

@@ -61,7 +61,7 @@ train:
   checkpoint_seconds: 5
 
 data:
-  # What to read: digits, mnist, fashion, a file or a folder of pictures
+  # What to read: digits, mnist, fashion, a file, several tables, or a folder
   source: digits
   path: null
   labels: null
@@ -100,6 +100,7 @@ data:
 sweep:
   # With axes, the stage `tune` sweeps them
   axes: []
+  default: grid
   metric: null
   folds: 0
   trials: 24

@@ -44,3 +44,5 @@ data:
   deskew: false
   bins: 0
   zero_last: false
+sweep:
+  default: grid

@@ -3,6 +3,7 @@
 defaults: [/plain, _self_]
 data: {validation: 0, scaling: robust, bins: 24}
 model: {hidden: [64, 64], activation: relu, output: softmax}
+sweep: {default: table}  # the course's grid varies λ, which this recipe does not use
 train:
   lambda: 0
   optimizer: adam

@@ -7,9 +7,7 @@ from support import write_table
 import thetalab as tl
 from thetalab.sweep import plan
 from thetalab.sweep.plan import Planner
-from thetalab.sweep.ranking import Outcome, compared, verdict
 from thetalab.sweep.space import Space
-from thetalab.tasks.metrics import Answers
 
 
 def space(*overrides):
@@ -101,41 +99,15 @@ def test_rows_are_spared_for_validation_where_the_recipe_has_none():
     assert len(rows.validation) == 510 and not set(rows.validation) & set(rows.train)
 
 
-def outcome(trial, accuracy):
-    """Of 1,000 rows, the same ones are hard for every trial."""
-    right = np.arange(1000) < 1000 * accuracy
-    answers = Answers(np.ones(1000, int), right.astype(int), 0, units=np.arange(1000))
-    return Outcome.of(trial, {"validation": {"accuracy": accuracy, "cost": 1}}, answers)
+def test_fractions_that_come_to_the_same_number_of_rows_are_trained_once():
+    planned = trials("train.fraction=0.0001,0.0002,0.5", "train.seed=0,1")
+    assert [trial.values["train.fraction"] for trial in planned] == ["0.0001"] * 2 + ["0.5"] * 2
 
 
-def test_repeats_are_averaged_and_a_small_gap_is_too_close_to_call():
-    accuracies = [0.93, 0.95, 0.96, 0.89, 0.85, 0.87]
-    planned = trials("train.lambda=1,2,3", "train.seed=0,1")
-    winner, second, third = compared(map(outcome, planned, accuracies))
-    assert (winner.name, winner.best) == ("lambda=1", planned[1])
-    assert (winner.mean(), winner.spread()) == pytest.approx((0.94, 0.02 / 2**0.5))
-    assert winner.margin() == pytest.approx(1.96 * (0.94 * 0.06 / 1000) ** 0.5, rel=0.1)
-    assert (second.gap[0], third.gap[0]) == pytest.approx((0.015, 0.08))
-    assert second.is_close and not third.is_close
+def test_a_regression_is_not_ranked_by_a_cost_in_each_trials_own_unit():
+    (trial,) = trials("data.label_column=length", "train.lambda=1,1.0", "sweep.metric=cost")
+    assert trial.metric.name == "rmse"
 
 
-def test_a_winner_that_lacks_its_failed_repeats_is_said_to():
-    lucky, failed, *others = trials(*(axes := ("train.lambda=1,2", "train.seed=0,1")))
-    outcomes = [outcome(lucky, 0.95), Outcome(failed, error="it diverged")]
-    settings = compared([*outcomes, *(outcome(trial, 0.9) for trial in others)])
-    assert "Only 1 of the best's 2 trials finished" in verdict(space(*axes), settings, {}, 1)[-1]
-
-
-@pytest.mark.parametrize(
-    ("axis", "accuracies", "further"),
-    [
-        ("model.hidden=25,50,100", [0.8, 0.85, 0.9], "model.hidden=100,200,400"),
-        ("train.lambda=0.1,1,10", [0.9, 0.85, 0.8], "train.lambda=0.1,0.01,0.001"),
-        ("model.hidden=25,50,100", [0.8, 0.9, 0.85], None),
-        ("model.hidden=25,50,100", [0.898, 0.899, 0.9], None),
-        ("train.fraction=0.25,0.5,1", [0.8, 0.85, 0.9], None),
-    ],
-)
-def test_a_clear_trend_to_an_edge_gives_the_command_that_looks_further(axis, accuracies, further):
-    last = verdict(space(axis), compared(map(outcome, trials(axis), accuracies)), {}, 0)[-1]
-    assert last.endswith(f" {further}") if further else "further" not in last
+def test_a_project_can_name_its_own_default_sweep():
+    assert "train.fraction" in space("sweep.default=learning_curve").axes

@@ -11,6 +11,7 @@ from thetalab.base.files import outputs
 from thetalab.base.ownership import output_file
 from thetalab.cli.console import A_RUN, FORCE, print_table, say
 from thetalab.cli.scores import print_scores
+from thetalab.cli.sweep import add_defaults
 from thetalab.config.overrides import Composer
 from thetalab.config.schema import SECTIONS, Config
 from thetalab.evaluation.evaluate import Evaluation
@@ -22,9 +23,12 @@ from thetalab.runs.provenance import input_files
 from thetalab.runs.stored import repeated
 from thetalab.stages.run import run_stages
 from thetalab.stages.track import track
+from thetalab.sweep.effects import effects_of
 from thetalab.sweep.plan import Planner
-from thetalab.sweep.ranking import Outcome, compared, verdict, write_summary
+from thetalab.sweep.ranking import Outcome, compared
 from thetalab.sweep.space import Space
+from thetalab.sweep.summary import write_summary
+from thetalab.sweep.verdict import verdict
 
 RUN = """examples:
   thetalab run
@@ -46,6 +50,7 @@ def run_arguments(parser: ArgumentParser) -> None:
     add("--force", action="store_true", help=FORCE)
     add("-m", "--multirun", action="store_true", help="a whole run for each value, in turn")
     add("--from", dest="origin", metavar="RUN", help=f"repeat a run: {A_RUN}")
+    add_defaults(parser)
     add("-c", "--cfg", choices=["job"], help="print the composed config, and run nothing")
 
 
@@ -54,8 +59,12 @@ def run(arguments: Namespace) -> None:
     if arguments.multirun:
         if origin is not None or arguments.cfg:
             raise InputError("--from and --cfg are for one run, and cannot go with --multirun")
-        return _multirun(overrides, arguments.out, arguments.force)
-    config = Composer().config(overrides) if origin is None else repeated(origin, overrides)
+        return _multirun(Space(overrides, False, arguments.base), arguments.out, arguments.force)
+    config = (
+        Composer(arguments.base).config(overrides)
+        if origin is None
+        else repeated(origin, overrides)
+    )
     if arguments.cfg:
         return say(config.yaml(*SECTIONS).rstrip())
     if config.sweep.axes:
@@ -76,8 +85,7 @@ def _run(config: Config, out: Path | None, force: bool) -> Evaluation:
     return evaluation
 
 
-def _multirun(overrides: list[str], out: Path | None, force: bool) -> None:
-    space = Space(overrides, named=False)
+def _multirun(space: Space, out: Path | None, force: bool) -> None:
     if space.is_search or space.options.folds:
         raise InputError("--multirun has no intervals and no folds: use `thetalab sweep`")
     with cache.in_use():
@@ -96,7 +104,8 @@ def _multirun(overrides: list[str], out: Path | None, force: bool) -> None:
             write_summary(folder / "summary.csv", settings := compared(outcomes))
     say("")
     print_table(leaderboard(folder, trials[0].metric))
-    say("\n" + "\n".join(verdict(space, settings, {}, 0)))
+    findings = verdict(space, settings, effects_of(settings), {}, 0)
+    say("\n" + "\n".join(finding.message for finding in findings))
 
 
 def _new_folder() -> Path:

@@ -6,7 +6,7 @@ from thetalab.base.errors import log
 from thetalab.cli.console import print_table, say
 from thetalab.evaluation.evaluate import Evaluation, main_metrics
 from thetalab.evaluation.verdict import WARNING
-from thetalab.report.tables import score_table
+from thetalab.report.tables import penalty_note, score_table
 
 AFFIXES = re.compile("^linear_|_(low|high)$")
 """What a metric's name has added to it, for the linear model and for the ends of an interval."""
@@ -32,7 +32,7 @@ def print_scores(evaluation: Evaluation) -> None:
         for split, each in evaluation.scores.items()
     }
     print_table(score_table(scores, task.is_rare))
-    train = evaluation.scores["train"]
-    if "cost" in shown and train["cost"] != train["unpenalised_cost"]:
-        say(f"Only the training cost has the penalty. Without it: {train['unpenalised_cost']:.6f}.")
+    note = penalty_note(evaluation.scores)
+    if note and "cost" in shown:
+        say(note)
     say("")

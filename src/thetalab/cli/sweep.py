@@ -1,4 +1,4 @@
-"""thetalab sweep"""
+"""The command `thetalab sweep`."""
 
 import shlex
 import sys
@@ -10,7 +10,7 @@ from thetalab.base.files import checkout, is_project
 from thetalab.cli.console import FORCE, print_table, say
 from thetalab.config.overrides import for_dvc
 from thetalab.config.project import set_params
-from thetalab.config.schema import Config, read_params
+from thetalab.config.schema import Config, defaults, read_params
 from thetalab.report.tables import Cell, Table, leaderboard
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.provenance import SweepNotes
@@ -26,32 +26,48 @@ SWEEP = """examples:
   thetalab sweep 'train.lambda=tag(log,interval(0.01,10))' sweep.trials=20
   thetalab sweep sweep=lambda sweep.folds=5
 
-Named sweeps: grid (the default), table (the default for that recipe), lambda,
+Named sweeps: grid (the default), table (the default of experiment=table), lambda,
 learning_curve, search. sweep.jobs=N sets the number of workers, and sweep.ray=ADDRESS
 uses a Ray cluster. The same command resumes."""
 
 
 def sweep_arguments(parser: ArgumentParser) -> None:
-    parser.epilog, add = SWEEP, parser.add_argument
-    add("overrides", nargs="*", metavar="KEY=A,B,C", help="Hydra's sweep syntax")
+    parser.epilog = SWEEP
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="KEY=A,B,C", help="the values to try, in Hydra's syntax")
     add("--out", type=Path, metavar="DIR", help="default: a folder in outputs/")
     add("--force", action="store_true", help=FORCE)
     add("--adopt", action="store_true", help="write the winner's settings into params.yaml")
     add("--dry-run", action="store_true", help="list the trials, and run none")
+    add_defaults(parser)
+
+
+def add_defaults(parser: ArgumentParser) -> None:
+    """Add --defaults, which the commands in a report use so as to repeat a run at any time."""
+    meaning = "start from the default settings, and not from params.yaml"
+    parser.add_argument(
+        "--defaults", dest="base", action="store_const", const=defaults(), help=meaning
+    )
 
 
 def sweep(arguments: Namespace) -> int:
+    """Run a sweep, and print what it found. The exit status is 1 if any trial failed."""
+    space = Space(arguments.overrides, base=arguments.base)
     if arguments.dry_run:
-        _list(Space(arguments.overrides))
+        _list(space)
         return 0
     if arguments.adopt and not is_project(checkout()):
         raise InputError("--adopt needs a project's params.yaml: make one with `thetalab init`")
-    result = run_sweep(Space(arguments.overrides), arguments.out, arguments.force)
+    result = run_sweep(space, arguments.out, arguments.force)
     if result.reused:
         say(f"Reused {result.reused} trials that had already finished.", sys.stderr)
     if result.settings:
         print_leaderboard(result.folder)
-        (_adopt if arguments.adopt else _say_how_to_adopt)(result.settings[0].best.point)
+        winner = result.settings[0].best.point
+        if arguments.adopt:
+            _adopt(winner)
+        else:
+            _say_how_to_adopt(winner)
     say(f"\nResults: {result.folder.path}")
     if result.links:
         say("In MLflow:" if is_served() else "In MLflow, once `thetalab ui` runs:")
@@ -71,13 +87,15 @@ def print_leaderboard(folder: RunFolder) -> None:
         folder: The sweep's folder, as `tune` returns it.
     """
     notes = SweepNotes.read(folder.path) or SweepNotes()
-    print_table(table := leaderboard(folder, METRICS[notes.metric]), LEADERS)
+    table = leaderboard(folder, METRICS[notes.metric])
+    print_table(table, LEADERS)
     if len(table.rows) > LEADERS:
         say(f"… and {len(table.rows) - LEADERS} more, in summary.csv")
     say("\n" + "\n".join(notes.verdict))
 
 
 def _list(space: Space) -> None:
+    """Print the trials of a grid, or the ends of a search's intervals."""
     points = space.extremes() if space.is_search else space.points()
     folds = f", each on {space.options.folds} folds" if space.options.folds else ""
     rows = [list(map(Cell, (str(n), *point.values.values()))) for n, point in enumerate(points, 1)]
@@ -89,10 +107,11 @@ def _list(space: Space) -> None:
 
 
 def _adopt(winner: Point) -> None:
-    """The axes go, or `dvc repro` would sweep them again."""
+    """Write the winner into params.yaml. Any axes go, or `dvc repro` would sweep them again."""
     path = checkout() / "params.yaml"
     now = Config.of(read_params(path))
-    wanted, had = winner.config.as_written(), now.as_written()
+    wanted = winner.config.as_written()
+    had = now.as_written()
     values = {key: value for key, value in wanted.items() if key not in had or had[key] != value}
     set_params(path, values | ({"sweep.axes": []} if now.sweep.axes else {}))
     keys = ", ".join(values) or "no other value"
@@ -100,7 +119,8 @@ def _adopt(winner: Point) -> None:
 
 
 def _say_how_to_adopt(winner: Point) -> None:
-    say("To make it the pipeline's setting, run this sweep again with --adopt.")
-    if all(lines := list(map(for_dvc, winner.overrides))):  # Hydra's grammar lacks some names
+    say("To write the winner into params.yaml, run this sweep again with --adopt.")
+    lines = list(map(for_dvc, winner.overrides))
+    if all(lines):  # Hydra's grammar lacks some names
         flags = [word for line in lines for word in ("-S", str(line))]
         say(f"Or try it as an experiment:\n  {shlex.join(['dvc', 'exp', 'run', *flags])}")

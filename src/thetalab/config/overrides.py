@@ -1,6 +1,7 @@
 """Reading and writing overrides such as `train.lambda=3`, in Hydra's grammar."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,7 +19,17 @@ from omegaconf import OmegaConf
 from thetalab.base.errors import InputError
 from thetalab.base.files import TEMPLATE, checkout, is_project, read_yaml
 from thetalab.base.options import unknown_key
-from thetalab.config.schema import KEYS, Config, Flat, flatten, is_users_own, nest, read_params
+from thetalab.config.schema import (
+    KEYS,
+    Config,
+    Flat,
+    defaults,
+    escaped,
+    flatten,
+    is_users_own,
+    nest,
+    read_params,
+)
 
 MAPPINGS = [key for key, kinds in KEYS.items() if dict in kinds]
 TEXT_KEYS = [key for key, kinds in KEYS.items() if str in kinds and not kinds & {dict, tuple}]
@@ -113,6 +124,20 @@ def for_dvc(text: str) -> str | None:
     except HydraException:
         return None
     return line if same and ":" not in override.key else None  # DVC takes FILE:KEY
+
+
+def command_for(command: str, settings: Sequence[Flat], axes: Sequence[str] = ()) -> str:
+    """Return the command that repeats a run or a sweep, whatever params.yaml holds by then.
+
+    It sets each key that has one value in all these `settings`, unless that is its default.
+    """
+    usual = defaults()
+    overrides = [
+        f"{key}={spell(escaped(value))}"
+        for key, value in settings[0].items()
+        if value != usual[key] and all(each[key] == value for each in settings)
+    ]
+    return shlex.join(["thetalab", command, "--defaults", *overrides, *axes])
 
 
 def mapping_of(key: str) -> str | None:

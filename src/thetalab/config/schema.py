@@ -83,6 +83,8 @@ class SweepConfig:
     axes: Annotated[tuple[str, ...], SEVERAL] = ()
     """The overrides to sweep, listed as in the files of `conf/sweep/`. If there are any, `dvc
     repro` [sweeps them](../how-to/sweeps.md)."""
+    default: str = "grid"
+    """The file of `conf/sweep/` whose axes `thetalab sweep` takes when it is given none."""
     metric: str | None = None
     """[The metric](scores.md) that ranks the settings. `null` means `accuracy`, or `log_loss` if a
     class is rare, or `rmse` for a regression."""

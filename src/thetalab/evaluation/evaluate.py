@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from thetalab.base.arrays import Array
-from thetalab.base.files import csv_text, digest, write_json, write_text
+from thetalab.base.files import csv_text, digest, write_arrays, write_json, write_text
 from thetalab.config.schema import Config
 from thetalab.evaluation.linear import linear_scores
 from thetalab.evaluation.predictions import write_per_class, write_predictions
@@ -15,10 +15,10 @@ from thetalab.model.model import Model
 from thetalab.model.scoring import permutation_importance
 from thetalab.runs.fitted import Fitted
 from thetalab.runs.fitting import rows_for
-from thetalab.runs.folder import RunFolder
+from thetalab.runs.folder import TERMS, RunFolder
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.provenance import Provenance
-from thetalab.tasks.metrics import Answers, Scores
+from thetalab.tasks.metrics import METRICS, Answers, Scores
 from thetalab.tasks.task import Task
 
 
@@ -44,6 +44,7 @@ class Evaluation:
         write_json(results.metrics, self.scores)
         write_json(results / "summary.json", self._summary())
         write_text(results / "verdict.txt", "\n".join(self.verdict) + "\n")
+        write_terms(results, self.model.task, self.answers)
         write_per_class(results, self.model, self.answers)
         write_predictions(results, self.model, self.data.dataset, self.parts, self.answers)
         # Looking at mistakes shapes the next choice of settings, so the test split comes last.
@@ -117,6 +118,20 @@ def evaluate(config: Config, data: Prepared, fitted: Fitted) -> Evaluation:
         scores = {split: each | linear[split] for split, each in scores.items()}
     sentences = verdict(config, fitted, scores, answers)
     return Evaluation(config, data, fitted, parts, scores, answers, sentences)
+
+
+def write_terms(results: RunFolder, task: Task, answers: dict[str, Answers]) -> None:
+    """Write each held-out row's term of the main metric, so that a report can pair two runs.
+
+    A term says whether the row was right, or how large its loss was. It holds no label or feature.
+    """
+    terms = METRICS[main_metrics(task)[0]].terms
+    assert terms
+    arrays = {}
+    for split in sorted(answers.keys() - {"train"}):
+        arrays[split] = terms(answers[split])
+        arrays[f"{split}_clusters"] = answers[split].units
+    write_arrays(results / TERMS, arrays)
 
 
 def main_metrics(task: Task) -> tuple[str, ...]:

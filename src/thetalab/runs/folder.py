@@ -24,11 +24,14 @@ PICTURES = (
 LEARNING = {n: f"figures/learning/iteration_{n:04}.png" for n in SNAPSHOT_AT}
 SWEPT = ("effects", "heat_map", "accuracy", "cost_curves", "error", "hidden_layers")
 CHARTS = tuple(f"figures/{name}.png" for name in SWEPT)
+TERMS = "terms.npz"
+"""Each held-out row's term of the main metric, by which two runs are compared in pairs."""
 
 SHARED = {
     "run": (
         *("config.yaml", "origin.json", "gradcheck.json", "model.npz", "training.json"),
         *("costs.csv", "metrics.json", "per_class.csv", "importance.csv", "verdict.txt"),
+        TERMS,
         *PICTURES,
         *LEARNING.values(),
     ),

@@ -3,7 +3,6 @@
 import ast
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -13,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from thetalab.base.errors import InputError, log
 from thetalab.base.files import checkout, digest, locate, write_json, write_text
-from thetalab.config.overrides import Composer, spell
-from thetalab.config.schema import KEYS, Config, defaults, escaped, read_params
+from thetalab.config.overrides import Composer
+from thetalab.config.schema import KEYS, Config, escaped, read_params
 from thetalab.runs.addresses import RESULTS, fetch_experiment, fetch_registered, run_id_in
 from thetalab.runs.fitted import write_costs
 from thetalab.runs.folder import FILES, SHARED, RunFolder
@@ -210,13 +209,3 @@ def repeated(text: str, overrides: Sequence[str]) -> Config:
     if provenance.fold:
         log.info("Note: that trial was fold %d. This run has the usual splits", provenance.fold)
     return config
-
-
-def command_for(config: Config) -> str:
-    """It gives these settings with the default params.yaml, and with this project's."""
-    others = [defaults()]
-    with suppress(InputError):
-        others.append(Composer().config().flat())
-    values = config.flat().items()
-    words = (f"{key}={spell(escaped(v))}" for key, v in values if any(o[key] != v for o in others))
-    return shlex.join(["thetalab", "run", *words])

@@ -1,22 +1,17 @@
-"""A whole sweep, from its overrides to its winner: handing out trials, and keeping results."""
+"""A whole sweep: plan its trials, run and log them, and write what they show."""
 
-import shlex
-import threading
-from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from queue import Empty, SimpleQueue
 
 import numpy as np
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest, holding, outputs, sealing, write_text
+from thetalab.base.files import digest, holding, outputs, write_text
 from thetalab.base.progress import Show, bar
+from thetalab.config.overrides import command_for
 from thetalab.config.secrets import without_secrets
 from thetalab.runs import cache
-from thetalab.runs.checkpoints import Checkpoint
 from thetalab.runs.fitted import Fitted, load_fitted, training_lineage
 from thetalab.runs.fitting import parameters_of, rows_for
 from thetalab.runs.folder import RunFolder
@@ -25,40 +20,42 @@ from thetalab.runs.records import symbol
 from thetalab.runs.refit import refit
 from thetalab.runs.training import fit
 from thetalab.stages.run import save_run
-from thetalab.sweep.job import Job
-from thetalab.sweep.plan import Planner, Trial, jobs_that_fit, sweep_key, trial_code
-from thetalab.sweep.ranking import (
-    Outcome,
-    Setting,
-    compared,
-    draw_charts,
-    ranked,
-    verdict,
-    write_summary,
-    write_trials,
-)
+from thetalab.sweep.batch import Batch
+from thetalab.sweep.charts import draw_charts
+from thetalab.sweep.effects import effects_of
+from thetalab.sweep.plan import Planner, Trial, jobs_that_fit, sweep_key
+from thetalab.sweep.ranking import Outcome, Setting, compared, ranked
 from thetalab.sweep.records import SweepRecords
 from thetalab.sweep.space import Point, Space
+from thetalab.sweep.summary import write_effects, write_summary, write_trials
+from thetalab.sweep.verdict import verdict
 from thetalab.sweep.workers import LocalWorkers, RayWorkers, Workers
 from thetalab.tasks.metrics import Scores
 from thetalab.tracking.record import status_after
 
-PATIENCE = 0.2  # seconds in one wait: on Windows, Ctrl-C does not end one
+DECIDING_OPTIONS = ("metric", "folds", "trials", "batch")
+"""The `sweep.` keys that change a sweep's result, besides its axes."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """`settings` are ranked."""
+    """A finished sweep."""
 
     folder: RunFolder
     settings: list[Setting]
+    """Ranked, the best first. There are none if every trial failed."""
     failures: list[Outcome]
     reused: int
+    """How many trials were found in the cache."""
     links: dict[str, str]
+    """Its pages in MLflow, by their titles."""
 
 
 def run_sweep(space: Space, out: Path | None, force: bool = False, in_dvc: bool = False) -> Result:
-    """In DVC, the folder is a stage's own, and keeps the records too."""
+    """Run a sweep, log it to MLflow, and write its results into `out` or a folder of outputs/.
+
+    In DVC the folder belongs to a stage, and also keeps MLflow's records, for clones to log.
+    """
     with cache.in_use():
         sweep = _Sweep(space)
         folder = RunFolder(out or outputs() / f"sweep-{sweep.key}")
@@ -77,8 +74,11 @@ def run_sweep(space: Space, out: Path | None, force: bool = False, in_dvc: bool 
 
 
 class _Sweep:
+    """A sweep under way. `planned` holds all of a grid's trials, or a sample of a search's."""
+
     def __init__(self, space: Space) -> None:
-        self._space, self._planner = space, Planner()
+        self._space = space
+        self._planner = Planner()
         self.planned = self._planner.trials(space.extremes() if space.is_search else space.points())
         keys = [trial.key for trial in self.planned]
         if space.is_search:  # its trials are not known yet, but follow from these
@@ -87,7 +87,7 @@ class _Sweep:
         self.key = sweep_key(keys)
         self._notes = SweepNotes(
             name=f"sweep {'×'.join(map(symbol, space.axes))}".strip(),
-            command=shlex.join(["thetalab", "sweep", *map(_shown, space.overrides)]),
+            command=_command(space, self.planned),
             metric=self.planned[0].metric.name,
         )
         self.records = SweepRecords(self.key, self._notes, self.planned, space.is_search)
@@ -95,6 +95,7 @@ class _Sweep:
         self._reused = 0
 
     def train(self) -> None:
+        """Run all of a grid's trials, or let a search choose them batch by batch."""
         options = self._space.options
         if options.ray:
             workers: Workers = RayWorkers(options.ray, options.jobs)
@@ -102,58 +103,70 @@ class _Sweep:
             workers = LocalWorkers(options.jobs)
             workers.slots = jobs_that_fit(self.planned, workers.slots, bool(options.jobs))
         with closing(workers), bar("Trials") as show:
-            if not self._space.is_search:
-                return self._run(self.planned, len(self.planned), workers, show)
+            if self._space.is_search:
+                self._space.search(lambda proposed: self._try(proposed, workers, show))
+            else:
+                self._run(self.planned, len(self.planned), workers, show)
 
-            def scores(settings: list[list[Point]]) -> list[float | None]:
-                each = [self._planner.trials(points) for points in settings]
-                distinct = {trial.key: trial for trials in each for trial in trials}
-                self._run(list(distinct.values()), options.trials * len(each[0]), workers, show)
-                found = (ranked(self._outcomes[trial.key] for trial in trials) for trials in each)
-                return [r[0].metric.sign * r[0].mean() if r else None for r in found]
-
-            self._space.search(scores)
+    def _try(self, proposed: list[list[Point]], workers: Workers, show: Show) -> list[float | None]:
+        """Run the settings that a search proposes. Return each one's merit; None if it failed."""
+        settings = [self._planner.trials(points) for points in proposed]
+        distinct = {trial.key: trial for trials in settings for trial in trials}
+        total = self._space.options.trials * len(settings[0])
+        self._run(list(distinct.values()), total, workers, show)
+        finished = (ranked(self._outcomes[trial.key] for trial in trials) for trials in settings)
+        return [setting[0].merit if setting else None for setting in finished]
 
     def _run(self, trials: list[Trial], total: int, workers: Workers, show: Show) -> None:
-        """The outcomes stay in the order in which they were planned."""
+        """Run and log some trials. Their outcomes are kept in the order of the plan."""
         trials = [trial for trial in trials if trial.key not in self._outcomes]
-        batch, ended, best = Batch(trials, workers), {}, ranked(self._outcomes.values())[:1]
+        batch = Batch(trials, workers)
         self._reused += batch.reused
         self.records.begin(trials)  # MLflow loads while the workers are already training
+        ended = {}
+        leader = ranked(self._outcomes.values())[:1]
         for outcome in batch:
             if outcome:
                 ended[outcome.trial.key] = outcome
                 self.records.add(outcome)
-                best = ranked([outcome, *(best[0].outcomes[:1] if best else ())])[:1]
+                leader = ranked([outcome, *(each.outcomes[0] for each in leader)])[:1]
             self.records.watch([t for t in list(batch.underway.values()) if t.key not in ended])
-            note = "".join(f"best {each.metric.show(each.mean())} {each.name}" for each in best)
+            note = "".join(f"best {each.metric.show(each.mean())} {each.name}" for each in leader)
             show(len(self._outcomes) + len(ended), total, note)
         self._outcomes |= {trial.key: ended[trial.key] for trial in trials}
 
     def conclude(self, folder: RunFolder) -> Result:
+        """Rank the settings, write the results and the winner's run, and finish the parent run."""
         outcomes = list(self._outcomes.values())
-        settings, failures = compared(outcomes), [outcome for outcome in outcomes if outcome.error]
+        failures = [outcome for outcome in outcomes if outcome.error]
+        settings = compared(outcomes)
+        effects = {} if self._space.is_search else effects_of(settings)
+        importances = self._space.importances
         fitted = _winner(settings[0].best) if settings else None
         scores: Scores = {}
         with folder.replacing("sweep") as new:
             write_trials(new / "trials.csv", outcomes)
             if fitted:
-                write_summary(new / "summary.csv", settings)
-                draw_charts(new, settings)
                 winner = settings[0].best  # only now is the test split scored
                 scores = save_run(winner.config, winner.data, fitted, new.best).scores
-            words = verdict(self._space, settings, scores, len(failures))
-            write_text(new / SweepNotes.NAME, replace(self._notes, verdict=words).text())
+                write_summary(new / "summary.csv", settings)
+                write_effects(new / "effects.csv", effects, importances, winner.metric.sign)
+                draw_charts(new.figures, settings, effects, importances)
+            findings = verdict(self._space, settings, effects, scores, len(failures))
+            sentences = [finding.message for finding in findings]
+            write_text(new / SweepNotes.NAME, replace(self._notes, verdict=sentences).text())
         if fitted:
             cache.discard(*fitted.checkpoints)
-        self.records.finish(folder, settings, words, len(failures))
+        self.records.finish(folder, settings, sentences, len(failures))
         return Result(folder, settings, failures, self._reused, self.records.links(settings))
 
 
-def _shown(override: str) -> str:
-    """Return an override as it may be stored, which is without a secret of the user's."""
-    key, _, value = override.partition("=")
-    return f"{key}={without_secrets(key, value)}"
+def _command(space: Space, trials: list[Trial]) -> str:
+    """Return the command that repeats a sweep, without its workers or any secret of the user's."""
+    options = {f"sweep.{key}": vars(space.options)[key] for key in DECIDING_OPTIONS}
+    axes = (text.partition("=") for text in space.swept)
+    shown = [f"{key}={without_secrets(key, values)}" for key, _, values in axes]
+    return command_for("sweep", [trial.config.flat() | options for trial in trials], shown)
 
 
 def _winner(trial: Trial) -> Fitted:
@@ -168,75 +181,3 @@ def _winner(trial: Trial) -> Fitted:
     model = replace(scored.model, parameters=parameters_of(config))
     scored = replace(scored, model=model, made_from=training_lineage(config, trial.data))
     return refit(config, trial.data, scored)
-
-
-class Batch:
-    """It starts at once. A thread feeds each worker, so slow logging holds up no training."""
-
-    def __init__(self, trials: list[Trial], workers: Workers) -> None:
-        self.underway: dict[int, Trial] = {}
-        self._left, self._workers = len(trials), workers
-        self._ended: SimpleQueue[Outcome | Exception] = SimpleQueue()
-        self._waiting: SimpleQueue[list[Trial]] = SimpleQueue()
-        paths = defaultdict(list)
-        for trial in sorted(trials, key=lambda trial: trial.work):
-            if cache.is_sound(trial.folder.path):
-                self._ended.put(Outcome.of_finished(trial))
-            else:
-                paths[trial.path].append(trial)
-        self.reused, busy = self._ended.qsize(), min(workers.slots, len(paths))
-        for path in sorted(paths.values(), key=lambda path: -path[-1].work):  # the longest first
-            self._waiting.put(path)
-        workers.start(busy)
-        for slot in range(busy):
-            threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
-
-    def __iter__(self) -> Iterator[Outcome | None]:
-        """Outcomes as they come, the reused ones first. None after each wait without one."""
-        while self._left:
-            try:
-                outcome = self._ended.get(timeout=PATIENCE)
-            except Empty:
-                yield None
-                continue
-            if isinstance(outcome, Exception):
-                raise outcome
-            self._left -= 1
-            yield outcome
-
-    def _feed(self, slot: int) -> None:
-        try:
-            while True:
-                self._follow(self._waiting.get_nowait(), slot)
-        except Empty:
-            return
-        except Exception as error:  # such as a full disk: the driver's thread raises it
-            self._ended.put(error)
-
-    def _follow(self, path: list[Trial], slot: int) -> None:
-        """One training, which stops at each MaxIter in turn."""
-        state = None
-        for done, trial in enumerate(path):
-            self.underway[slot] = trial
-            job = Job(trial.config, trial.rows, trial_code(), state)
-            result = self._workers.run(slot, job, trial)
-            del self.underway[slot]
-            if isinstance(result, str):
-                for failed in path[done:]:
-                    self._ended.put(Outcome(failed, error=result))
-                return
-            _keep(trial, result.files)
-            state = result.state
-            if trial is path[-1]:
-                for each in path:
-                    cache.discard(Checkpoint(each.path, each.config).folder)
-            self._ended.put(Outcome.of_finished(trial))
-
-
-def _keep(trial: Trial, files: dict[str, bytes]) -> None:
-    with holding(cache.entry("trials", ".lock"), "keeping a trial"):
-        if not cache.is_sound(trial.folder.path):  # or another sweep has just run the same trial
-            with sealing(trial.folder.path) as folder:
-                for name, content in files.items():
-                    (folder / name).parent.mkdir(exist_ok=True)
-                    (folder / name).write_bytes(content)

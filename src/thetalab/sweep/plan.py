@@ -1,4 +1,4 @@
-"""Points as trials: their data prepared, their networks checked, and each given its key."""
+"""Turning a sweep's points into trials, with their data prepared and their networks checked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from thetalab.base.arrays import is_sparse
 from thetalab.base.errors import InputError, log
 from thetalab.base.files import digest, holding, outputs, read_versioned, write_json
 from thetalab.config.schema import Config
+from thetalab.evaluation.evaluate import main_metrics
 from thetalab.network.objective import Network
 from thetalab.network.parameters import count
 from thetalab.runs import cache
@@ -20,6 +21,7 @@ from thetalab.runs.prepared import Prepared, cached_data, load_prepared
 from thetalab.runs.provenance import code_digest
 from thetalab.sweep.space import Point
 from thetalab.tasks.metrics import METRICS, Metric, ranking_metric
+from thetalab.tasks.task import Task
 from thetalab.training.gradient_check import check_training
 from thetalab.training.memory import check_memory, memory_limit, memory_needed
 from thetalab.training.optimizers import warn_of_idle_keys
@@ -29,20 +31,24 @@ PROCESS = 150 << 20  # bytes, for Python and its libraries
 
 
 def trial_code() -> str:
+    """Return the digest of the code that a trial's files depend on."""
     return code_digest("evaluation", "figures", "sweep")
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Trials with one `path` differ only in MaxIter. Folds count from 1."""
+    """One training, and its scoring on validation rows."""
 
     point: Point
     fold: int | None
+    """It counts from 1."""
     source: Path
+    """The folder of the prepared data."""
     data: Prepared
     rows: Rows
     network: Network
     path: str
+    """A key that is the same for trials that differ only in MaxIter, and so share a training."""
 
     @property
     def config(self) -> Config:
@@ -63,14 +69,21 @@ class Trial:
 
     @property
     def work(self) -> int:
-        """In proportion to the time that it will take."""
-        return count(self.network.layers) * self.config.train.max_iter
+        """A number that is roughly in proportion to the time that it takes."""
+        train = self.config.train
+        return count(self.network.layers) * train.max_iter * train.members * len(self.rows.train)
+
+    @property
+    def task(self) -> Task:
+        return self.data.encoder(self.config).task
 
     @property
     def metric(self) -> Metric:
-        """What it is ranked by. Accuracy would pick a model that never says a rare class."""
-        task = self.data.encoder(self.config).task
-        name = self.config.sweep.metric or ("log_loss" if task.is_rare else task.headline)
+        """The metric that it is ranked by."""
+        task = self.task
+        name = self.config.sweep.metric or main_metrics(task)[0]
+        if name == "cost" and not task.labels:
+            name = "rmse"  # the same score, but in the label's unit and not in each trial's own
         return ranking_metric(name, task.kind, len(task.labels))
 
     @property
@@ -80,33 +93,45 @@ class Trial:
 
 
 def describe_values(values: dict[str, str]) -> str:
+    """Name a setting by its swept values, as in `hidden=50 lambda=0.3`."""
     names = {key: key.removeprefix("train.").removeprefix("model.") for key in values}
     return " ".join(f"{names[key]}={value}" for key, value in values.items()) or "as configured"
 
 
 class Planner:
-    """Whatever can be refused without training is refused here."""
+    """Makes trials, and refuses whatever can be refused without training."""
 
     def __init__(self) -> None:
         self._sources: dict[str, tuple[Path, Prepared]] = {}
         self._rows: dict[Any, list[Rows]] = {}
 
     def trials(self, points: Sequence[Point]) -> list[Trial]:
-        distinct: dict[str, Trial] = {}
-        for trial in (trial for point in points for trial in self._trials_at(point)):
-            distinct.setdefault(trial.key, trial)
-        trials = list(distinct.values())
+        """Plan the trials of these points, leaving out any point that repeats another."""
+        distinct: dict[str, list[Trial]] = {}
+        for point in points:
+            folds = self._trials_at(point)
+            # On a small data set, several fractions come to the same number of rows.
+            sizes = [len(trial.rows.train) for trial in folds]
+            key = digest(point.config.flat() | {"train.fraction": sizes})
+            distinct.setdefault(key, folds)
+        trials = list({trial.key: trial for folds in distinct.values() for trial in folds}.values())
         if len({trial.metric.name for trial in trials}) > 1:
-            raise InputError("these trials are of different tasks, so no one metric can rank them")
+            raise InputError(
+                "these trials are of different tasks, so no one metric can rank them. "
+                "Sweep each data set by itself"
+            )
         for trial in trials:
             sparse = is_sparse(trial.data.dataset.X)
             check_training(trial.network, trial.config.train, sparse).require_pass()
         return trials
 
     def _trials_at(self, point: Point) -> list[Trial]:
+        """Return a point's one trial, or one for each fold."""
         config = point.config
-        if (key := digest(config.flat("data"))) not in self._sources:
-            self._sources[key] = (source := cached_data(config)), load_prepared(source)
+        key = digest(config.flat("data"))
+        if key not in self._sources:
+            source = cached_data(config)
+            self._sources[key] = source, load_prepared(source)
             if len(self._sources) == 1:
                 self._sources[key][1].announce(config)
         source, data = self._sources[key]
@@ -115,22 +140,28 @@ class Planner:
         warn_of_idle_keys(config.train, "train.")
         trials = []
         for number, rows in enumerate(self._rows_of(config, source, data), start=1):
-            fold, path = number if config.sweep.folds else None, path_key(config, data, rows)
+            fold = number if config.sweep.folds else None
+            path = path_key(config, data, rows)
             trials.append(Trial(point, fold, source, data, rows, network, path))
         return trials
 
     def _rows_of(self, config: Config, source: Path, data: Prepared) -> list[Rows]:
-        """Trials share these arrays, of which a large sweep could not hold a copy for each."""
-        fraction, seed, folds = config.train.fraction, config.train.seed, config.sweep.folds
-        if (key := (source, fraction, fraction < 1 and seed)) not in self._rows:
-            each = data.splits.folds(folds) if folds else ()
+        """Return the rows of each fold. Trials share them, since a copy for each might not fit."""
+        fraction = config.train.fraction
+        seed = config.train.seed
+        key = source, fraction, fraction < 1 and seed
+        if key not in self._rows:
+            each = data.splits.folds(config.sweep.folds) if config.sweep.folds else ()
             rows = [Rows(data.splits.fraction(train, fraction, seed), held) for train, held in each]
             self._rows[key] = rows or [rows_for(config, data, need_validation=True)]
         return self._rows[key]
 
 
 def jobs_that_fit(trials: Sequence[Trial], wanted: int, is_chosen: bool) -> int:
-    """How many to train at once on this machine, if the largest come together."""
+    """Return how many trainings this machine can hold at once, if the largest come together.
+
+    If the user chose a number that does not fit, it is refused.
+    """
     each = {t.path: (t.network.layers, t.config.train, t.data.dataset.X) for t in trials}
     largest = sorted(starmap(memory_needed, each.values()), reverse=True)[:wanted]
     needs = list(accumulate((PROCESS + size for size in largest), initial=PROCESS))
@@ -149,8 +180,12 @@ def jobs_that_fit(trials: Sequence[Trial], wanted: int, is_chosen: bool) -> int:
 
 
 def sweep_key(planned: list[str]) -> str:
-    """A sweep that holds all of an earlier one's trials is that sweep, resumed or widened."""
-    folder, own = outputs() / "sweeps", digest(sorted(planned))[:12]
+    """Return the key of the sweep that has these trials' keys, and record it.
+
+    A sweep that holds all of an earlier one's trials is that sweep, resumed or widened.
+    """
+    folder = outputs() / "sweeps"
+    own = digest(sorted(planned))[:12]
     with holding(folder / "lock", "starting a sweep"):
         # Losing an earlier one's file costs no more than a new parent run.
         files = (read_versioned(path, FORMAT_VERSION) for path in folder.glob("[!.]*.json"))

@@ -29,6 +29,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Interval:
+    """The range in which a search looks for one key's value."""
+
     low: float
     high: float
     log: bool
@@ -36,48 +38,61 @@ class Interval:
 
 
 class Space:
-    """`axes` holds the swept keys' values in Hydra's syntax, or an interval to search."""
+    """The settings that a sweep is to try: a grid, or the intervals of a search.
+
+    Args:
+        overrides: In Hydra's syntax. Each replaces any axis of `sweep.axes` that has its key.
+        named: Whether `sweep.axes` counts, and `sweep.default` if nothing else is swept.
+        base: The values that stand in for params.yaml.
+    """
 
     def __init__(
         self, overrides: Sequence[str], named: bool = True, base: Flat | None = None
     ) -> None:
-        """With `named`, `sweep.axes` counts too, and there is a default if nothing else varies."""
-        self.overrides, self._composer = list(overrides), Composer(base)
-        # A later override of a key replaces an earlier one, but two of one mapping are merged.
-        parsed = map(parse, overrides)
-        given = {o.text if isinstance(o.value, dict) else o.key: o for o in parsed}
-        if swept := [key for key, each in given.items() if each.sweep and _is_sweeps_own(key)]:
-            raise InputError(f"{swept[0]} takes one value: it cannot be swept")
-        own = [each.text for each in given.values() if not each.sweep]
-        config = self._composer.config(own)
-        self.options, axes = config.sweep, config.sweep.axes if named else ()
-        if named and not axes and len(own) == len(given):
-            # The course's axes would say little of the table recipe, which has no use for λ.
-            default = "table" if config.train.gates and config.train.weight_decay else "grid"
-            axes = self._composer.config([f"sweep={default}"]).sweep.axes
-        every = {override.key: override for override in map(parse, axes)}
+        self._composer = Composer(base)
+        given = _by_key(overrides)
+        for key, override in given.items():
+            if override.sweep and _is_sweeps_own(key):
+                raise InputError(f"{key} takes one value: it cannot be swept")
+        single = [each.text for each in given.values() if not each.sweep]
+        config = self._composer.config(single)
+        self.options = config.sweep
+
+        axes = config.sweep.axes if named else ()
+        if named and not axes and len(single) == len(given):
+            axes = self._composer.config([f"sweep={config.sweep.default}"]).sweep.axes
+        every = _by_key(axes)
         if config.model.kind == "one_vs_all":
             every.pop("model.hidden", None)
         every |= given
         self.fixed = [each.text for each in every.values() if not each.sweep]
+        self.swept = [each.text for each in every.values() if each.sweep]
         self.axes = {key: self._axis(each) for key, each in every.items() if each.sweep}
-        self._plus = {key for key, each in every.items() if each.text.startswith("+")}
-        self.is_search = any(isinstance(axis, Interval) for axis in self.axes.values())
+        """Each swept key's values in Hydra's syntax, or its interval."""
         self.repeats = {k: a for k, a in self.axes.items() if k in REPEATS and isinstance(a, list)}
+        self.is_search = any(isinstance(axis, Interval) for axis in self.axes.values())
+        self.importances: dict[str, float] = {}
+        """After a search over several keys, how much each one mattered, the largest first."""
+        self._added = {key for key, each in every.items() if each.text.startswith("+")}
+        self._require_few_enough()
 
+    def _require_few_enough(self) -> None:
         counted = self.repeats if self.is_search else self.axes
         size = math.prod(len(axis) for axis in counted.values() if isinstance(axis, list))
         size *= max(1, self.options.folds) * (self.options.trials if self.is_search else 1)
         if size > MAX_TRIALS:
-            raise InputError(f"this sweep has {size:,} trials or more; the limit is {MAX_TRIALS:,}")
+            raise InputError(
+                f"this sweep has {size:,} trials or more; the limit is {MAX_TRIALS:,}. "
+                "Give it fewer values, or search an interval with sweep.trials"
+            )
 
     def points(self, chosen: dict[str, str] | None = None) -> list[Point]:
-        """The whole grid, or the repeats of one chosen setting."""
+        """Return the whole grid, or the repeats of one chosen setting."""
         axes: dict[str, Any] = self.axes | {key: [text] for key, text in (chosen or {}).items()}
         return [self._point(dict(zip(axes, row, strict=True))) for row in product(*axes.values())]
 
     def extremes(self) -> list[Point]:
-        """Points with every listed value and each end of each interval, to check a search by."""
+        """Return points that have every listed value, and each end of each interval."""
         ends = {
             key: [spell(axis.low), spell(axis.high)] if isinstance(axis, Interval) else axis
             for key, axis in self.axes.items()
@@ -87,7 +102,7 @@ class Space:
         return list(map(self._point, points or [first]))
 
     def search(self, scores: Callable[[list[list[Point]]], list[float | None]]) -> None:
-        """`scores` runs settings, each with its repeats, and gives scores to maximise.
+        """Let Optuna choose settings, which `scores` runs and gives a merit to maximise.
 
         The sampler is seeded and asked in batches of a fixed size. So it proposes the same settings
         on any number of workers, and a search resumes by replaying its finished trials.
@@ -98,14 +113,19 @@ class Space:
         sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=RANDOM_AT_FIRST)
         study = optuna.create_study(direction="maximize", sampler=sampler)
         axes = {key: axis for key, axis in self.axes.items() if key not in self.repeats}
-        budget, batch = self.options.trials, self.options.batch
+        budget = self.options.trials
+        batch = self.options.batch
         for done in range(0, budget, batch):
             asked = [study.ask() for _ in range(min(batch, budget - done))]
             settings = [{key: _suggest(one, key, axes[key]) for key in axes} for one in asked]
             for one, score in zip(asked, scores(list(map(self.points, settings))), strict=True):
                 study.tell(one, score, optuna.trial.TrialState.FAIL if score is None else None)
+        scored = study.get_trials(states=[optuna.trial.TrialState.COMPLETE])
+        if len(axes) > 1 and len(scored) >= RANDOM_AT_FIRST:
+            self.importances = optuna.importance.get_param_importances(study)
 
     def allows(self, point: Point, line: str) -> bool:
+        """Tell whether this override is valid on top of the point's own."""
         try:
             self._composer.config([*point.overrides, line])
         except InputError:
@@ -113,19 +133,22 @@ class Space:
         return True
 
     def _point(self, texts: dict[str, str]) -> Point:
-        swept = (f"{'+' * (key in self._plus)}{key}={text}" for key, text in texts.items())
-        config = self._composer.config(lines := (*self.fixed, *swept))
+        swept = [f"{'+' if key in self._added else ''}{key}={text}" for key, text in texts.items()]
+        lines = [*self.fixed, *swept]
+        config = self._composer.config(lines)
         flat = config.flat()
-        values = {key: flat[key] if key in KEYS else text for key, text in texts.items()}
-        shown = {
-            k: value if isinstance(value, str) else spell(value) for k, value in values.items()
-        }
+        shown = {}
+        for key, text in texts.items():
+            value = flat[key] if key in KEYS else text  # so that 1.0 and 1 read alike
+            shown[key] = value if isinstance(value, str) else spell(value)
         overrides = tuple(line for line in lines if not _is_sweeps_own(parse(line).key))
         return Point(shown, overrides, config)
 
     def _axis(self, override: Override) -> list[str] | Interval:
+        """Read the values or the interval of one swept key."""
         assert override.sweep
-        if isinstance(span := override.value, IntervalSweep):
+        span = override.value
+        if isinstance(span, IntervalSweep):
             whole = isinstance(span.start, int) or is_whole(override.key)
             interval = Interval(span.start or 0, span.end or 0, "log" in span.tags, whole)
             if not (0 if interval.log else -math.inf) < interval.low < interval.high < math.inf:
@@ -141,7 +164,13 @@ class Space:
         return texts
 
 
+def _by_key(overrides: Sequence[str]) -> dict[str, Override]:
+    """Parse overrides. A later one replaces an earlier one, but two of one mapping both stay."""
+    return {o.text if isinstance(o.value, dict) else o.key: o for o in map(parse, overrides)}
+
+
 def _suggest(trial: Any, key: str, axis: list[str] | Interval) -> str:
+    """Ask Optuna for a key's value, in Hydra's syntax and with at most four digits."""
     if isinstance(axis, list):
         return str(trial.suggest_categorical(key, axis))
     if axis.whole:
@@ -151,6 +180,7 @@ def _suggest(trial: Any, key: str, axis: list[str] | Interval) -> str:
 
 
 def is_whole(key: str) -> bool:
+    """Tell whether a key takes only whole numbers."""
     kinds = KEYS.get(key, set())
     return int in kinds and float not in kinds
 

@@ -27,7 +27,10 @@ LOOK_EVERY = 5  # seconds, for whether any node is left
 
 
 class LocalWorkers:
-    """Each slot has a pool of its own, since a pool gives up all its tasks when one worker dies."""
+    """Processes on this machine.
+
+    Each slot has a pool of its own, since a pool gives up all its tasks when one worker dies.
+    """
 
     def __init__(self, jobs: int | None) -> None:
         from joblib import cpu_count  # which knows of containers' limits
@@ -35,10 +38,11 @@ class LocalWorkers:
         self._cores: int = cpu_count()
         self.slots = jobs or self._cores
         self._pools: dict[int, ProcessPoolExecutor] = {}
-        self._lock, self._is_closed = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._is_closed = False
 
     def start(self, busy: int) -> None:
-        """So many slots are to share the cores. Call this before any other thread is at work.
+        """Start so many workers, which share the cores. Call it before any other thread works.
 
         A process dies as it starts if another thread sets an environment variable just then.
         """
@@ -46,6 +50,7 @@ class LocalWorkers:
         self._pools |= {slot: _pool() for slot in range(busy) if slot not in self._pools}
 
     def run(self, slot: int, job: "Job", trial: "Trial") -> "Finished | str":
+        """Run a job in one slot, and wait for its result or for the cause of its failure."""
         from thetalab.runs.checkpoints import Checkpoint
         from thetalab.sweep.job import run_job
 
@@ -66,6 +71,7 @@ class LocalWorkers:
 
 
 def _pool() -> ProcessPoolExecutor:
+    """Start one worker."""
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_up)
     with ExitStack() as stack:
         if sys.platform != "win32":  # the child must not hear Ctrl-C while Python starts
@@ -84,13 +90,15 @@ def _set_up() -> None:
 
 
 def _end_with_driver() -> None:
-    """A driver that is killed outright cannot stop its workers."""
+    """End this worker when the driver ends. A driver that is killed outright cannot stop it."""
     if driver := multiprocessing.parent_process():
         driver.join()
         os._exit(1)
 
 
 class RayWorkers:
+    """Tasks on an existing Ray cluster."""
+
     def __init__(self, address: str, jobs: int | None) -> None:
         from thetalab.sweep.job import run_job
 
@@ -105,7 +113,9 @@ class RayWorkers:
         """The cluster's workers are running already."""
 
     def run(self, slot: int, job: "Job", trial: "Trial") -> "Finished | str":
-        ray, weights = self._ray, trial.config.train.initial_weights
+        """Run a job on any node, and wait for its result or for the cause of its failure."""
+        ray = self._ray
+        weights = trial.config.train.initial_weights
         with self._lock:
             if trial.source not in self._shipped:
                 self._shipped[trial.source] = ray.put(trial.data)
@@ -130,6 +140,7 @@ Workers = LocalWorkers | RayWorkers
 
 
 def _connect(address: str) -> Any:
+    """Join the cluster at this address, and return the module `ray`."""
     if address != "auto" and _is_on_this_machine(address):
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # skips a probe of the outside
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -151,7 +162,7 @@ def _connect(address: str) -> Any:
 
 
 def _is_on_this_machine(address: str) -> bool:
-    """Also refuses an address where nothing listens, which Ray would retry for minutes."""
+    """Tell whether the head node is local. Refuse a silent address, which Ray would long retry."""
     host, _, port = address.rpartition(":")
     if not host or "/" in host or not port.isdecimal():
         raise InputError(f"sweep.ray must be auto, or the head node's HOST:PORT, not {address!r}")
