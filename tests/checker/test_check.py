@@ -82,6 +82,13 @@ def test_no_known_mistake_is_taken_for_another(known, quantity):
             assert [made.says for made in found] == [mistake.says]
 
 
+@pytest.mark.parametrize("mistake", cost_mistakes.LINEAR_COST, ids=lambda mistake: mistake.says)
+def test_no_known_mistake_of_linear_regression_is_taken_for_another(mistake):
+    cases = FUNCTIONS["linearRegCostFunction"].cases
+    seen = {case: worked(Quantity("J"), case, (mistake,)) for case in cases}
+    assert explain(Quantity("J"), seen, cost_mistakes.LINEAR_COST) == (mistake,)
+
+
 @pytest.mark.parametrize(
     ("name", "edits", "right"),
     [

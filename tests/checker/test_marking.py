@@ -29,7 +29,7 @@ def hand_in(path, answer, old="", new=""):
     ("old", "new", "said"),
     [
         ("", "", "All right"),
-        ("theta[1:] ** 2", "theta**2", "penalises the bias"),
+        ("theta[1:] ** 2", "theta**2", "bias term is regularised"),
         ("range(1, p + 1)", "range(p)", "from 0 to p - 1"),
         ("y[:i], theta, 0)", "y[:i], theta, lambda_)", "errors include the penalty"),
         ("(Xval, yval, theta, 0)", "(Xval[:i], yval[:i], theta, 0)", "first i validation"),

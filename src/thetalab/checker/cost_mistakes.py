@@ -191,8 +191,8 @@ COST += table(
             lambda w: -w.Y * np.log2(w.h) - (1 - w.Y) * np.log2(1 - w.h),
         ],
         "It is the squared error. This exercise uses the logistic cost, with logarithms.": [
-            lambda w: (w.h - w.Y) ** 2,
-            lambda w: (w.h - w.Y) ** 2 / 2,
+            lambda w: 2 * w.squared,
+            lambda w: w.squared,
         ],
         EVERY_PAIR: [
             lambda w: -w.Y.T @ np.log(w.h) - (1 - w.Y).T @ np.log(1 - w.h),
@@ -236,6 +236,20 @@ COST += table(
     },
 )
 COST += FORWARD
+
+# The same, for linear regression.
+LINEAR_COST = table(
+    cost={
+        "It divides by m, where the course divides by 2m.": [lambda w: 2 * w.losses.mean()],
+        "It is not divided by the number of examples.": [lambda w: w.losses.sum()],
+        "It multiplies by m: 1/2*m is not 1/(2*m).": [lambda w: w.losses.sum() * w.m],
+    },
+    losses={
+        "It squares the sum of the errors, and not each one.": [lambda w: w.delta3.sum() ** 2 / 2],
+        "The errors are not squared.": [lambda w: w.delta3 / 2],
+    },
+    h={"It applies a sigmoid, and linear regression has none.": [lambda w: g(w.z3)]},
+)
 
 # In what λ adds to J.
 PENALTY = table(

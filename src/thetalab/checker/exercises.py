@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from thetalab.checker import judges, regression
+from thetalab.checker import curves, judges
 from thetalab.checker.judgement import Attempt, Judgement
 from thetalab.checker.judges import Z
 from thetalab.checker.reference import Case, g, slope
@@ -88,14 +88,15 @@ FUNCTIONS = {
     ),
     "linearRegCostFunction": Function(
         "X, y, theta, lambda",
-        {step: partial(regression.cost_step, step) for step in regression.STEPS},
-        free=("column_theta", "column_y"),
+        COST_STEPS,
+        (Case(7, 2, 0, 1, 2.5, linear=True), Case(11, 4, 0, 1, 0.7, linear=True)),
+        ("column_theta", "column_y"),
         outputs=2,
         needs=(),
     ),
-    "polyFeatures": Function("X, p", {"powers": regression.powers}, (), ("column_y",), needs=()),
-    "learningCurve": _curves("X, y, Xval, yval, lambda", regression.learning_curve, 2),
-    "validationCurve": _curves("X, y, Xval, yval", regression.validation_curve, 3),
+    "polyFeatures": Function("X, p", {"powers": curves.powers}, (), ("column_y",), needs=()),
+    "learningCurve": _curves("X, y, Xval, yval, lambda", curves.learning_curve, 2),
+    "validationCurve": _curves("X, y, Xval, yval", curves.validation_curve, 3),
 }
 
 

@@ -61,10 +61,6 @@ class Conventions(NamedTuple):
         """Return a value for each example, flat or as a column."""
         return y[:, None] if self.column_y else y
 
-    def theta(self, theta: Array) -> Array:
-        """Return the unrolled weights, flat or as a column."""
-        return theta[:, None] if self.column_theta else theta
-
 
 @dataclass
 class Attempt:

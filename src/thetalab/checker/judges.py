@@ -1,4 +1,6 @@
-"""The judges of exercises 3 and 4. Each calls a student's function and judges what it returns."""
+"""The judges, each of which calls a student's function and judges what it returns."""
+
+from typing import Any
 
 import numpy as np
 
@@ -115,20 +117,19 @@ def one_vs_all(attempt: Attempt) -> Judgement:
     require_written(seen, "all_theta is all zeros.")
 
     def minimum(l2: float, penalises_bias: bool = False) -> Array:
-        """Return the weights at the cost's minimum, found by Newton's method."""
-        A = with_ones(X)
-        penalty = np.diag([l2 * penalises_bias] + [l2] * case.n)
-        thetas = np.zeros_like(seen)
-        for k, theta in enumerate(thetas):
-            for _ in range(8):
-                h = g((A @ theta).clip(-30, 30))
-                gradient = A.T @ (h - (y == k)) + penalty @ theta
-                theta -= np.linalg.pinv(A.T * h * (1 - h) @ A + penalty) @ gradient
-        return thetas
+        """Return the weights at the cost's minimum, as SciPy finds it."""
+        from scipy.optimize import minimize
+
+        def J(theta: Array, k: int) -> Any:
+            z = with_ones(X) @ theta
+            weights = theta if penalises_bias else theta[1:]
+            return np.sum(np.logaddexp(0, z) - (y == k) * z) + l2 / 2 * weights @ weights
+
+        return np.array([minimize(J, np.zeros(case.n + 1), k).x for k in range(case.K)])
 
     def rows_far_from(weights: Array) -> Array:
-        distance: Array = np.linalg.norm(seen - weights, axis=1)
-        return distance > NEAR * np.linalg.norm(weights, axis=1)
+        distance = np.linalg.norm(seen - weights, axis=1)
+        return np.asarray(distance > NEAR * np.linalg.norm(weights, axis=1))
 
     best = minimum(case.l2)
     wrong = rows_far_from(best)
@@ -169,7 +170,8 @@ def cost(attempt: Attempt, added: bool = False) -> Judgement:
     case = attempt.using.cases[0]
     details = f"It is {seen[case]:.6f} on a small test, and should be {worked(quantity, case):.6f}."
     earlier = attempt.made.get(None, ())
-    made = explain(quantity, seen, cost_mistakes.PENALTY if added else cost_mistakes.COST, earlier)
+    known = cost_mistakes.LINEAR_COST if case.linear else cost_mistakes.COST
+    made = explain(quantity, seen, cost_mistakes.PENALTY if added else known, earlier)
     if made is None:
         raise Fault(NO_MATCH, details + _ratio(quantity, seen))
     attempt.made[None] = earlier + made
@@ -224,10 +226,14 @@ def _observe(attempt: Attempt, output: str, added: bool) -> Results:
         thetas, X, y = made_up(case)
         flat = np.concatenate([theta.ravel(using.order) for theta in thetas])
         if case not in attempt.answers:
-            network = (case.n, case.hidden, case.K, using.X(X), using.labels(y))
-            logistic = (with_ones(X), using.y(y))
-            arguments = network if case.hidden else logistic
-            attempt.answers[case] = attempt.call(using.theta(flat), *arguments, case.l2)
+            theta = flat[:, None] if using.column_theta else flat
+            if case.hidden:
+                arguments = [theta, case.n, case.hidden, case.K, using.X(X), using.labels(y)]
+            elif case.linear:
+                arguments = [with_ones(X), using.y(y), theta]
+            else:
+                arguments = [theta, with_ones(X), using.y(y)]
+            attempt.answers[case] = attempt.call(*arguments, case.l2)
         J, slopes, *_ = *attempt.answers[case], None
         if np.size(J) == flat.size and np.size(slopes) == 1:
             raise Fault("It returns the gradient first. The cost J comes first, then the gradient.")
@@ -265,7 +271,7 @@ def _place(quantity: Quantity, case: Case, seen: Array) -> str:
 
 
 def _sentences(made: Made, case: Case) -> tuple[str, ...]:
-    """Return what to say of the mistakes. In logistic regression, theta has no columns."""
+    """Return what to say of the mistakes. In a regression, theta has no columns."""
     said = tuple(dict.fromkeys(mistake.says for mistake in made))
     if case.hidden:
         return said

@@ -14,24 +14,27 @@ PAIRS_UP_TO = 1000  # cells of X. On larger cases only single mistakes are tried
 
 
 class Case(NamedTuple):
-    """The sizes of some made-up data. With no hidden units, it is for logistic regression."""
+    """The sizes of some made-up data. With no hidden units, it is for a regression."""
 
     m: int
     n: int
     hidden: int
     K: int
     l2: float
+    linear: bool = False
+    """Whether that regression is linear, and not logistic."""
 
 
 @lru_cache
 def made_up(case: Case) -> tuple[list[Array], Array, Array]:
-    """Return random weights, X, and labels that count from 0. They depend only on the sizes."""
-    m, n, hidden, K, _ = case
+    """Return random weights, X, and y, whose classes count from 0. They do not depend on λ."""
+    m, n, hidden, K, _, linear = case
     rng = np.random.default_rng(m)
     shapes = [(hidden, n + 1), (K, hidden + 1)] if hidden else [(K, n + 1)]
     # No weight is near zero, where a mistake with it would not show.
     thetas = [rng.uniform(1, 3, s) * rng.choice([-1, 1], s) / np.sqrt(s[1]) for s in shapes]
-    return thetas, rng.normal(size=(m, n)), rng.permutation(m) % max(K, 2)
+    X = rng.normal(size=(m, n))
+    return thetas, X, rng.normal(size=m) if linear else rng.permutation(m) % max(K, 2)
 
 
 def g(z: Array) -> Array:
@@ -41,7 +44,7 @@ def g(z: Array) -> Array:
 
 def slope(z: Array) -> Array:
     """Return the sigmoid's gradient at z."""
-    return g(z) * (1 - g(z))
+    return np.asarray(g(z) * (1 - g(z)))
 
 
 def with_ones(A: Array) -> Array:
@@ -60,11 +63,12 @@ STEPS: dict[str, Step] = {
     "units": lambda w: w.g(w.z2),
     "a2": lambda w: with_ones(w.units) if w.hidden else w.a1,
     "z3": lambda w: w.a2 @ w.thetas[-1].T,
-    "h": lambda w: w.g(w.z3),
+    "h": lambda w: w.z3 if w.linear else w.g(w.z3),
     "prediction": lambda w: w.h.argmax(axis=1),
     "hot": lambda w: np.eye(w.K)[w.y] if w.K > 1 else w.y[:, None],
     "Y": lambda w: w.hot,
-    "losses": lambda w: -w.Y * np.log(w.h) - (1 - w.Y) * np.log(1 - w.h),
+    "squared": lambda w: (w.h - w.Y) ** 2 / 2,
+    "losses": lambda w: w.squared if w.linear else -w.Y * np.log(w.h) - (1 - w.Y) * np.log(1 - w.h),
     "cost": lambda w: w.losses.sum() / w.m,
     "penalised": lambda w: [theta[:, 1:] for theta in w.thetas],
     "squares": lambda w: sum(np.sum(theta**2) for theta in w.penalised),

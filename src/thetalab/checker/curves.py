@@ -1,12 +1,12 @@
-"""The judges of exercise 5: regularised linear regression, and its curves of bias and variance."""
+"""The judges of exercise 5's polynomial features, and of its curves of bias and variance."""
 
 from typing import Any
 
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.checker.judgement import Attempt, Judgement, compare, numbers, require_written
-from thetalab.checker.reference import g, with_ones
+from thetalab.checker.judgement import Attempt, Judgement, compare, numbers
+from thetalab.checker.reference import with_ones
 from thetalab.checker.supplied import trainLinearReg
 
 M = 7
@@ -21,55 +21,7 @@ X_VAL = with_ones(_RNG.normal(size=(HELD_OUT, 2)))
 _TRUTH = [2, 1, -3]
 Y = X @ _TRUTH + _RNG.normal(size=M)
 Y_VAL = X_VAL @ _TRUTH + _RNG.normal(size=HELD_OUT)
-THETA = np.array([1.5, -2.0, 0.8])
-ERRORS = X @ THETA - Y
-WEIGHTS = THETA * [0, 1, 1]
 
-BIAS = "It penalises the bias term, theta's first element, too."
-HALF = "It divides by m, where the course divides by 2m."
-NO_M = "It is not divided by the number of examples."
-# For each step of linearRegCostFunction: the right value, and the value that each mistake gives.
-STEPS: dict[str, tuple[Any, dict[str, Any]]] = {
-    "cost": (
-        ERRORS @ ERRORS / (2 * M),
-        {
-            HALF: ERRORS @ ERRORS / M,
-            NO_M: ERRORS @ ERRORS / 2,
-            "It multiplies by m: 1/2*m is not 1/(2*m).": ERRORS @ ERRORS / 2 * M,
-            "It squares the sum of the errors, and not each one.": ERRORS.sum() ** 2 / (2 * M),
-            "The errors are not squared.": ERRORS.sum() / (2 * M),
-            "It applies a sigmoid, and linear regression has none.": np.sum(
-                (g(X @ THETA) - Y) ** 2 / (2 * M)
-            ),
-        },
-    ),
-    "penalty": (
-        L2 * WEIGHTS @ WEIGHTS / (2 * M),
-        {
-            BIAS: L2 * THETA @ THETA / (2 * M),
-            HALF: L2 * WEIGHTS @ WEIGHTS / M,
-            NO_M: L2 * WEIGHTS @ WEIGHTS / 2,
-            "It multiplies by m: lambda/2*m is not lambda/(2*m).": L2 * WEIGHTS @ WEIGHTS / 2 * M,
-            "The weights are not squared.": L2 * WEIGHTS.sum() / (2 * M),
-        },
-    ),
-    "gradient": (
-        ERRORS @ X / M,
-        {
-            NO_M: ERRORS @ X,
-            "It keeps the cost's 1/2, which the square cancels.": ERRORS @ X / (2 * M),
-            "It has the wrong sign: the error is h - y.": -ERRORS @ X / M,
-        },
-    ),
-    "regularised gradient": (
-        L2 * WEIGHTS / M,
-        {
-            BIAS: L2 * THETA / M,
-            NO_M: L2 * WEIGHTS,
-            "It keeps the penalty's 1/2, which the square cancels.": L2 * WEIGHTS / (2 * M),
-        },
-    ),
-}
 # `_errors` makes each of these mistakes, given its name.
 CURVE_MISTAKES = {
     "penalised": "The errors include the penalty. Train with λ, but measure with λ = 0.",
@@ -78,23 +30,9 @@ CURVE_MISTAKES = {
     "no_lambda": "It trains without λ. Only the errors are measured without it.",
     "fit_all": "It trains on all the examples, and not on the first i.",
     "fit_val": "It trains on the validation examples, which are only for measuring.",
-    "whole": HALF,
+    "whole": "It divides by m, where the course divides by 2m.",
     "swapped": "The training error and the validation error have changed places.",
 }
-
-
-def cost_step(step: str, attempt: Attempt) -> Judgement:
-    """Judge one of STEPS: at λ = 0 or, for the penalty's two steps, by what λ adds."""
-
-    def at(l2: float) -> Array:
-        J, slopes, *_ = *attempt.call(X, attempt.using.y(Y), attempt.using.theta(THETA), l2), None
-        return numbers(slopes, "gradient", (3,)) if "gradient" in step else numbers(J, "cost", (1,))
-
-    seen = at(0.0)
-    if step in ("penalty", "regularised gradient"):
-        seen = at(L2) - seen
-        require_written(seen, "λ makes no difference to it.")
-    return compare(seen, *STEPS[step])
 
 
 def powers(attempt: Attempt) -> Judgement:
