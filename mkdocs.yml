@@ -16,6 +16,8 @@ theme:
 extra:
   generator: false
 
+extra_css: [site.css]
+
 plugins: [search]
 
 markdown_extensions:

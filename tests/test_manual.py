@@ -79,7 +79,7 @@ def small_manual():
     """The site's settings round a manual of two pages. Call it with the second page's text."""
     Path("tools").mkdir()
     Path("docs/how-to").mkdir(parents=True)
-    for name in ("mkdocs.yml", "tools/site_hooks.py"):
+    for name in ("mkdocs.yml", "tools/site_hooks.py", "docs/site.css"):
         shutil.copy(REPO / name, name)
     for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md", "docs/index.md"):
         Path(name).write_text("# Start\n")
@@ -114,6 +114,6 @@ def test_the_site_finds_a_new_page_and_typesets_it_with_no_network(small_manual,
         expect(page.get_by_role("link", name="A new page").first).to_be_visible()
         page.get_by_placeholder("Search").press_sequentially("backprop", delay=50)
         page.locator(".md-search-result__link").first.click()
-        expect(page.locator("math mfrac")).to_be_visible()
+        expect(page.get_by_role("math").locator("path").first).to_be_visible()
         server.shutdown()
     assert [request for request in requests if not request.startswith(url)] == []

@@ -1,8 +1,8 @@
 """MkDocs hooks that build the manual's site from pages that are written as plain Markdown.
 
 Links are resolved from the repository's root, as GitHub resolves them, so a page may link to a file
-outside docs/. The navigation is made from the folders, and LaTeX becomes MathML, which browsers
-typeset without a script.
+outside docs/. The navigation is made from the folders, and LaTeX is typeset as SVG, which needs
+neither a script nor a font.
 """
 
 import html
@@ -11,7 +11,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from latex2mathml.converter import convert
+import ziamath
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
@@ -20,6 +20,10 @@ DOCS = ROOT / "docs"
 FOLDERS = {"how-to": "How-to guides", "reference": "Reference", "explanation": "Explanation"}
 PROJECT = {"Overview": "README.md", "Contributing": "CONTRIBUTING.md", "Changelog": "CHANGELOG.md"}
 FORMULA = re.compile(r'(?s)<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>')
+FORMULA_SIZE = 18  # pixels, which suits the theme's text of 16
+
+ziamath.config.svg2 = False  # or formulas on one page would have elements with the same id
+ziamath.config.precision = 2
 
 
 def linked_from(page: Path) -> list[Path]:
@@ -61,12 +65,18 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 
 def on_page_content(content: str, **_: Any) -> str:
-    """Replace the LaTeX that the arithmatex extension has marked with MathML."""
+    """Replace the LaTeX that the arithmatex extension has marked with SVG drawings."""
 
     def typeset(formula: re.Match[str]) -> str:
         tag, latex = formula.groups()
-        display = "block" if tag == "div" else "inline"
-        return f'<{tag} class="arithmatex">{convert(html.unescape(latex), display=display)}</{tag}>'
+        latex = " ".join(html.unescape(latex).split())
+        # A matrix must be in braces, or the converter cannot put a superscript on it.
+        grouped = re.sub(r"\\begin\{(\w?matrix)\}.*?\\end\{\1\}", r"{\g<0>}", latex)
+        drawing = ziamath.Latex(grouped, FORMULA_SIZE, inline=tag == "span")
+        baseline = f"vertical-align: {drawing.getyofst() - 1:.2f}px"  # the margin is 1 pixel
+        attributes = f'role="math" aria-label="{html.escape(latex)}" style="{baseline}"'
+        svg = drawing.svg().replace("<svg", f"<svg {attributes}", 1)
+        return f'<{tag} class="arithmatex">{svg.replace("black", "currentColor")}</{tag}>'
 
     return FORMULA.sub(typeset, content)
 

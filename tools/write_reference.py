@@ -39,7 +39,7 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 def code_block(language: str, line: str) -> str:
     """Return a long line as a block of code, wrapped."""
-    wrapped = textwrap.fill(line, 88, subsequent_indent="    ", break_on_hyphens=False)
+    wrapped = textwrap.fill(line, 80, subsequent_indent="    ", break_on_hyphens=False)
     return f"```{language}\n{wrapped}\n```"
 
 
@@ -63,7 +63,8 @@ def argument_row(action: argparse.Action) -> list[str]:
     """Return how an argument is written, and its help."""
     words = [", ".join(action.option_strings)]
     if action.nargs != 0:
-        words.append(str(action.metavar or action.dest.upper()))
+        choices = "{" + ",".join(action.choices) + "}" if action.choices else ""
+        words.append(str(action.metavar or choices or action.dest.upper()))
     meaning = (action.help or "") % vars(action)
     return [f"`{' '.join(words).strip()}`", meaning.replace("<", "&lt;")]
 
@@ -159,7 +160,9 @@ def signature(name: str, value: Any) -> str:
         return ""
     full = inspect.signature(value)
     kept = [p.replace(annotation=p.empty) for p in full.parameters.values() if p.name != "self"]
-    return code_block("python", f"{name}{inspect.Signature(kept)}")
+    return code_block(
+        "python", re.sub(r"<function .*?>", "...", name + str(inspect.Signature(kept)))
+    )
 
 
 def prose(text: str) -> str:
