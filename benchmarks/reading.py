@@ -75,7 +75,7 @@ def encode(dataset: tl.Dataset, config: Config) -> None:
 
 def measure(job: str, path: Path) -> tuple[float, float, float]:
     """Seconds, seconds of CPU, and megabytes."""
-    for module in ("formats.delimited", "tables.apply_schema", "tables.infer_schema"):
+    for module in ("formats.delimited", "tables.pipeline"):
         import_module(f"thetalab.data.{module}")
     config = Composer().config([f"data.source={quoted(str(path))}"])
     jobs = {

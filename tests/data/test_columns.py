@@ -22,6 +22,10 @@ def load(cells, name="v", sep=",", **options):
     return tl.load_dataset("table.csv", **options)
 
 
+def kinds(data, column="v"):
+    return [finding.kind for finding in data.findings if finding.column == column]
+
+
 def days(*dates):
     return [
         (datetime.fromisoformat(d) - datetime(1970, 1, 1)).total_seconds() / 86400 for d in dates
@@ -34,6 +38,9 @@ NUMBERS = {
     "a currency's code": (["CHF 1'234.50", "CHF 5"], [1234.5, 5]),
     "dollars group with commas": (["$1,234", "$12"], [1234, 12]),
     "accounts": (["$   1,200.00", "$ -", "$ (5.00)"], [1200, 0, -5]),
+    "full width": (["１２．５", "－３", "１，２００．０"], [12.5, -3, 1200]),
+    "a round sum": (["100,- €", "2,50 €"], [100, 2.5]),
+    "multiples of one unit": (["2 MB", "500 KB", "1.5 MB", "3 GB"], [2, 0.5, 1.5, 3000]),
     "per cent": (["12%", "0.5 %", "-3%"], [12, 0.5, -3]),
     "spaces": (["1 234,5", "12\u202f345\u202f678", "+2"], [1234.5, 12345678, 2]),
     "lakhs": (["12,34,567", "1,000"], [1234567, 1000]),
@@ -69,7 +76,7 @@ def test_a_comma_that_could_be_either_is_asked_about_or_told():
         load(["1,234", "987"], sep=";")
     assert load(["1,234", "987"], sep=";", decimal=",").X[:, 0].tolist() == [1.234, 987]
     data = load(["1,234", "987"])
-    assert data.X[:, 0].tolist() == [1234, 987] and "groups thousands" in data.notes[0]
+    assert data.X[:, 0].tolist() == [1234, 987] and kinds(data) == ["thousands"]
 
 
 def test_the_decimal_mark_may_first_show_far_down():
@@ -78,8 +85,8 @@ def test_the_decimal_mark_may_first_show_far_down():
 
 
 def test_mixed_currencies_are_refused():
-    with pytest.raises(tl.InputError, match=r"mixes \$ and €"):
-        load(["$5", "6 €", "$7"])
+    with pytest.raises(tl.InputError, match=r"row 32, column 'v' is '6 €', .* not a number in \$"):
+        load([*(f"${k}" for k in range(30)), "6 €"])
     assert load(["$5", "6 USD"]).X[:, 0].tolist() == [5, 6]
 
 
@@ -92,9 +99,22 @@ def test_one_typo_is_named_and_makes_no_category(typo, row):
         load(cells)
 
 
-def test_many_words_among_numbers_are_warned_of():
-    data = load([f"{k}.5 kg" if k % 8 == 0 else f"{k}.5" for k in range(200)])
-    assert "mostly numbers" in data.warnings[0] and "'0.5 kg' in row 2" in data.warnings[0]
+RANGES = [f"{k} - {k + 9}" if k % 8 == 0 else f"{k}.5" for k in range(200)]
+
+
+def test_many_words_among_numbers_are_asked_about():
+    with pytest.raises(tl.InputError, match=r"'0 - 9', .* \(the first of 25 .*\{v:number\}"):
+        load(RANGES)
+
+
+def test_with_the_role_number_other_cells_become_missing():
+    data = load(RANGES, roles={"v": "number"})
+    assert np.isnan(data.X[:, 0]).tolist() == [" - " in cell for cell in RANGES]
+    assert kinds(data) == ["not_a_number"]
+
+
+def test_numbers_with_letters_are_codes():
+    assert load([*range(100), *(f"{k}A" for k in range(9))] * 2).columns[0].role == "category"
 
 
 def test_counts_with_an_open_end_are_a_category():
@@ -138,12 +158,14 @@ def test_day_or_month_first_is_asked_unless_something_settles_it():
     assert tl.load_dataset("two.csv").X[0].tolist() == days("2024-04-03", "2024-04-25")
 
 
-def test_two_digit_years_come_first_where_that_is_plain_and_are_asked_about_where_not():
+def test_a_two_digit_year_that_may_come_first_is_asked_about():
     dates = pd.date_range("2021-01-01", periods=60, freq="17D")
-    for spelling in ("%y-%m-%d", "%d-%m-%y"):
-        assert load(list(dates.strftime(spelling))).X[:, 0].tolist() == days(*dates.astype(str))
-    with pytest.raises(tl.InputError, match="year first or last"):
-        load(list(pd.date_range("2005-01-01", periods=60, freq="83D").strftime("%y-%m-%d")))
+    expected = days(*dates.astype(str))
+    assert load(list(dates.strftime("%d-%m-%y"))).X[:, 0].tolist() == expected
+    year_first = list(dates.strftime("%y-%m-%d"))
+    with pytest.raises(tl.InputError, match="data.date_format=%d/%m/%Y or %y-%m-%d"):
+        load(year_first)
+    assert load(year_first, date_format="%y-%m-%d").X[:, 0].tolist() == expected
 
 
 @pytest.mark.parametrize("wrong", ["31/04/2024", "04/25/2024", "soon", "2024-25-04"])
@@ -172,7 +194,18 @@ def test_spellings_of_a_category_are_one_but_single_letters_differ():
     data = load(["oak", "OAK", "oak ", "Élm", "E\u0301LM", "a", "A", "N/A", "oak"])
     assert data.columns[0].categories == ("A", "a", "oak", "Élm")
     np.testing.assert_array_equal(data.X[:, 0], [2, 2, 2, 3, 3, 1, 0, nan, 2])
-    assert "'oak' and 'OAK' are taken as one" in data.notes[0]
+    assert "'oak' and 'OAK', which are one value" in data.notes[0]
+
+
+@pytest.mark.parametrize("cells", [["AA", "Aa", "aa", "BB"], ["AABB", "AaBb", "aabb"]])
+def test_case_is_kept_in_short_codes_and_where_nothing_else_differs(cells):
+    data = load(cells * 2)
+    assert len(set(data.X[:, 0])) == len(cells) and kinds(data) == ["case_matters"]
+
+
+def test_the_role_category_keeps_every_spelling():
+    data = load(["Bill", "bill", "tip"] * 2, roles={"v": "category"})
+    assert data.columns[0].categories == ("Bill", "bill", "tip")
 
 
 def test_none_and_minus_can_be_values():
@@ -193,15 +226,15 @@ COUNT, SHUFFLED = np.arange(1, 201), RNG.permutation(200)
 LARGE = RNG.choice(10**6, 200, replace=False)
 ROLES = {
     "a counter": ("Kunde", COUNT, "id"),
-    "a shuffled counter": ("v", SHUFFLED, "id"),
-    "a counter with holes": ("v", np.sort(RNG.choice(900, 200, replace=False)), "id"),
-    "a counter in tens": ("v", COUNT * 10, "id"),
+    "ranks": ("v", SHUFFLED, "number"),
+    "a setting in steps of one": ("temperature", COUNT + 19, "number"),
+    "a setting in tens": ("v", COUNT * 10, "number"),
+    "order numbers": ("Order No.", SHUFFLED + 5000, "id"),
     "a counter of floats": ("v", COUNT * 1.0, "id"),
     "a counter with a row twice": ("v", [1, *COUNT[:-1]], "id"),
-    "a countdown": ("v", COUNT[::-1], "id"),
     "an id by name": ("customerID", LARGE, "id"),
-    "a number by name": ("Order No.", LARGE, "id"),
-    "an id that repeats": ("patient_id", COUNT // 4, "group"),
+    "a number by name": ("reynolds_number", LARGE, "number"),
+    "an id that repeats": ("patient_id", COUNT // 4, "category"),
     "codes": ("v", [f"A-{k}" for k in SHUFFLED], "id"),
     "invoices, one cancelled": ("InvoiceNo", ["C1", *LARGE[1:]], "id"),
     "sentences": ("v", [f"we rang {k} times today" for k in COUNT], "ignored"),
@@ -212,7 +245,9 @@ ROLES = {
     "years": ("year", COUNT + 1800, "number"),
     "an index that measures": ("price_index", LARGE / 7, "number"),
     "a count by name": ("room_number", COUNT % 6, "number"),
-    "a category's code": ("region_id", COUNT % 5, "number"),
+    "a category's code": ("region_id", COUNT % 5, "category"),
+    "text that repeats a little": ("v", [f"A-{k % 150}" for k in COUNT], "category"),
+    "a name that only ends like a phone's": ("revenue_mobile", LARGE * 100, "number"),
     "a name that only ends in id": ("paid", LARGE, "number"),
 }
 
@@ -223,21 +258,62 @@ def test_roles_by_name_and_by_behaviour(case):
     data = load(list(cells), name)
     assert data.columns[0].role == role
     left_out = role in ("id", "ignored")
-    assert data.X.shape[1] == 2 - (left_out or role == "group")
-    assert any(f"column '{name}' left out" in note for note in data.notes) == left_out
+    assert data.X.shape[1] == 2 - left_out
+    assert ("left_out" in kinds(data, name)) == left_out
 
 
-def test_rising_numbers_are_an_id_where_they_would_give_sorted_classes_away():
-    frame = pd.DataFrame({"a": RNG.random(200), "Kunde": np.sort(LARGE)})
-    for labels, role in [(COUNT // 70, "id"), (COUNT % 3, "number")]:
-        frame.assign(label=labels).to_csv("table.csv", index=False)
-        assert tl.load_dataset("table.csv").columns[1].role == role
+def test_a_column_that_is_left_out_is_named_with_the_key_that_keeps_it():
+    (note,) = load(COUNT).notes
+    assert (
+        note == """column 'v' is left out: it numbers the rows. "data.roles={v:number}" keeps it"""
+    )
+
+
+def test_numbers_that_may_be_an_id_stay_with_a_note():
+    assert kinds(load(np.sort(LARGE))) == ["may_be_an_id"]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "classes", "role"),
+    [
+        (np.sort(LARGE), COUNT // 70, "id"),
+        (np.sort(LARGE), COUNT % 3, "number"),
+        (SHUFFLED, SHUFFLED // 70, "id"),
+    ],
+)
+def test_row_numbers_do_not_give_sorted_classes_away(numbers, classes, role):
+    frame = pd.DataFrame({"a": RNG.random(200), "Kunde": numbers, "label": classes})
+    frame.to_csv("table.csv", index=False)
+    assert tl.load_dataset("table.csv").columns[1].role == role
 
 
 def test_a_lone_counter_is_the_x_of_a_curve():
     pd.DataFrame({"x": COUNT, "target": np.sin(COUNT)}).to_csv("curve.csv", index=False)
-    data = tl.load_dataset("curve.csv")
-    assert data.X[:, 0].tolist() == COUNT.tolist() and "looks like an id" in data.warnings[0]
+    assert tl.load_dataset("curve.csv").X[:, 0].tolist() == COUNT.tolist()
+
+
+PRIVATE = {
+    "customer_name": [f"Ann Lee{'abcde'[k % 5]}" for k in range(60)],
+    "Password": [f"hunter{k % 5}" for k in range(60)],
+    "phone": [5550100100 + k % 15 for k in range(60)],
+    "contact": [f"user{k % 5}@example.org (work)" for k in range(60)],
+    "v": [f"+44 20 7946 {k % 5:04}" for k in range(60)],
+}
+
+
+@pytest.mark.parametrize("name", PRIVATE)
+def test_private_values_are_in_no_column_that_a_model_stores(name):
+    data = load(PRIVATE[name], name)
+    assert data.feature_names == ("other",) and not data.columns[0].categories
+    assert not any(str(PRIVATE[name][0]) in finding.message for finding in data.findings)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("phone", ["iPhone", "Pixel", "Nokia"]), ("address", ["U", "R"]), ("name", ["a", "b", "c"])],
+)
+def test_a_heading_alone_does_not_make_a_column_private(name, cells):
+    assert load(cells * 9, name).columns[0].role == "category"
 
 
 def test_a_constant_stays_only_in_a_full_matrix_of_numbers():
@@ -253,15 +329,14 @@ def test_roles_can_be_given_by_name_or_position():
     )
     assert load([3, 4, 3], roles={0: "label", -1: "id"}).y.tolist() == [3, 4, 3]
     assert load([3, 4, 3], roles={"v": "weight"}).weights.tolist() == [3, 4, 3]
-    with pytest.raises(tl.InputError, match="two roles"):
-        load([1, 2], label_column="v", roles={"v": "id"})
+    assert load([1, 2], ignore_columns=["v"], roles={"v": "number"}).columns[0].role == "ignored"
     with pytest.raises(tl.InputError, match="'w', but the columns are v, other, label"):
         load([1, 2], roles={"w": "id"})
 
 
 def test_a_message_counts_columns_as_the_keys_do():
     Path("plain.csv").write_text("1.5,2,a\n2.5,3,b\n3.5,4x,a\n4.5,3,b\n")
-    with pytest.raises(tl.InputError, match=r"row 3, column 1 is '4x'.*\{1:ignored\}"):
+    with pytest.raises(tl.InputError, match=r"row 3, column 1 is '4x'.*\{1:category\}"):
         tl.load_dataset("plain.csv", label_column=-1)
     assert tl.load_dataset("plain.csv", label_column=2, roles={"1": "ignored"}).X.shape == (4, 1)
 

@@ -6,7 +6,7 @@ import pytest
 
 import thetalab as tl
 from thetalab.data.options import DataOptions
-from thetalab.data.splits import split
+from thetalab.data.splits import split, split_findings
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.normal(size=(2, 600)).round(3)
@@ -50,24 +50,47 @@ def test_keys_override_the_choice():
         {"who": [f"B{k % 60}" for k in ROW], "height": 150 + ROW % 60 * 7 % 23},
     ],
 )
-def test_a_subject_stays_on_one_side_and_is_no_feature(columns):
-    (frame, data, s), name = divided(**columns), next(iter(columns))
-    assert name not in data.feature_names and "category" in s.reason
+def test_a_subject_stays_on_one_side_and_stays_a_feature(columns):
+    frame, data, s = divided(**columns)
+    name = next(iter(columns))
+    assert s.kind == "group" and name in data.feature_names
     parts = [(s.train, s.test), *s.folds(3), s.hold_out(s.train, 0.2, 0)]
     assert not any(set(frame[name][a]) & set(frame[name][b]) for a, b in parts)
-    assert name in divided({"roles": {name: "category"}}, **columns)[1].feature_names
+
+
+def test_the_split_says_which_kind_of_row_its_scores_are_for():
+    assert "so the scores are for new subjects" in divided(patient=ROW // 12)[2].reason
+
+
+def test_the_role_category_gives_scores_for_known_subjects():
+    assert divided({"roles": {"patient": "category"}}, patient=ROW // 12)[2].kind == "random"
+
+
+@pytest.mark.parametrize("keys", [{"time_column": "sold"}, {"split": "time"}])
+def test_a_date_that_is_no_feature_can_order_the_rows(keys):
+    frame, data, s = divided(keys | {"ignore_columns": ["sold"]}, sold=DAY)
+    assert data.feature_names == ("x",) and frame.sold[s.train].max() < frame.sold[s.test].min()
+
+
+def test_a_split_that_leaves_a_class_out_is_not_used_unless_it_is_asked_for():
+    frame = pd.DataFrame({"x": X, "last_login": DAY, "label": (DAY[0] > DAY) & (NOISE > 0)})
+    frame.to_csv("table.csv", index=False)
+    data = tl.load_dataset("table.csv")
+    assert split(data, DataOptions()).kind == "random"
+    asked = split(data, DataOptions(split="time"))
+    assert [finding.kind for finding in split_findings(asked, data)] == ["lacking_class"]
 
 
 @pytest.mark.parametrize(
     "columns",
     [
-        {"zip_code": [f"Z{k // 10}" for k in ROW]},
+        {"year": 1950 + ROW // 10},
         {"shop": [f"S{k % 40}" for k in ROW], "rare": ROW % 40 == 0},
         {"size": ROW % 50, "band": ROW % 50 // 10},
         {"schooling": [f"S{k % 16}" for k in ROW], "years": ROW % 16},
     ],
 )
-def test_places_kinds_and_quantities_are_no_subjects(columns):
+def test_times_kinds_and_quantities_are_no_subjects(columns):
     assert divided(**columns)[1].groups is None
 
 
@@ -85,6 +108,14 @@ def test_copies_are_kept_and_never_parted():
     assert frame.iloc[s.train].merge(frame.iloc[s.test]).empty
 
 
+def test_rows_that_differ_beside_a_huge_number_are_no_copies():
+    assert len(set(divided(catalogue=(ROW % 100 + 100) * 1e16)[2].blocks)) == 600
+
+
 def test_the_label_under_another_name_is_left_out():
     _, data, _ = divided(exp_y=np.exp(X + NOISE).round(4), close=X + NOISE + 0.2 * NOISE[::-1])
-    assert data.feature_names == ("x", "close") and "another name" in data.notes[-1]
+    assert data.feature_names == ("x", "close")
+
+
+def test_a_column_from_which_the_label_follows_stays():
+    assert divided(distance=3 * (X + NOISE) + 2)[1].feature_names == ("x", "distance")

@@ -83,22 +83,30 @@ def test_a_number_with_its_unit_is_a_number_now_and_later(spelling, values):
 def test_one_unit_is_never_taken_for_another():
     kilograms = [f"{n} kg" for n in N]
     assert table(kilograms, later=["7", "8KG"]).tolist() == [7, 8]
-    with pytest.raises(tl.InputError, match="is in lb, but the model was trained on numbers in kg"):
+    with pytest.raises(tl.InputError, match="'160 lbs', which is not a number in kg"):
         table(kilograms, later=["160 lbs"])
-    with pytest.raises(tl.InputError, match="mixes"):
+    with pytest.raises(tl.InputError, match="which is not a number in"):
         table(f"{n} {'kg' if n % 2 else 'lb'}" for n in N)
     assert table(f"{n}{'ABC'[n % 3]}" for n in N)[0].role != "number"
 
 
-@pytest.mark.parametrize("mark", ["-9999", "-999.0", "-200", "9999", "***", "k.A.", "缺失"])
+@pytest.mark.parametrize("mark", ["-9999", "-999.0", "***", "k.A.", "缺失"])
 def test_a_repeated_mark_among_numbers_is_a_gap_now_and_later(mark):
     cells = [mark if i % 9 == 4 else str(n) for i, n in enumerate(N)]
     assert np.isnan(table(cells)[1]).tolist() == [cell == mark for cell in cells]
     assert np.isnan(table(cells, later=[mark, "5"])).tolist() == [True, False]
 
 
+@pytest.mark.parametrize("code", [-200, 9999])
+def test_a_far_value_that_may_be_real_stays_with_a_warning_until_it_is_listed(code):
+    assert code in table([*N, code, code])[1]
+    assert [found.kind for found in tl.load_dataset("table.csv").findings] == ["may_be_missing"]
+    assert table([*N, code, code], missing=[code])[0].missing == 2
+
+
 def test_real_values_and_typos_are_no_marks():
-    assert table([*N, -200, -200], missing=[])[1].min() == -200
+    assert table([*N, -999, -999], missing=[])[1].min() == -999
+    assert table([*N, 999, 999])[1].max() == 999
     assert table([*(N * 20), 999, 999])[1].max() == 999
     with pytest.raises(tl.InputError, match=r"12O\.50"):
         table([*N, "12O.50", "12O.50"])
@@ -135,7 +143,8 @@ def test_a_column_that_names_people_is_no_feature_and_is_in_no_shared_file(
     in_process("run", "data.source=table.csv", "train.max_iter=1", "--out", "out")
     for path in filter(Path.is_file, [*Path("mlartifacts").rglob("*"), Path("mlflow.db")]):
         assert cells[0].encode() not in path.read_bytes()
-    assert cells[0][-8:] in Path("out/predictions.csv").read_text() or column.role == "group"
+    answers = pd.read_csv("out/predictions.csv", dtype=str)
+    assert len(answers) and set(answers["who"].str.lstrip("'")) <= set(cells)
 
 
 def test_what_an_arff_file_declares_is_taken_as_declared():
@@ -145,7 +154,7 @@ def test_what_an_arff_file_declares_is_taken_as_declared():
         "aa,?,a\nNA,01|02|1970,b\n"
     )
     data = tl.load_dataset("genes.arff")
-    assert data.columns[0].categories == ("AA", "Aa", "NA", "aa") and list(data.y) == list("abab")
+    assert data.columns[0].categories == ("AA", "Aa", "aa", "NA") and list(data.y) == list("abab")
     assert np.array_equal(data.X[:, 1], [1, 2, np.nan, 31], equal_nan=True)
     assert data.weights.tolist() == [1, 5, 1, 1]
 

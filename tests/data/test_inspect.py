@@ -23,7 +23,7 @@ def test_each_column_is_shown_with_its_role_and_its_gaps():
     }
     assert {row["column"]: row["role"] for row in rows} == roles
     assert [int(row["missing"]) for row in rows] == [0, 0, 11, 7, 0, 0, 0]
-    assert rows[0]["note"] == "it identifies rows" and "120 rows" in told
+    assert rows[0]["note"] == "it numbers the rows" and "120 rows" in told
 
 
 def test_a_label_in_doubt_does_not_hide_the_columns():

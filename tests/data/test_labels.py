@@ -121,6 +121,8 @@ TASKS = {
     "prices": (RNG.lognormal(5, 1, 300).round(2), "regression"),
     "whole prices": (RNG.integers(100, 900, 300) * 1000, "regression"),
     "a dozen prices": (RNG.integers(100, 900, 12) * 1000, "regression"),
+    "marks out of 20": (RNG.normal(11, 3, 300).round().clip(0, 20), "regression"),
+    "durations": ([f"2:{k % 60:02}:{k % 47:02}" for k in range(100)], "regression"),
     "ages": (RNG.normal(40, 12, 500).round(), "regression"),
     "money": ([f"${k:,.2f}" for k in RNG.lognormal(7, 1, 100)], "regression"),
     "grades, one of them rare": ([*RNG.integers(3, 9, 300), 9], "classification"),
@@ -134,15 +136,25 @@ TASKS = {
 @pytest.mark.parametrize("case", TASKS)
 def test_the_task_suits_the_labels(case):
     labels, task = TASKS[case]
-    data = labelled(labels)
+    data = labelled(labels, "outcome_value")
     assert (data.task, data.y.dtype == float) == (task, task == "regression")
-    assert any("this is regression" in note for note in data.notes) == (task == "regression")
+
+
+def test_a_guessed_task_is_told_with_the_key_that_changes_it():
+    (note,) = labelled(np.arange(30) / 7).notes
+    assert note.endswith("in 30 rows, so this is regression. data.task=classification changes that")
+
+
+def test_many_uneven_numbers_are_classes_under_a_heading_that_says_so():
+    assert labelled(np.repeat(range(15), np.arange(15) ** 2 + 3), "class").task == "classification"
 
 
 def test_the_task_can_be_given():
     assert labelled([1, 2] * 5, task="regression").y.tolist() == [1.0, 2.0] * 5
     assert labelled([1.25, 2.5, 9.75], task="classification").y.tolist() == ["1.25", "2.5", "9.75"]
-    with pytest.raises(tl.InputError, match="row 2, column 'label' is 'oak'.*regression"):
+    with pytest.raises(
+        tl.InputError, match="row 2, column 'label' is 'oak', which is not a number"
+    ):
         labelled(["oak", "elm"], task="regression")
 
 

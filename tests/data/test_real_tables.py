@@ -10,7 +10,7 @@ from support import FIXTURES, read_json, shared
 
 import thetalab as tl
 from thetalab.data.columns import features
-from thetalab.data.tables.apply_schema import typed
+from thetalab.data.tables.frames import frame_features
 
 MESSY = FIXTURES / "messy"
 
@@ -71,15 +71,15 @@ def test_rs_example_tables_as_pandas_understands_them(case):
     frame.to_csv("table.csv", index=False)
     data = tl.load_dataset(Path("table.csv"), label_column=label)
     assert data.task == ("classification" if case in CLASSES.split() else "regression")
-    assert [c.name for c in data.columns] == list(frame) and data.columns[0].role == "id"
+    assert [c.name for c in data.columns] == list(frame) and not data.columns[0].is_feature
     frame = frame[frame[label].notna()]
     assert len(data.y) == len(frame)
     for column, values in zip(features(data.columns), data.X.T, strict=True):
         theirs = frame[column.name]
-        if theirs.dtype.kind in "if":
+        if column.role == "number" and theirs.dtype.kind in "if":
             assert values == pytest.approx(theirs.to_numpy(float), nan_ok=True)
         elif column.role == "category":
-            assert len(column.categories) == theirs.str.lower().nunique()
+            assert len(column.categories) == theirs.dropna().astype(str).str.lower().nunique()
     np.testing.assert_array_equal(
-        typed(pd.read_csv("table.csv"), data.columns)[data.lines - 2], data.X
+        frame_features(pd.read_csv("table.csv"), data.columns)[0][data.lines - 2], data.X
     )

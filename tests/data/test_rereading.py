@@ -12,14 +12,19 @@ from numpy.testing import assert_array_equal
 from support import FIXTURES, read_json
 
 import thetalab as tl
+from thetalab.data.columns import Column, Role
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
-from thetalab.data.tables.apply_schema import typed
+from thetalab.data.tables.frames import frame_features
 
 MESSY = FIXTURES / "messy"
 SAME = [name for name, case in read_json(MESSY / "expected.json").items() if "same_as" in case]
 nan = np.nan
+
+
+def typed(frame, columns):
+    return frame_features(frame, columns)[0]
 
 
 def trained(source, **options):
@@ -89,6 +94,39 @@ def test_what_pandas_makes_of_a_category_still_finds_it():
     assert_array_equal(typed(pd.read_csv("new.csv"), schema.columns), reread(new, schema).X)
 
 
+@pytest.mark.parametrize("prices", [["12.345", "7.000", "250.000"], ["12.345", "987", "1.200"]])
+def test_thousands_that_pandas_took_for_fractions_are_restored(prices):
+    rows = "".join(f"{price};{k},5;{'ab'[k % 2]}\n" for k, price in enumerate(prices))
+    data, schema = trained("price;size;label\n" + rows)
+    assert data.X[0, 0] == 12345
+    for keys in ({}, {"thousands": ".", "decimal": ","}):
+        assert_array_equal(typed(pd.read_csv("train.csv", sep=";", **keys), schema.columns), data.X)
+
+
+def test_the_value_na_is_found_in_a_frame_that_lost_it():
+    data, schema = trained("country,label\nNA,a\nZA,b\nBW,a\nNA,b\n")
+    assert_array_equal(typed(pd.read_csv("train.csv"), schema.columns), data.X)
+
+
+def test_a_frame_that_mixes_the_value_na_with_missing_ones_is_warned_of():
+    _, schema = trained("country,label\nNA,a\nZA,b\nBW,a\n,b\n")
+    (finding,) = frame_features(pd.read_csv("train.csv"), schema.columns)[1]
+    assert (finding.kind, finding.column) == ("na_is_a_value", "country")
+
+
+@pytest.mark.parametrize("name", ["waits.csv", "waits.parquet"])
+def test_a_frames_durations_are_read_as_the_files_were(name):
+    frame = pd.DataFrame({"wait": pd.to_timedelta([90, 4000, 200_000], "s"), "label": [0, 1, 0]})
+    frame.to_csv(name, index=False) if name.endswith("csv") else frame.to_parquet(name)
+    data, schema = trained(name)
+    assert typed(frame, schema.columns) == pytest.approx(data.X)
+
+
+def test_an_empty_cell_is_not_a_value_whose_name_the_model_dropped():
+    column = Column("wood", 0, Role.category, categories=("", "oak"))
+    assert_array_equal(typed({"wood": ["oak", None, "elm"]}, [column]), [[1], [nan], [-1]])
+
+
 def test_nothing_is_guessed_again():
     _, schema = trained("n;day;label\n1.234,5;25/03/1970;a\n2,5;01/02/1970;b\n")
     assert reread("n;day\n1.234;03/01/1970\n", schema).X.tolist() == [[1234, 2]]
@@ -99,7 +137,7 @@ def test_nothing_is_guessed_again():
     with pytest.raises(tl.InputError, match="no column is named day"):
         reread("n;when\n1;2\n", schema)
     _, schema = trained("day,label\n1970-03-25,a\n1970-02-01,b\n")
-    with pytest.raises(tl.InputError, match="whether the day or the month"):
+    with pytest.raises(tl.InputError, match="the order of the day, month and year"):
         reread("day\n03/01/1970\n", schema)
 
 
@@ -112,8 +150,8 @@ def test_a_file_of_one_column_is_not_cut_up():
 
 def test_another_unit_is_refused():
     _, schema = trained("rate,label\n12%,a\n30%,b\n")
-    assert "fractions" in reread("rate\n0.12\n", schema).warnings[0]
-    with pytest.raises(tl.InputError, match="is in €"):
+    assert [found.kind for found in reread("rate\n0.12\n", schema).findings] == ["fractions"]
+    with pytest.raises(tl.InputError, match="'12€', which is not a number in %"):
         reread("rate\n12€\n", schema)
 
 

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import thetalab as tl
+from thetalab.base.arrays import ImageLayout
 from thetalab.data.options import DataOptions
-from thetalab.data.splits import split, split_warnings
+from thetalab.data.splits import split, split_findings
 
 SIZES = st.lists(st.integers(5, 60), min_size=2, max_size=5)
 
@@ -19,7 +20,7 @@ def splits_of(y, validation=0.15, test=0.15, seed=0, **fields):
 
 
 def first_warning(splits, y, **fields):
-    return next(split_warnings(splits, tl.Dataset(y[:, None], y, **fields)))
+    return next(split_findings(splits, tl.Dataset(y[:, None], y, **fields))).message
 
 
 @pytest.mark.parametrize(
@@ -29,10 +30,10 @@ def first_warning(splits, y, **fields):
         ("regression", [4110612043, 2072663607, 647542314, 386978208, 3777788462]),
     ],
 )
-def test_independent_rows_are_divided_as_they_were_for_the_published_scores(task, released):
+def test_images_are_divided_as_they_were_for_the_published_scores(task, released):
     X = np.random.default_rng(1).random((203, 3))
     y = np.arange(203) ** 2 % 7 if task == "classification" else X[:, 0] + X[:, 1]
-    s = splits_of(y, seed=3)
+    s = splits_of(y, seed=3, image=ImageLayout(1, 1))
     fold, some = s.folds(5)[1][1], s.fraction(s.train, 0.3, 2)
     rows = s.validation, s.test, fold, some, s.holdouts(s.train, 0.2, 2, members=2)[1]
     assert [zlib.crc32(r.astype("<i8").tobytes()) for r in rows] == released
@@ -100,9 +101,9 @@ def test_groups_come_from_a_column_and_are_shared_out_by_class():
     s = split(data := tl.load_dataset("visits.csv", roles={"patient": "group"}), options)
     counts = [np.bincount(data.y[rows]).tolist() for rows in s.parts.values()]
     assert counts == [[224, 56], [64, 16], [32, 8]]
-    assert data.X.shape[1] == 1 and all(len(set(p // 4)) * 4 == len(p) for p in s.parts.values())
+    assert all(len(set(p // 4)) * 4 == len(p) for p in s.parts.values())
     data = tl.load_dataset("visits.csv", roles={"patient": "group"}, test="visits.csv")
-    assert "100 groups" in next(split_warnings(split(data, options), data))
+    assert "100 subjects" in next(split_findings(split(data, options), data)).message
 
 
 @pytest.mark.parametrize("m", [60, 3000])

@@ -72,7 +72,10 @@ def test_an_ordinary_file_reads_like_a_clean_one(variant):
         (CLEAN + "1,2,3,iris\n", "row 5 has too many cells"),
         ("a;label\n1,234;0\n2,345;1\n", "decimal comma or a thousands"),
         ("a,a,label\n1,2,0\n3,4,1\n", "more than one column"),
-        ("a,label\n" + "1,0\n2,1\n" * 6 + "3,1O\n", "label in row 14.*not a number"),
+        (
+            "a,label\n" + "1,0\n2,1\n" * 6 + "3,1O\n",
+            "row 14, column .label. is .1O., which is not a number",
+        ),
         ("", "empty"),
     ],
 )
@@ -90,7 +93,7 @@ def test_columns_can_be_given_other_roles():
     text = "Id,note,a,w,b\n1,x,5,2,0\n2,y,6,1,1\n"
     data = load(text, label_column=-1, weight_column="W", ignore_columns=["note"])
     assert (data.X.tolist(), data.y.tolist(), data.weights.tolist()) == ([[5], [6]], [0, 1], [2, 1])
-    assert "Id" in data.notes[0]
+    assert (data.findings[0].kind, data.findings[0].column) == ("left_out", "Id")
 
 
 def test_numpys_text_files_and_a_separate_label_list():

@@ -1,4 +1,4 @@
-"""thetalab init, inspect and clean"""
+"""The commands that start and look after a project: init, inspect and clean."""
 
 import shlex
 from argparse import ArgumentParser, Namespace
@@ -9,14 +9,16 @@ from rich.filesize import decimal
 
 from thetalab.base.errors import InputError, listed, log
 from thetalab.base.files import outputs
+from thetalab.base.findings import log_findings
 from thetalab.cli.console import print_csv, say
+from thetalab.config.decisions import decided_values
 from thetalab.config.overrides import Composer, quoted
 from thetalab.config.project import add_data, create_project, set_params
-from thetalab.config.schema import defaults, escaped
+from thetalab.config.schema import Flat, defaults, escaped
 from thetalab.data.columns import Column, Role
 from thetalab.data.dataset import Dataset
 from thetalab.data.load import read_source
-from thetalab.data.splits import split
+from thetalab.data.splits import split, split_findings
 from thetalab.pipeline.upgrade import upgrade_project
 from thetalab.runs import cache
 
@@ -30,14 +32,17 @@ It prints CSV with the columns column, role, missing and note."""
 def init_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR", help="nothing in it is overwritten")
-    add("--data", type=Path, metavar="FILE", help="a table to train on; it is copied to DIR/data")
+    add("--data", type=Path, metavar="FILE", help="a table or a folder of pictures, to copy there")
     add("--label", metavar="COLUMN", help="the table's column to predict")
     add("--upgrade", action="store_true", help="write today's dvc.yaml, pipeline/ and conf/ there")
     add("overrides", nargs="*", metavar="KEY=VALUE", help="more values for params.yaml")
 
 
 def init(arguments: Namespace) -> None:
-    folder, file, overrides = arguments.folder, arguments.data, arguments.overrides
+    """Make a project. With a table, write what was decided about it into params.yaml."""
+    folder = arguments.folder
+    file = arguments.data
+    overrides = arguments.overrides
     if arguments.upgrade:
         if file or overrides or arguments.label:
             raise InputError("--upgrade leaves the settings as they are, so it takes only DIR")
@@ -46,13 +51,7 @@ def init(arguments: Namespace) -> None:
         return say("See what changed with `git diff`, and then run `dvc repro`.")
     if arguments.label and not file:
         raise InputError("--label names a column of the table that --data gives")
-    if file:
-        label = [f"data.label_column={quoted(escaped(arguments.label))}"] if arguments.label else []
-        overrides = ["experiment=table", _source(str(file)), *label, *overrides]
-    config = Composer(defaults()).config(overrides)
-    values = config.changed_from(defaults())
-    if file:  # before anything is made
-        values["data.label_column"] = escaped(read_source(config.data).label_column)
+    values = _values_for(file, arguments.label, overrides) if file else _changed_by(overrides)
     create_project(folder, file)
     if file:
         values["data.source"] = escaped(add_data(folder, file))
@@ -60,6 +59,24 @@ def init(arguments: Namespace) -> None:
         set_params(folder / "params.yaml", values)
     say(f"Next: cd {shlex.quote(str(folder))} && dvc repro")
     say("`dvc exp run` needs a first commit: git add . && git commit -m 'Start the project'")
+
+
+def _values_for(file: Path, label: str | None, overrides: list[str]) -> Flat:
+    """Read the data before anything is made, and return its recipe and what was decided."""
+    naming = [f"data.label_column={quoted(escaped(label))}"] if label else []
+    overrides = [_source(str(file)), *naming, *overrides]
+    options = Composer(defaults()).config(["experiment=table", *overrides]).data
+    dataset = read_source(options)
+    recipe = "pictures" if dataset.image and file.is_dir() else "table"
+    values = _changed_by([f"experiment={recipe}", *overrides])
+    values.setdefault("data.label_column", escaped(dataset.label_column))
+    if dataset.y is None:
+        return values
+    return values | decided_values(dataset, split(dataset, options))
+
+
+def _changed_by(overrides: list[str]) -> Flat:
+    return Composer(defaults()).config(overrides).changed_from(defaults())
 
 
 def _source(name: str) -> str:
@@ -73,27 +90,28 @@ def inspect_arguments(parser: ArgumentParser) -> None:
 
 
 def inspect(arguments: Namespace) -> None:
-    """A label in doubt is only a warning here: the columns help to choose one."""
+    """Print a file's columns. A label in doubt is only a warning: the columns help to choose."""
     config = Composer().config([*arguments.overrides, _source(arguments.file)])
     dataset = read_source(config.data, need_label=False)
-    rows = [(c.name, c.role, c.missing, c.note) for c in dataset.columns or _of_arrays(dataset)]
+    rows = [
+        (c.name, c.shown_role, c.missing, c.note) for c in dataset.columns or _of_arrays(dataset)
+    ]
     print_csv([("column", "role", "missing", "note"), *rows])
     task = "no labels" if dataset.y is None else dataset.task
     log.info("%s rows; %s features; %s", f"{dataset.X.shape[0]:,}", f"{dataset.X.shape[1]:,}", task)
-    try:
-        if dataset.y is not None and (reason := split(dataset, config.data).reason):
-            log.info("Split %s", reason)
-    except InputError as error:
-        log.warning("%s", error)
-    for note in dataset.notes:
-        if not any(note.startswith(f"{c.heading} left out") for c in dataset.columns):
-            log.info("Note: %s", note)
-    for warning in dataset.warnings:
-        log.warning("%s", warning)
+    findings = [found for found in dataset.findings if found.kind != "left_out"]  # those are rows
+    if dataset.y is not None:
+        try:
+            splits = split(dataset, config.data)
+            log.info("Split %s", splits.reason or "at random")
+            findings += split_findings(splits, dataset)
+        except InputError as error:
+            log.warning("%s", error)
+    log_findings(findings)
 
 
 def _of_arrays(dataset: Dataset) -> list[Column]:
-    """X's columns and y, for a file that is no table."""
+    """Describe X's columns and y, for a file that is no table."""
     width = dataset.X.shape[1]
     columns = [Column(str(j), j, Role.number) for j in range(width)]
     if dataset.y is None:
@@ -108,7 +126,9 @@ def clean_arguments(parser: ArgumentParser) -> None:
 
 
 def clean(arguments: Namespace) -> None:
-    if (freed := cache.clean(arguments.dry_run)) is None:
+    """Empty the cache, and say how much room that freed."""
+    freed = cache.clean(arguments.dry_run)
+    if freed is None:
         return say("Freed nothing: a running command uses the cache. Try again when it has ended.")
     verb = "Would free" if arguments.dry_run else "Freed"
     say(f"{verb} {decimal(sum(freed.values()))} in {outputs() / 'cache'}")

@@ -14,6 +14,8 @@ from thetalab.base.arrays import Array
 LABEL_NAMES = {"label", "labels", "class", "target", "y", "digit", "species", "category", "outcome"}
 PIXEL_NAME = re.compile(r"(pixel|pix|px)[ _.]?\d+(_\d+)?|\d+x\d+", re.IGNORECASE)
 
+POSIX_YEAR = 1969  # the first of the years that %y stands for
+
 _NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _PADDED = re.compile(r"[+-]?0\d")
 _FULL_STOP = re.compile(r"(?<=\w[^\W\d])\.$")
@@ -22,6 +24,8 @@ _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 class Role(StrEnum):
+    """What a column is for. `data.roles` takes these names."""
+
     label = "label"
     number = "number"
     category = "category"
@@ -37,31 +41,45 @@ FEATURE_ROLES = (Role.number, Role.category, Role.date)
 
 @dataclass(frozen=True)
 class Column:
-    """One column of the training file. `position` counts from 0, as the keys do."""
+    """One column of the training file, with all that it takes to parse its cells again.
+
+    Models store these fields by name.
+    """
 
     name: str
-    """Its heading. In a file with no header, its position; then `named` is false."""
+    """Its heading. In a file with no header it is the position, and `named` is false."""
     position: int
+    """Counted from 0, as the keys count."""
     role: Role
     missing: int = 0
+    """How many of its values are missing."""
     note: str = ""
+    """What `thetalab inspect` says of it."""
     named: bool = True
     categories: tuple[str, ...] = ()
-    """A category's values, in the order of their codes; a label's classes."""
+    """A category's values, in the order of their codes; or a label's classes."""
     blank: int | None = None
-    """The code of the category "None". pandas reads that as a gap, so a gap stands for it."""
+    """The code of the value "None" or "NA", for which a missing value stands: pandas loses it."""
     decimal: str = "."
     unit: str = ""
-    """What its numbers were in: a currency, %, a measure such as kg, or a clock's h:mm."""
+    """What its numbers are in: a currency, %, a measure such as kg, or a clock's h:mm."""
     gaps: tuple[str, ...] = ()
     """Its own marks of a missing value, such as -999."""
-    first_year: int = 1969
-    """Of the hundred that years of two digits stand for."""
+    lenient: bool = False
+    """Whether a cell that is no number counts as missing, because the user said it has numbers."""
+    least_grouped: float | None = None
+    """Its smallest size, if it has whole numbers that are written like 12.345."""
+    first_year: int = POSIX_YEAR
+    """The first of the hundred years that two-digit years stand for."""
     boolean: bool = False
     plain: bool = True
-    """Whether pandas.read_csv gives its numbers as numbers, apart from the marks of gaps."""
+    """Whether pandas.read_csv gives its numbers as numbers, apart from the missing ones."""
     date_format: str = ""
     """Empty where the dates left no doubt: the year came first, or the month had its name."""
+    subject: bool = False
+    """Whether it names the subjects, whose rows stay on one side of each split."""
+    orders_rows: bool = False
+    """Whether it gives the times by which the latest rows are held out."""
     summary: tuple[float, ...] = ()
     """Of its values in a model's training rows. See drift.py."""
     missing_fraction: float = 1.0
@@ -69,14 +87,26 @@ class Column:
 
     @property
     def is_feature(self) -> bool:
+        """Whether X has a column for it."""
         return self.role in FEATURE_ROLES
 
     @property
+    def shown_role(self) -> Role:
+        """Its role as `data.roles` would give it: group, for a column of subjects."""
+        return Role.group if self.subject else self.role
+
+    @property
+    def tolerates_words(self) -> bool:
+        """Whether a cell that it cannot read is only reported, and not refused."""
+        return self.role is Role.category or self.boolean or self.lenient
+
+    @property
     def heading(self) -> str:
+        """How a message names it."""
         return f"column '{self.name}'" if self.named else f"column {self.position}"
 
     def spell(self, values: Array) -> Array:
-        """A feature's values in X as people read them. A gap is empty."""
+        """Write a feature's values in X as people read them. A missing value is empty."""
 
         def text(x: float) -> str:
             if self.role is Role.category:
@@ -88,13 +118,14 @@ class Column:
         return np.array(["" if np.isnan(x) else text(x) for x in values.tolist()], object)
 
     def override(self, role: str) -> str:
-        """The setting that gives it another role, spelt so that any shell and Hydra take it."""
+        """Return the setting that gives it another role, spelt for any shell and for Hydra."""
         simple = re.fullmatch(r"[A-Za-z_][\w.-]*", self.name, re.ASCII)
         reserved = self.name.lower() in ("null", "true", "false", "inf", "nan")
         return f'"data.roles={{{self.name if simple and not reserved else self.position}:{role}}}"'
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Column":
+        """Undo `dataclasses.asdict`, after a trip through JSON."""
         parts: dict[str, Any] = {
             "role": Role(plain["role"]),
             "categories": tuple(plain["categories"]),
@@ -104,19 +135,19 @@ class Column:
 
 
 def features(columns: Iterable[Column]) -> list[Column]:
-    """The columns of X, in its order."""
+    """Return the columns of X, in its order."""
     return [column for column in columns if column.is_feature]
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one heading share."""
+    """Return what two spellings of one heading share."""
     return re.sub(
         r"[\s_]+", " ", unicodedata.normalize("NFC", name).translate(_INVISIBLE).strip().casefold()
     )
 
 
 def label_key(value: object) -> str:
-    """What the spellings of one class or category share.
+    """Return what the spellings of one class or category share.
 
     "OAK", "oak " and "oak." agree, and so do 1, 1.0 and "1.00". "a" and "A" differ, as do "007"
     and "7".
@@ -127,23 +158,28 @@ def label_key(value: object) -> str:
 
 
 def match_labels(values: Iterable[object], known: Sequence[object]) -> Array:
-    """Each value's index in `known`, or -1.
+    """Return each value's index in `known`, or -1.
 
     What pandas or another export made of a value is matched too, where only one fits:
     7 for "007", True for "yes", and "1.5" for "1,5".
     """
-    exact = {str(label): k for k, label in enumerate(known)}
-    keys = {label_key(label): k for k, label in enumerate(known)}
-    loose: dict[str, int] = {}
-    for key, k in keys.items():
-        loose[_loosely(key)] = -1 if _loosely(key) in loose else k
+    spellings = (str, label_key, _loosely)
+    tables = []
+    for spelling in spellings:
+        table: dict[str, int] = {}
+        for k, key in enumerate(map(spelling, known)):
+            table[key] = -1 if key in table else k
+        table.pop("", None)  # a stored model has "" for each value that it does not use
+        tables.append(table)
 
-    def find(value: object) -> int:
-        key = label_key(value)
-        return keys[key] if key in keys else loose.get(_loosely(key), -1)
+    def find(text: str) -> int:
+        for spelling, table in zip(spellings, tables, strict=True):
+            if spelling(text) in table:
+                return table[spelling(text)]
+        return -1
 
     texts = list(map(str, values))
-    found = {text: exact[text] if text in exact else find(text) for text in set(texts)}
+    found = {text: find(text) for text in set(texts)}
     return np.array([found[text] for text in texts], dtype=int)
 
 
@@ -155,5 +191,6 @@ def _by_value(key: str) -> str:
     return repr(float(key) + 0.0).removesuffix(".0")
 
 
-def _loosely(key: str) -> str:
+def _loosely(value: object) -> str:
+    key = label_key(value)
     return _TRUTHS.get(key) or _by_value(key.replace(",", "."))

@@ -77,7 +77,6 @@ class Dataset(Rows):
     """How many rows `data.extra` added. They come first, and are always trained on."""
     validation_rows: int = 0
     test_rows: int = 0
-    split_reason: str = ""
 
     # What it takes to read a later file in the same way.
     image: ImageLayout | None = None

@@ -12,6 +12,7 @@ import numpy as np
 from thetalab.base.arrays import Array, ImageLayout, dense, is_sparse
 from thetalab.base.errors import InputError, listed, naming
 from thetalab.base.files import locate
+from thetalab.base.findings import Finding
 from thetalab.base.options import checked, unknown_key
 from thetalab.data import builtin
 from thetalab.data.columns import PIXEL_NAME, Role, features
@@ -93,11 +94,12 @@ def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
     return dataset
 
 
-@remarked
 def read_dataset(source: Path | Sequence[Path], options: ReadOptions) -> Dataset:
     """Read one file or folder, or several tables as one, with any separate file of labels."""
     paths = [source] if isinstance(source, Path) else source
-    labels = _read_labels(locate(options.labels), options) if options.labels else None
+    labels, findings = (
+        _read_labels(locate(options.labels), options) if options.labels else (None, [])
+    )
     table = None
     held_out = [
         locate(file) for file in (options.validation, options.test) if isinstance(file, str)
@@ -113,7 +115,8 @@ def read_dataset(source: Path | Sequence[Path], options: ReadOptions) -> Dataset
         if y is not None and len(y) != m:
             raise InputError(f"there are {m} examples but {len(y)} labels")
         weights = None if dataset.weights is None else as_weights(dataset.weights, m)
-    return replace(dataset, y=y, weights=weights, image=dataset.image or _guess_image(dataset))
+    image = dataset.image or _guess_image(dataset)
+    return replace(dataset, y=y, weights=weights, image=image).with_findings(*findings)
 
 
 def _read(path: Path, options: ReadOptions) -> Dataset:
@@ -134,17 +137,11 @@ def _read(path: Path, options: ReadOptions) -> Dataset:
 
 def _from_table(table: "Table", options: ReadOptions) -> Dataset:
     """Turn cells into numbers. pandas and Arrow are imported only now, as they load slowly."""
-    from thetalab.data.tables.apply_schema import apply_schema
-    from thetalab.data.tables.dates import as_strptime
-    from thetalab.data.tables.infer_schema import infer_schema
+    from thetalab.data.tables.pipeline import to_dataset
 
     if not (len(table) and table.cells):
         raise InputError("it is empty")
-    options = replace(options, date_format=as_strptime(options.date_format))
-    if options.expected:
-        dataset = apply_schema(table, options, options.expected)
-    else:
-        dataset = infer_schema(table, options)
+    dataset = to_dataset(table, options)
     return replace(dataset, findings=table.findings + dataset.findings)
 
 
@@ -152,7 +149,8 @@ def _with_task(dataset: Dataset, options: ReadOptions) -> Dataset:
     """Make the labels of a file of arrays into classes or into a quantity."""
     if dataset.y is None or options.labels:
         return dataset
-    return replace(dataset, y=for_task(dataset.y, options.task, images=bool(dataset.image)))
+    y, findings = for_task(dataset.y, options.task, images=bool(dataset.image))
+    return replace(dataset, y=y).with_findings(*findings)
 
 
 def _with_file(dataset: Dataset, name: str, path: Path, options: ReadOptions) -> Dataset:
@@ -193,7 +191,7 @@ def _with_image_keys(dataset: Dataset, options: ReadOptions) -> Dataset:
     return replace(dataset, image=image.transposed() if image and options.transpose else image)
 
 
-def _read_labels(path: Path, options: ReadOptions) -> Array:
+def _read_labels(path: Path, options: ReadOptions) -> tuple[Array, Sequence[Finding]]:
     """Read a file that holds nothing but labels, as one array or as text."""
     with naming(path):
         variables = read_variables(path)

@@ -1,4 +1,4 @@
-"""How people and spreadsheets spell gaps, truths, numbers and dates.
+"""How people and spreadsheets spell missing values, truth values, numbers and dates.
 
 The patterns serve both Python's `re`, for single cells, and Arrow's RE2, for whole columns.
 """
@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
-# In lower case. They include all that pandas.read_csv takes for a gap, so that a file and the
+# In lower case. They include all that pandas.read_csv takes for missing, so that a file and the
 # frame that pandas makes of it agree.
 GAPS = {"", "?", "na", "n/a", "n.a.", "#n/a", "#na", "#n/a n/a", "<na>", "nan", "-nan", "nat"}
 GAPS |= {"null", "none", "-", "--", "–", "—", r"\n", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"}
+LOST_BY_PANDAS = {"None", "NA"}  # which can be values of a category all the same
 # Among words, these could be a category.
 NUMBER_GAPS = GAPS | {".", "..", "missing", "unknown", "0000-00-00"}
 NUMBER_GAPS |= {"#div/0!", "#value!", "#num!", "#ref!"}
@@ -27,32 +28,36 @@ BOOLEANS = (
 )
 TRUE, FALSE = (set().union(*side) for side in zip(*BOOLEANS, strict=True))
 
+NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+"""For `str.translate`: full-width digits, signs and letters, to ordinary ones."""
+
 SPACE = "[ \u00a0\u202f]"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL"
 CURRENCY = rf"(?:[A-Z]{{0,2}}[$€£¥￥₹₩₽₺₪₫₱₦₴฿¢]|{_CODES}|kr|Rs|zł|Kč)"
 UNIT = f"(?:{CURRENCY}|%)"
-PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-_SIGN = "[+\u2212-]"
+SIGN = "[+\u2212-]"
 
 
 def _digits(mark: str, group: str) -> str:
+    """Return the pattern of a number without its sign. The longest spellings come first."""
     grouped = rf"[1-9]\d{{0,2}}(?:[{group} '’{SPACE[2:-1]}]\d{{3}})+"
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
-    return rf"(?:(?:\d+|{grouped}{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+    return rf"(?:(?:{grouped}{lakhs}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
 
 
-def _amount(digits: str) -> str:
-    before, after = f"{CURRENCY}{SPACE}*", f"(?:{SPACE}*{UNIT})?"
-    signed = f"(?:{_SIGN}?(?:{before})?|{before}{_SIGN}){digits}{after}"
+def amount(digits: str) -> str:
+    """Return the pattern of those digits with a sign, a currency or %, wherever people put them."""
+    before = f"{CURRENCY}{SPACE}*"
+    after = f"(?:{SPACE}*{UNIT})?"
+    signed = f"(?:{SIGN}?(?:{before})?|{before}{SIGN}){digits}{after}"
     bracketed = rf"(?:{before})?\((?:{before})?{digits}{after}\)"  # an accountant's minus
-    trailing = f"(?:{before})?{digits}-{after}"  # a mainframe's minus; but 100,- is a round sum
+    trailing = f"(?:{before})?{digits}-{after}"  # a mainframe's minus
     zero = f"{CURRENCY}{SPACE}*-|-{SPACE}*{CURRENCY}"  # Excel's
     return f"{signed}|{bracketed}|{trailing}|{zero}"
 
 
 DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
-AMOUNT = {mark: _amount(digits) for mark, digits in DIGITS.items()}
-"""By decimal mark: a number, with or without grouped thousands and a unit."""
+"""By decimal mark: the digits of a number, with or without grouped thousands."""
 
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d:?\d*))?"
 TIME = f"(?:(?:T|,? +){_CLOCK})?"
@@ -61,8 +66,9 @@ _MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
 _WEEKDAY = "(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_DAY, _YEAR = r"\d{1,2}(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
-YEAR_FIRST = rf"\d{{4}}(?:[-/.]\d{{1,2}}[-/.]\d{{1,2}}{TIME}|[-/]\d\d)"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?:\d{4}|\d\d)"
+YEAR_FIRST = rf"\d{{4}}(?:[-/.]\d{{1,2}}[-/.]\d{{1,2}}{TIME}|[-/]\d\d|\d{{4}}T\d{{4,6}}Z?)"
 _DOTTED = r"\d{1,2}\. ?\d{1,2}\. ?\d{4}|\d\d\.\d\d\.\d\d"  # but 1.2.10 is a version
 YEAR_LAST = rf"(?:\d{{1,2}}[-/]\d{{1,2}}[-/]{_YEAR}|{_DOTTED}){TIME}"
 MONTH_NAMED = (
@@ -71,17 +77,18 @@ MONTH_NAMED = (
 )
 
 Kind = Literal["gap", "number", "amount", "date", "word"]
-_AMOUNTS = {mark: re.compile(pattern, re.ASCII) for mark, pattern in AMOUNT.items()}
+_AMOUNTS = {mark: re.compile(amount(digits), re.ASCII) for mark, digits in DIGITS.items()}
 _KINDS: dict[Kind, re.Pattern[str]] = {
-    "number": re.compile(f"{_SIGN}?(?:{'|'.join(DIGITS.values())})|(?i:true|false)", re.ASCII),
-    "amount": re.compile("|".join(AMOUNT.values()), re.ASCII),
+    "number": re.compile(f"{SIGN}?(?:{'|'.join(DIGITS.values())})|(?i:true|false)", re.ASCII),
+    "amount": re.compile("|".join(map(amount, DIGITS.values())), re.ASCII),
     "date": re.compile(f"{YEAR_FIRST}|{YEAR_LAST}|{MONTH_NAMED}", re.ASCII),
 }
 
 
 @lru_cache(maxsize=4096)
 def kind_of(cell: str) -> Kind:
-    """What one cell looks like. An amount is a number with a unit."""
+    """Say what one cell looks like. An amount has a currency or %, and a gap is missing."""
+    cell = cell.translate(NARROW)
     if cell.isdecimal():
         return "number"
     if cell.lower() in NUMBER_GAPS:
@@ -91,7 +98,7 @@ def kind_of(cell: str) -> Kind:
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of these cells use; None if none of them shows it, as 1,234 does not."""
+    """Return the decimal mark of most of these cells, or None if none shows it. 1,234 does not."""
     votes = {".": 0, ",": 0}
     for cell in cells:
         if ("." in cell or "," in cell) and len(cell) <= 100:

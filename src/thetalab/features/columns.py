@@ -168,6 +168,8 @@ class OneHot(Step):
             gaps = np.isnan(X[:, j])
             codes, counts = np.unique(X[~gaps, j].astype(int), return_counts=True)
             own = sorted(set(codes[_flagged(counts, len(X))]) - {OTHER})
+            if features(rows.schema.columns)[j].subject:  # which `TargetMeans` has encoded
+                own = []
             own += [OTHER] if len(own) < len(codes) else []
             flags += [(j, code) for code in ([*own, MISSING] if gaps.any() else own)]
         return cls(np.setdiff1d(np.arange(X.shape[1]), categories), *np.array(flags).T.copy())
@@ -239,7 +241,9 @@ class TargetMeans(Step):
         """One, or none if flags will do."""
         pairs = []
         for j, column in enumerate(features(dataset.columns)):
-            if len(column.categories) > ALL_UP_TO:
+            if column.subject:
+                pairs += [(j, code) for code in np.unique(dataset.X[rows, j]) if code >= 0]
+            elif len(column.categories) > ALL_UP_TO:
                 codes, counts = np.unique(dataset.X[rows, j], return_counts=True)
                 repeated = (codes >= 0) & (counts > 1)
                 pooled = np.delete(counts * repeated, _flagged(counts, len(rows)))
@@ -247,7 +251,7 @@ class TargetMeans(Step):
                     pairs += [(j, code) for code in codes[repeated].astype(int)]
         if not pairs:
             return []
-        columns, codes = np.array(pairs).T.copy()
+        columns, codes = np.array(pairs, int).T.copy()
         return [cls(columns, codes, np.empty(0)).refitted(dataset.X, rows, targets())]
 
     def refitted(self, X: Matrix, rows: Array, Y: Array) -> Self:

@@ -33,6 +33,7 @@ from thetalab.training.options import InputLayout
 SAMPLE = 50_000  # training rows of a mixed table that preprocessing is fitted on
 HUGE = 1e150  # the square of a larger number may overflow
 FOLDS = 10  # for target encoding: with fewer, training's means rest on fewer rows than later ones
+HIDDEN = 0.5  # of the training rows; more would serve new subjects better, and known ones worse
 DIGITS = tuple("0123456789")
 
 
@@ -78,6 +79,7 @@ class Encoder:
         Target encoding is cross-fitted: no row's inputs have seen its own label, as no new row's
         will have.
         """
+        dataset = _with_hidden_subjects(dataset)
         examples = self.examples(dataset, rows, dtype)
         if self.steps and isinstance(self.steps[0], TargetMeans):
             folds = np.random.default_rng([0, 0, 5]).permutation(len(rows)) % FOLDS
@@ -156,6 +158,20 @@ class Encoder:
         steps = (restore(STEPS, s, f"step{i}.", arrays) for i, s in enumerate(plain["steps"], 1))
         task = restore(TASKS.values(), plain["task"], "task.", arrays)
         return Encoder(Schema.from_plain(plain["schema"]), tuple(steps), task)
+
+
+def _with_hidden_subjects(dataset: Dataset) -> Dataset:
+    """Make the subject unknown in some rows, so that the network learns to answer for new ones."""
+    subjects = [j for j, column in enumerate(features(dataset.columns)) if column.subject]
+    if not subjects:
+        return dataset
+    X = np.array(dataset.X)
+
+    X[
+        np.random.default_rng([0, 0, 6]).random(len(X)) < HIDDEN,
+        subjects[0],
+    ] = -1
+    return replace(dataset, X=X)
 
 
 def _targets(task: Task, dataset: Dataset, rows: Array) -> Array:

@@ -52,9 +52,11 @@ def _parsed(X: Any, schema: Schema) -> Matrix:
     if schema.columns and not _is_plain_matrix(X, schema):
         if is_sparse(X):
             raise InputError("the model takes a table with categories or dates, and X is sparse")
-        from thetalab.data.tables.apply_schema import typed  # pandas is slow to load
+        from thetalab.data.tables.frames import frame_features  # pandas is slow to load
 
-        return typed(_as_rows(X), schema.columns)
+        matrix, findings = frame_features(_as_rows(X), schema.columns)
+        log_findings(findings)
+        return matrix
     if hasattr(X, "columns"):
         X = _by_name(X, schema)
     if schema.image and np.shape(X)[1:3] == (schema.image.height, schema.image.width):

@@ -17,7 +17,7 @@ from thetalab.data.columns import Column, Role, features
 from thetalab.data.dataset import Dataset, restored
 from thetalab.data.load import read_source
 from thetalab.data.options import DataOptions
-from thetalab.data.splits import Splits, split, split_warnings
+from thetalab.data.splits import Splits, split, split_findings
 from thetalab.model.encoder import Encoder, EncoderOptions
 from thetalab.runs import cache
 from thetalab.runs.folder import RunFolder
@@ -203,8 +203,7 @@ def _read_and_split(config: Config) -> Prepared:
         raise InputError(f"{config.data.source_name}: {error}") from None
     if digests(data_files(config)) != sources:
         raise InputError(f"{config.data.source_name} changed while it was read: try again")
-    warnings = (Finding("split", text, "warning") for text in split_warnings(splits, dataset))
-    dataset = dataset.with_findings(*warnings)
+    dataset = dataset.with_findings(*split_findings(splits, dataset))
     # The arrays are digested where they lie, since a copy of a large X would double the memory.
     contents = [np.ravel(array, "K").data for array in pack([dataset, splits]).values()]
     about = DataSummary(

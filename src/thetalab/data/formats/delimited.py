@@ -15,7 +15,7 @@ import pyarrow.csv
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.base.findings import Finding
-from thetalab.data.columns import LABEL_NAMES
+from thetalab.data.columns import LABEL_NAMES, Role
 from thetalab.data.formats.header import Layout, find_layout, padded
 from thetalab.data.formats.limits import check_table
 from thetalab.data.formats.remarks import without_remarks
@@ -23,7 +23,7 @@ from thetalab.data.formats.text import Text, find_separator, split
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark, kind_of
 from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, each_column, find_column
-from thetalab.data.tables.labels import read_labels, unlabelled
+from thetalab.data.tables.label_values import read_labels
 
 # The marks of a missing value that Arrow is told of, so that numbers with them stay quick.
 QUICK_MARKS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
@@ -85,7 +85,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
 
 
 @_allowing_long_cells()
-def read_label_list(path: Path, options: ReadOptions) -> Array:
+def read_label_list(path: Path, options: ReadOptions) -> tuple[Array, tuple[Finding, ...]]:
     """Read a text file of labels alone, in one column or one row, under a heading or not."""
     lines = split(Text.of(path, options).lines(), ",")
     rows = [list(filter(None, row.cells)) for row in lines if any(row.cells)]
@@ -95,10 +95,11 @@ def read_label_list(path: Path, options: ReadOptions) -> Array:
     if not labels or len(rows) not in (1, len(labels)):
         raise InputError("the labels must be one row or one column")
     column = Cells.of(np.array(labels, object))
-    for row in np.flatnonzero(unlabelled(column)):
-        raise InputError(f"the label of example {row + 1} is missing")
     table = Table([column], None, np.arange(len(column)) + 1, options.decimal, ",")
-    return read_labels(table, 0, options)
+    read = read_labels(table, [table.column(0, Role.label)], options)
+    if read.y is None or not read.present.all():
+        raise InputError(f"the label of example {read.present.argmin() + 1} is missing")
+    return read.y, read.findings
 
 
 def _column_types(layout: Layout, options: ReadOptions, mark: str) -> list[pa.DataType]:

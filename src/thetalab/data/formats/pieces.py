@@ -103,7 +103,7 @@ def _kinds(cells: Cells) -> set[str]:
     """Return which of "number", "date" and "word" a sample of the cells holds."""
     if cells.texts is None:
         return set() if cells.is_blank() else {"number"}
-    return {kind_of(text).replace("amount", "number") for text in cells.some()} - {"gap"}
+    return {kind_of(text).replace("amount", "number") for text in cells.sample}
 
 
 def _concatenated(parts: tuple[Cells, ...]) -> Cells:

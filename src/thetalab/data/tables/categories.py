@@ -1,58 +1,57 @@
-"""A column's cells as codes, with the spellings of one value taken together."""
-
-from dataclasses import dataclass
+"""Reading text as the values of a category, or as the names of classes."""
 
 import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.data.columns import Column, label_key, match_labels
-from thetalab.data.spelling import GAPS
-from thetalab.data.tables.cells import Cells
+from thetalab.data.spelling import FALSE, GAPS, TRUE
+from thetalab.data.tables.cells import Cells, remembered
+
+SHORT = 2  # letters; in so short a code, case may be all that differs, as in the genotypes Aa, aa
+SHORT_WORDS = TRUE | FALSE | {"ok"}
 
 
-@dataclass(frozen=True)
-class Categories:
-    """`names` are sorted by `label_key`, each in its commonest spelling. A gap's code is -1."""
+@remembered
+def missing_words(cells: Cells) -> Array:
+    """Say for each text of a column of words whether it marks a missing value.
 
-    codes: Array
-    names: list[str]
-    note: str
-
-
-def gaps_among_words(cells: Cells) -> Array:
-    """For each text, whether it marks a gap. "None" is a value, unless there are gaps besides."""
-    gaps = cells.among(GAPS - {"-"} if cells.among({"+"}).any() else GAPS)
-    if cells.among({"na"}).any() and _are_abbreviations(cells, ~gaps):
-        gaps &= ~cells.matching("NA")  # Namibia, or North America
-    none = cells.among({"none"})
-    return gaps if (gaps & ~none).any() else gaps & ~none
+    "None" is a value. So is "-" beside "+", and "NA" among abbreviations in capitals (Namibia).
+    """
+    missing = cells.among(GAPS - ({"none", "-"} if cells.among({"+"}).any() else {"none"}))
+    if cells.among({"na"}).any() and not cells.among({"yes", "true"}).any():
+        capitals = cells.matching("[A-Z]{2,5}")[~missing]
+        if len(capitals) > 1 and capitals.all():
+            missing &= ~cells.matching("NA")
+    return missing
 
 
-def _are_abbreviations(cells: Cells, chosen: Array) -> bool:
-    capitals = cells.matching("[A-Z]{2,5}")[chosen]
-    return bool(len(capitals) > 1 and capitals.all() and not cells.among({"yes", "true"}).any())
+def distinct_values(cells: Cells, skipped: Array, exact: bool) -> list[str]:
+    """List the values of a column of text, sorted, each in its commonest spelling.
 
-
-def merge_spellings(cells: Cells, gaps: Array) -> Categories:
-    """`gaps` says which of the texts are no value."""
+    Spellings that share a `label_key` are one value. They stay apart if `exact` is set, if they
+    are short codes, or if merging them would leave the column constant.
+    """
     texts = cells.texts.to_pylist()
-    spellings: dict[str, list[int]] = {}
-    for i in np.lexsort((np.arange(len(texts)), -cells.counts)).tolist():
-        if not gaps[i]:
-            spellings.setdefault(texts[i] if cells.verbatim else label_key(texts[i]), []).append(i)
-    codes, names, note = np.full(len(texts), -1), [], ""
-    for code, key in enumerate(sorted(spellings)):
-        codes[spellings[key]] = code
-        spelt = list(dict.fromkeys(texts[i] for i in spellings[key]))
-        names.append(spelt[0])
-        if len(spelt) > 1 and not note:
-            note = f"spellings such as '{spelt[0]}' and '{spelt[1]}' are taken as one"
-    return Categories(codes[cells.values], names, note)
+    spellings: dict[str, list[str]] = {}
+    for i in np.argsort(-cells.counts, kind="stable"):
+        if not skipped[i]:
+            spellings.setdefault(label_key(texts[i]), []).append(texts[i])
+    values = []
+    for key in sorted(spellings):
+        is_code = key.isalpha() and len(key) <= SHORT and key not in SHORT_WORDS
+        stay_apart = exact or is_code or len(spellings) == 1
+        values += sorted(set(spellings[key])) if stay_apart else spellings[key][:1]
+    return values
+
+
+@remembered
+def match_texts(cells: Cells, values: tuple[str, ...]) -> Array:
+    """Return each text's index among the values, or -1."""
+    return match_labels(cells.texts.to_pylist(), values)
 
 
 def read_categories(cells: Cells, column: Column) -> Array:
-    """Codes into the column's categories: -1 for a value that it lacks, and NaN for a gap."""
-    cells = cells.spelt()
-    codes = match_labels(cells.texts.to_pylist(), column.categories).astype(float)
+    """Return each text's code: -1 for a value that the column lacks, and NaN for a missing one."""
+    codes = match_texts(cells, column.categories).astype(np.float32)
     codes[(codes < 0) & cells.among(GAPS)] = np.nan if column.blank is None else column.blank
-    return codes[cells.values]
+    return codes

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -18,18 +18,36 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError, listed
 from thetalab.base.findings import Finding
 from thetalab.data.columns import Column, Role, name_key
+from thetalab.data.spelling import NARROW, NUMBER_GAPS, kind_of
 
 MANY_ROWS = 50_000  # from here on, threads and short cuts pay
-PIXELS_FROM = 256  # columns
-PROBE = 200
+PIXELS_FROM = 256  # columns; so wide a table is taken for images, and is looked at less closely
+SAMPLE = 200  # texts that show what a column holds
 MAX_ID = 80  # characters
 MAX_WORD = 10  # bytes
 T = TypeVar("T")
+Reader = TypeVar("Reader", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
+def remembered(read: Reader) -> Reader:
+    """Make a function of some `Cells` keep its results in them.
+
+    Proposing tries a reading, and parsing then asks for the same one. Do not change the result.
+    """
+
+    @wraps(read)
+    def remembering(cells: "Cells", *arguments: Any) -> Any:
+        key = (read, *arguments)
+        if key not in cells.results:
+            cells.results[key] = read(cells, *arguments)
+        return cells.results[key]
+
+    return cast(Reader, remembering)
+
+
+@dataclass(frozen=True, eq=False)
 class Cells:
-    """One column: numbers with NaN for gaps, or else codes into its `texts`.
+    """One column: numbers with NaN for missing values, or else codes into its `texts`.
 
     So each spelling is parsed once, however many rows have it. A text may be listed twice.
     """
@@ -40,16 +58,21 @@ class Cells:
     exact: Array | None = None
     """For each text, the number that a sheet or frame held in its place, or NaN."""
     verbatim: bool = False
-    """The file declares its values, so none is a word for a gap or another's misspelling."""
+    """The file declares its values, so none marks a missing value or misspells another."""
+    are_seconds: bool = False
+    """The numbers are a frame's durations."""
+    results: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    """See `remembered`."""
 
     @classmethod
     def of_arrow(cls, column: Any) -> "Cells":
+        """Make the cells of an Arrow column."""
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             return cls(column.to_numpy())
         texts = column.cast(pa.large_string()).fill_null("").combine_chunks()
-        some = texts[:: 1 + len(texts) // (MANY_ROWS // 10)]
-        # With so few repeats, looking for them would cost more than it saves.
-        if len(texts) > MANY_ROWS and len(some.unique()) > 0.98 * len(some):
+        # Timestamps hardly repeat, so looking for repeats would cost more than it saves.
+        are_dates = len(texts) > MANY_ROWS and kind_of(texts[0].as_py()) == "date"
+        if are_dates and len(texts[:MANY_ROWS].unique()) > 0.98 * MANY_ROWS:
             return cls(np.arange(len(texts), dtype=np.int32), pc.utf8_trim_whitespace(texts))
         coded = texts.dictionary_encode()
         codes = np.asarray(coded.indices).astype(np.min_scalar_type(-len(coded.dictionary) - 1))
@@ -57,34 +80,27 @@ class Cells:
 
     @classmethod
     def of(cls, column: Any) -> "Cells":
-        """From a pandas Series or a NumPy vector of anything."""
+        """Make the cells of a pandas Series, or of a NumPy vector of anything."""
+        column = pd.Series(column, copy=False)
+        if column.dtype.kind == "m":
+            return cls(column.dt.total_seconds().to_numpy(float, na_value=np.nan), are_seconds=True)
         if column.dtype.kind in "iuf":
-            if isinstance(column.dtype, np.dtype):
-                return cls(np.asarray(column))
-            return cls(column.to_numpy(float, na_value=np.nan))
+            is_numpy = isinstance(column.dtype, np.dtype)
+            return cls(column.to_numpy() if is_numpy else column.to_numpy(float, na_value=np.nan))
         if isinstance(column.dtype, pd.StringDtype):
             return cls.of_arrow(pa.table([column], ["texts"])[0])
         try:
             codes, distinct = pd.factorize(column)
         except TypeError:  # lists and the like
-            codes, distinct = pd.factorize(np.array(list(map(str, column)), object))
-        if isinstance(distinct.dtype, pd.CategoricalDtype):
-            distinct = np.asarray(distinct)
-        exact = None
-        if distinct.dtype.kind == "M":
-            distinct = pd.Index(distinct).astype(str)
-        elif pd.api.types.infer_dtype(distinct) != "string":
-            exact = np.array([*map(_as_number, distinct), np.nan])
-            distinct = [spell(value) for value in distinct]
-            if np.isnan(exact).sum() == 1 + distinct.count(""):
-                return cls(exact[codes])
-        texts = pa.array(distinct if len(distinct) else [], pa.large_string())
-        chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
-        if (codes < 0).any():
-            codes, chunks = codes % (len(distinct) + 1), [*chunks, pa.array([""], "large_string")]
-        texts = pc.utf8_trim_whitespace(pa.concat_arrays(chunks))
-        small = codes.astype(np.min_scalar_type(-len(texts) - 1))
-        return cls(small, texts, None if exact is None else exact[: len(texts)])
+            codes, distinct = pd.factorize(column.map(str))
+        entries = list(distinct.astype(str) if distinct.dtype.kind == "M" else distinct)
+        entries += [""] if (codes < 0).any() else []
+        texts = list(map(spell, entries))
+        exact = np.array(list(map(_as_number, entries)))
+        if np.isnan(exact).sum() == texts.count(""):
+            return cls(exact[codes])
+        trimmed = pc.utf8_trim_whitespace(pa.array(texts, pa.large_string()))
+        return cls(codes % len(texts), trimmed, None if np.isnan(exact).all() else exact)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -94,15 +110,38 @@ class Cells:
         """How many rows have each text."""
         return np.bincount(self.values, minlength=len(self.texts))
 
+    @cached_property
+    def sample(self) -> list[str]:
+        """A few texts that are not missing, to look at before a whole column is parsed.
+
+        Of numbers, these are the least and the greatest.
+        """
+        if self.texts is None:
+            ends = (np.fmin.reduce(self.values), np.fmax.reduce(self.values))
+            return list(filter(None, map(spell, ends)))
+        filled = np.flatnonzero(~self.among(NUMBER_GAPS))
+        texts = self.texts.take(filled[:: len(filled) // SAMPLE + 1]).to_pylist()
+        return [text.translate(NARROW) for text in texts]
+
+    @cached_property
+    def narrow(self) -> Any:
+        """The texts, with full-width digits and signs as ordinary ones."""
+        if b"\xef\xbc" not in self.characters():  # how they begin in UTF-8
+            return self.texts
+        return pa.array([text.translate(NARROW) for text in self.texts.to_pylist()], "large_string")
+
     def spelt(self) -> "Cells":
-        """The same cells, as text."""
-        if self.texts is not None:
-            return self
+        """Return the same cells, as text."""
+        return self._spelt if self.texts is None else self
+
+    @cached_property
+    def _spelt(self) -> "Cells":
         distinct, codes = np.unique(self.values, return_inverse=True)
-        texts = pa.array([spell(value) for value in distinct.tolist()], pa.large_string())
+        texts = pa.array(list(map(spell, distinct.tolist())), pa.large_string())
         return Cells(codes, texts, distinct.astype(float))
 
     def take(self, rows: Array | slice) -> "Cells":
+        """Return the cells of those rows, with only the texts that they have."""
         values = self.values[rows]
         if self.texts is None:
             return Cells(values)
@@ -112,7 +151,7 @@ class Cells:
         return Cells(codes, self.texts.filter(used), exact, self.verbatim)
 
     def among(self, words: set[str]) -> Array:
-        """For each text, whether it is one of these lower-case words."""
+        """Say for each text whether it is one of these lower-case words."""
         found = np.zeros(len(self.texts), bool)
         places, lowered = self._short
         words = words & {""} if self.verbatim else words
@@ -121,7 +160,7 @@ class Cells:
 
     @cached_property
     def _short(self) -> tuple[Array, Any]:
-        """The texts that could be a word for a gap or a truth, and their lower case."""
+        """The places of the texts that are short enough to be such words, and their lower case."""
         places = np.flatnonzero(pc.less_equal(pc.binary_length(self.texts), MAX_WORD))
         if len(places) > MANY_ROWS:  # ids and amounts, which such words are not
             numbered = pc.match_substring_regex(self.texts.take(places), r"[1-9]\d")
@@ -129,45 +168,46 @@ class Cells:
         return places, pc.utf8_lower(self.texts.take(places))
 
     def characters(self) -> bytes:
-        """All the texts run together, for a quick look at whether any holds some sign."""
+        """Return all the texts run together, for a quick look at whether any holds some sign."""
         return bytes(self.texts.buffers()[2] or b"")
 
-    def some(self) -> list[str]:
-        """A few of the texts, to look at before a whole column is parsed."""
-        return list(self.texts[:: len(self.texts) // PROBE + 1].to_pylist())
+    def without(self, marks: tuple[str, ...]) -> "Cells":
+        """Return the cells with those marks emptied. A number stands for all its spellings."""
+        return self._without(marks) if marks else self
 
-    def without(self, marks: Sequence[str]) -> "Cells":
-        """With those cells emptied. A mark that is a number stands for all its spellings."""
-        codes = [float(mark) for mark in marks if re.fullmatch(r"-?[\d.]*\d", mark)]
+    @remembered
+    def _without(self, marks: tuple[str, ...]) -> "Cells":
         if self.texts is None:
-            values = self.values
-            return Cells(np.where(np.isin(values, codes), np.nan, values)) if codes else self
+            codes = [float(mark) for mark in marks if re.fullmatch(r"-?\d*\.?\d+", mark)]
+            return Cells(np.where(np.isin(self.values, codes), np.nan, self.values))
         spelt = [re.escape(mark).replace(r"\.", "[.,]").replace("\\ ", " ") for mark in marks]
         found = self.matching(f"(?i:{'|'.join(spelt)})(?:[.,]0+)?")
         exact = None if self.exact is None else np.where(found, np.nan, self.exact)
         return Cells(self.values, pc.if_else(found, "", self.texts), exact)
 
     def matching(self, pattern: str) -> Array:
-        """For each text, whether the whole of it fits the pattern."""
+        """Say for each text whether the whole of it fits the pattern."""
         return np.asarray(pc.match_substring_regex(self.texts, f"^(?:{pattern})$"))
 
     def empty(self) -> Array:
-        """For each row, whether there is nothing in it."""
+        """Say for each row whether there is nothing in it."""
         return np.isnan(self.values) if self.texts is None else self.equal("")
 
     def is_blank(self) -> bool:
+        """Say whether every cell is empty."""
         return not len(self) or (not self.text(0) and bool(self.empty().all()))
 
     def equal(self, text: str) -> Array:
-        """For each row of a column of text, whether it is this."""
+        """Say for each row of a column of text whether it is this."""
         return np.take(pc.equal(self.texts, text), self.values)
 
-    def text(self, row: int) -> str:
+    def text(self, row: int | np.integer) -> str:
+        """Return one row's cell."""
         value = self.values[row].item()
         return spell(value) if self.texts is None else str(self.texts[value].as_py())
 
     def as_bytes(self) -> Array:
-        """The same in far less room, for ids: numbers as they are, and text as UTF-8, cut short."""
+        """Return the cells in little room, for ids: numbers, or else UTF-8 that is cut short."""
         if self.texts is None:
             return self.values
         short = pc.utf8_slice_codeunits(self.texts, 0, MAX_ID)
@@ -176,12 +216,13 @@ class Cells:
         return np.frombuffer(padded, f"S{width}", len(short))[self.values]
 
     def as_text(self) -> Array:
+        """Return each row's cell as a Python string."""
         cells = self.spelt()
         return np.array(cells.texts.to_pylist(), object)[cells.values]
 
 
 def each_column(work: Callable[[Any], T], columns: Sequence[Any], rows: int) -> list[T]:
-    """Long columns are worked on side by side: Arrow and NumPy let other threads run."""
+    """Do the work for each column: in threads if they are long, as Arrow and NumPy allow."""
     if rows < MANY_ROWS:
         return list(map(work, columns))
     with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
@@ -189,6 +230,7 @@ def each_column(work: Callable[[Any], T], columns: Sequence[Any], rows: int) -> 
 
 
 def spell(value: object) -> str:
+    """Write a value as a cell would have it: 3 for 3.0, and nothing for NaN."""
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
@@ -200,6 +242,8 @@ def _as_number(value: object) -> float:
 
 @dataclass(frozen=True)
 class Table:
+    """The columns of a file, as its reader found them."""
+
     cells: list[Cells]
     names: list[str] | None
     """One for each column, and "" where the header has none. None if there is no header."""
@@ -226,6 +270,7 @@ class Table:
         return len(self.lines)
 
     def take(self, rows: Array) -> "Table":
+        """Return the table of those rows."""
         return replace(
             self,
             cells=[cells.take(rows) for cells in self.cells],
@@ -235,7 +280,7 @@ class Table:
         )
 
     def without_blank_columns(self) -> "Table":
-        """Columns with neither a name nor a value, as after a trailing separator, do not count."""
+        """Drop the columns with neither a name nor a value, as after a trailing separator."""
         named = self.names or [""] * len(self.cells)
         kept = [i for i, cells in enumerate(self.cells) if named[i] or not cells.is_blank()]
         return replace(
@@ -246,13 +291,15 @@ class Table:
         )
 
     def column(self, position: int, role: Role) -> Column:
+        """Return a `Column` that has its name and that role, and nothing else decided."""
         if self.names is None:
             return Column(str(position), position, role, named=False)
         return Column(self.names[position] or f"Unnamed: {position}", position, role)  # as pandas
 
     def find(self, column: str | int, option: str) -> int:
-        """The position of a column that the user gave by its name or position."""
-        if (position := find_column(column, self.names, len(self.cells))) is not None:
+        """Return the position of the column that the user's `option` names or numbers."""
+        position = find_column(column, self.names, len(self.cells))
+        if position is not None:
             return position
         numbered = f"numbered 0 to {len(self.cells) - 1}"
         named = listed(list(filter(None, self.names or ())), 30)
@@ -260,21 +307,18 @@ class Table:
         raise InputError(f"{option} is {column!r}, but the columns are {known}")
 
     def place(self, row: int, position: int) -> str:
+        """Say where a cell is, for a message."""
         file = "" if self.files is None else f" of {self.files[row].decode()}"
         return f"row {self.lines[row]}{file}, {self.column(position, Role.ignored).heading}"
 
     def first_of(self, rows: Array, position: int) -> str:
-        """For a message: where the first of these rows' cells is, and what it holds."""
+        """Say where the first of these rows' cells is, and what it holds."""
         row = int(rows.argmax())
         return f"{self.place(row, position)} is '{self.cells[position].text(row)[:60]}'"
 
-    def without(self, marks: Mapping[int, Sequence[str]]) -> "Table":
-        """With each column's marks of a gap emptied."""
-        each = enumerate(self.cells)
-        return replace(self, cells=[c.without(marks[i]) if marks.get(i) else c for i, c in each])
-
 
 def find_column(column: str | int, names: list[str] | None, width: int) -> int | None:
+    """Return the position of a column that is given by name or by position, if just one fits."""
     if isinstance(column, int) and -width <= column < width:
         return column % width
     text = str(column)

@@ -1,10 +1,11 @@
-"""A column's cells as days since 1970. pandas parses them, once the order of the parts is known."""
+"""Reading text as dates, in days since 1970. pandas parses them, once their order is known.
 
-import math
+Each distinct text is read once, so the arrays here have one entry for each of `Cells.texts`.
+"""
+
 import re
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -16,97 +17,97 @@ from pandas.tseries.api import guess_datetime_format
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
+from thetalab.data.columns import POSIX_YEAR
 from thetalab.data.spelling import MONTH_NAMED, NUMBER_GAPS, TIME, YEAR_FIRST, YEAR_LAST
-from thetalab.data.tables.cells import Cells
+from thetalab.data.tables.cells import Cells, remembered
 
-DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y-%m-%d"
+DAY_FIRST = "%d/%m/%Y"
+MONTH_FIRST = "%m/%d/%Y"
+SHORT_YEAR_FIRST = "%y-%m-%d"
 LANGUAGES = "de de_AT fr es pt it nl sv da nb fi pl cs ro hu tr id ru uk el en"
-LATEST = 40  # a column whose years of two digits end later than this is of the last century
-_PARTS = r"^(\d+)[-/.] ?(\d+)[-/.] ?(\d+)"
+LATEST = 40  # a column whose two-digit years end later than this belongs to the last century
 
 
-@dataclass(frozen=True)
-class Dates:
-    """`values` has NaN for the gaps, and for the rows that are `wrong`: no date, and no gap."""
+@remembered
+def read_dates(cells: Cells, date_format: str, first_year: int) -> Array:
+    """Read each text as a date. Any other text gives NaN.
 
-    values: Array
-    wrong: Array
-    format: str = ""
-    doubtful: Array | None = None
-    """The rows such as 03/04/2024, if no other tells whether the day or the month is first."""
-    first_year: int = 1969
-
-
-def read_dates(
-    cells: Cells, date_format: str = "", compact: bool = False, first_year: int | None = None
-) -> Dates:
-    """`date_format` is tried first. Failing that, it still says whether the day comes first.
-
-    With `compact`, 20240311 is a date too. Without `first_year`, years of two digits go in the
-    century that keeps the column together.
+    Args:
+        cells: A column of text.
+        date_format: A format of `strptime` to try first, or "". It also gives the order of the
+            parts in dates such as 3.4.24. A spelling that leaves no doubt is always read.
+        first_year: The first of the hundred years that two-digit years stand for.
     """
-    cells = cells.spelt()
-    gaps = cells.among(NUMBER_GAPS)
-    days = np.full(len(gaps), np.nan)
-    if date_format:
-        days[~gaps] = _days(cells.texts.filter(~gaps), date_format)
-    used = date_format if np.isfinite(days).any() else ""
-
-    def unread(pattern: str) -> tuple[Array, Any]:
-        fits = np.isnan(days)
-        fits = fits & cells.matching(pattern) if (fits & ~gaps).any() else fits & ~gaps
-        return fits, cells.texts.filter(fits)
-
-    fits, texts = unread(YEAR_FIRST + (r"|\d{8}|\d{4}" if compact else ""))
-    days[fits] = _parse(texts)
-    fits, texts = unread(MONTH_NAMED)
-    days[fits] = _parse(_with_century(texts))
-
-    fits, texts = unread(r".*\pL{3}.*\d.*")
-    if fits.any():
-        texts = pa.array(list(map(in_english, texts.to_pylist())))
-        known = np.asarray(pc.match_substring_regex(texts, f"^(?:{MONTH_NAMED})$"))
-        days[np.flatnonzero(fits)[known]] = _parse(_with_century(texts.filter(known)))
-    fits, texts = unread(YEAR_LAST)
-    doubtful = None
-    if fits.any():
-        orders = [order] if (order := _order(date_format)) else [DAY_FIRST, MONTH_FIRST]
-        readings = {order: _year_last(texts, order) for order in orders}
-        read = {order: cells.counts[fits] @ np.isfinite(r) for order, r in readings.items()}
-        best = max(orders, key=read.__getitem__)
-        days[fits], used = readings[best], used or best
-        if len(orders) == 2 and read[DAY_FIRST] == read[MONTH_FIRST]:
-            differs = np.zeros(len(gaps), bool)
-            differs[fits] = np.abs(readings[DAY_FIRST] - readings[MONTH_FIRST]) > 0
-            doubtful = differs[cells.values] if differs.any() else None
-    short = np.isfinite(days) & ~np.asarray(pc.match_substring_regex(cells.texts, r"\d{4}"))
-    if short.any():
-        days[short], first_year = _in_one_century(days[short], first_year)
-    wrong = np.isnan(days) & ~gaps
-    return Dates(days[cells.values], wrong[cells.values], used, doubtful, first_year or 1969)
+    days = np.full(len(cells.texts), np.nan)
+    filled = ~cells.among(NUMBER_GAPS)
+    readers = (
+        lambda texts: with_format(texts, date_format),
+        lambda texts: _parse(texts, rf"{YEAR_FIRST}|\d{{8}}|\d{{4}}"),
+        lambda texts: _parse(_in_iso_order(texts, date_format), YEAR_FIRST),
+        lambda texts: _parse(_with_century(texts), MONTH_NAMED),
+        lambda texts: _parse(_with_century(list(map(in_english, texts.to_pylist()))), MONTH_NAMED),
+    )
+    for read in readers:
+        unread = filled & np.isnan(days)
+        if unread.any():
+            days[unread] = read(cells.narrow.filter(unread))
+    if first_year != POSIX_YEAR or "%y" in date_format:
+        short = _has_short_year(cells, days)
+        months = _months_of(days[short])
+        years = months.astype(int) // 12 + 1970
+        moved = months + 12 * ((years - first_year) % 100 + first_year - years)
+        days[short] += (moved.astype("M8[D]") - months.astype("M8[D]")).astype(int)
+    return days
 
 
-def _in_one_century(days: Array, first_year: int | None) -> tuple[Array, int]:
-    months = np.floor(days).astype("datetime64[D]").astype("datetime64[M]")
-    years = months.astype(int) // 12 + 1970
-    if first_year is None:
-        seen = np.unique(years % 100)
-        gaps = np.diff(seen, append=seen[0] + 100)
-        last = int(seen[gaps.argmax()])
-        first_year = last + (2000 if last <= LATEST else 1900) + int(gaps.max()) // 2 - 99
-    moved = months + 12 * ((years - first_year) % 100 + first_year - years)
-    shifts = moved.astype("datetime64[D]") - months.astype("datetime64[D]")
-    return days + shifts.astype(int), first_year
+def possible_orders(cells: Cells) -> list[str]:
+    """List the orders of day, month and year that read most of the cells, each differently.
+
+    The one order is "" if the dates need none. The year may come first only if that brings the
+    dates closer together, since nearly any date such as 11/03/24 can be read so.
+    """
+
+    def days(order: str) -> Array:
+        return read_dates(cells, order, POSIX_YEAR)
+
+    if (np.isfinite(days("")) | cells.among(NUMBER_GAPS)).all():
+        return [""]
+    orders = ("", DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST)
+    read = {order: cells.counts @ np.isfinite(days(order)) for order in orders}
+    best, *rivals = (order for order in orders if read[order] == max(read.values()))
+    rivals = [r for r in rivals if not np.array_equal(days(r), days(best), equal_nan=True)]
+    if SHORT_YEAR_FIRST in rivals and np.nanstd(days(SHORT_YEAR_FIRST)) >= np.nanstd(days(best)):
+        rivals.pop()
+    return [best, *rivals]
+
+
+def choose_first_year(cells: Cells, date_format: str) -> int:
+    """Return the first of the hundred years that keep a column's two-digit years together."""
+    days = read_dates(cells, date_format, POSIX_YEAR)
+    years = np.unique((_months_of(days[_has_short_year(cells, days)]).astype(int) // 12 + 70) % 100)
+    if not len(years):
+        return POSIX_YEAR
+    pauses = np.diff(years, append=years[0] + 100)
+    last = years[pauses.argmax()]
+    return int(last + (2000 if last <= LATEST else 1900) + pauses.max() // 2 - 99)
+
+
+def _has_short_year(cells: Cells, days: Array) -> Array:
+    return np.asarray(np.isfinite(days) & ~cells.matching(r".*\d{4}.*"))
+
+
+def _months_of(days: Array) -> Array:
+    return np.asarray(np.floor(days).astype("M8[D]").astype("M8[M]"))
 
 
 def in_english(text: str) -> str:
-    """With its month's name as MONTH_NAMED knows it: 1er août 2024, or 3 de mayo de 2024."""
+    """Put the month's name into English, as in "1er août 2024" or "3 de mayo de 2024"."""
     text = re.sub(r"(?<=\d)(er|º)\b| del?(?= )| ?[гр]\.$", "", text)
-    return re.sub(r"[^\W\d]{3,}", lambda word: _months().get(word[0].lower(), word[0]), text)
+    return re.sub(r"[^\W\d]{3,}", lambda word: _month_names().get(word[0].lower(), word[0]), text)
 
 
 @cache
-def _months() -> dict[str, str]:
+def _month_names() -> dict[str, str]:
     from babel.dates import get_month_names
 
     english = get_month_names("abbreviated", locale="en")
@@ -119,54 +120,38 @@ def _months() -> dict[str, str]:
     } | {"mrz": "Mar", "fevrier": "Feb", "aout": "Aug", "decembre": "Dec"}
 
 
-def year_first_odds(cells: Cells) -> float:
-    """Of dates such as 24-03-11: how much closer together they lie if the year comes first."""
-    parts = [re.match(r"(\d\d)[-/.]\d\d.(\d\d)\b", text) for text in cells.spelt().some() if text]
-    found = list(filter(None, parts))
-    if not found or read_dates(cells, SHORT_YEAR_FIRST).wrong.any():
-        return 0
-    firsts, lasts = ({int(part[i]) for part in found} for i in (1, 2))
-    if max(firsts) > 31:
-        return math.inf
-    odds = (max(lasts) - min(lasts) + 1) / (max(firsts) - min(firsts) + 1)
-    return min(odds, 2) if firsts == {1} else odds  # the first of each month, or the year 2001
-
-
 def as_strptime(date_format: str | None) -> str:
-    """A format as Python spells it, from that or from a spreadsheet's DD/MM/YYYY."""
-    if not (spelt := date_format):
+    """Return the format as Python spells it. A spreadsheet's DD/MM/YYYY is accepted too."""
+    if not date_format:
         return ""
+    codes = {"yyyy": "%Y", "yy": "%y", "mmm": "%b", "mm": "%m", "m": "%m", "dd": "%d", "d": "%d"}
+    spelt = date_format
     if "%" not in spelt:
-        for letters, code in (("yyyy", "%Y"), ("yy", "%y"), ("mmm", "%b"), ("mm?", "%m")):
-            spelt = re.sub(f"(?<!%){letters}", code, spelt, flags=re.IGNORECASE)
-        spelt = re.sub("dd?", "%d", spelt, flags=re.IGNORECASE)
+        spelt = re.sub("(?i)" + "|".join(codes), lambda part: codes[part[0].lower()], spelt)
     try:
-        if not re.search("%[Yy]", spelt):
+        if "%y" not in spelt.lower():
             raise ValueError("it has no year")
         pd.to_datetime(["?"], format=spelt, errors="coerce")
     except (ValueError, re.error) as error:
-        how = f"Write it like {DAY_FIRST}"
-        raise InputError(f"date_format is {date_format!r}, but {error}. {how}") from None
+        raise InputError(
+            f"data.date_format is {date_format!r}, but {error}. Write it like {DAY_FIRST}"
+        ) from None
     return spelt
 
 
-def _order(date_format: str) -> str | None:
-    if date_format.startswith("%y"):
-        return SHORT_YEAR_FIRST
-    codes = "".join(re.findall("%([dmYy])", date_format)).lower()
-    return {"dmy": DAY_FIRST, "mdy": MONTH_FIRST}.get(codes)
-
-
-def _year_last(texts: Any, order: str) -> Array:
-    if order == SHORT_YEAR_FIRST:
-        return _parse(pc.replace_substring_regex(texts, _PARTS, r"20\1-\2-\3"))
-    rewritten = r"\3-\2-\1" if order == DAY_FIRST else r"\3-\1-\2"
-    texts = pc.replace_substring_regex(_with_century(texts), _PARTS, rewritten)
-    return _parse(texts)
+def _in_iso_order(texts: Any, date_format: str) -> Any:
+    """Rewrite dates such as 3.4.24 with the year first. The format gives the order of the parts."""
+    order = "".join(re.findall("%([dmYy])", date_format))
+    texts = pc.if_else(pc.match_substring_regex(texts, f"^(?:{YEAR_LAST})$"), texts, "")
+    parts = r"^(\d+)[-/.] ?(\d+)[-/.] ?(\d+)"
+    if order == "ymd":
+        return pc.replace_substring_regex(texts, parts, r"20\1-\2-\3")
+    rewritten = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2"}.get(order.lower(), "")
+    return pc.replace_substring_regex(_with_century(texts), parts, rewritten)
 
 
 def _with_century(texts: Any) -> Any:
-    """Any century will do for now, so this is that of POSIX: 1969 to 2068."""
+    """Give two-digit years the century that POSIX gives them: 1969 to 2068."""
     before = r"^((?:[A-Za-z]+,? )?(?:\d\d?[^\d:]+(?:\d\d?[-/. ]+)?|[A-Za-z.]+[-/ ]\d\d?[^\d:]+))"
     for century, years in (("19", r"69|[7-9]\d"), ("20", r"\d\d")):
         pattern = f"{before}({years})({TIME})$"
@@ -174,30 +159,30 @@ def _with_century(texts: Any) -> Any:
     return texts
 
 
-def _parse(texts: Any) -> Array:
-    """Dates whose parts cannot be confused, by the quickest parser that takes each."""
+def _parse(texts: Any, pattern: str) -> Array:
+    """Read the texts that fit the pattern, by the quickest parser that takes each."""
     with suppress(pa.ArrowInvalid):
         return _in_days(np.asarray(texts.cast(pa.timestamp("us"))))
-    days = _days(texts, "ISO8601")
+    days = np.full(len(texts), np.nan)
+    unread = np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
     # Left to itself, pandas would take 2024-13-01 for the 13th of January.
-    swapped = pc.match_substring_regex(texts, r"^\d{4}[-/.](1[3-9]|[2-9]\d|0+\b)")
-    left = np.isnan(days) & ~np.asarray(swapped)
-    if left.any():
-        with warnings.catch_warnings(action="ignore"):
-            guessed = guess_datetime_format(texts[left.argmax()].as_py())
-        for date_format in filter(None, (guessed, "mixed")):
-            days[left] = _days(texts.filter(left), date_format)
-            left &= np.isnan(days)
+    unread = unread & ~np.asarray(pc.match_substring_regex(texts, r"^\d{4}[-/.](1[3-9]|[2-9]\d)"))
+    with warnings.catch_warnings(action="ignore"):
+        guessed = guess_datetime_format(texts[unread.argmax()].as_py())
+    for date_format in ("ISO8601", guessed, "mixed"):
+        days[unread] = with_format(texts.filter(unread), date_format)
+        unread &= np.isnan(days)
     return days
 
 
-def _days(texts: Any, date_format: str) -> Array:
-    if not len(texts):
-        return np.empty(0)
-    strings = texts.to_numpy(zero_copy_only=False)
+def with_format(texts: Any, date_format: str | None) -> Array | float:
+    """Read the texts by a format of `strptime`. Those that do not fit it give NaN."""
+    if not date_format:
+        return np.nan
+    strings = np.asarray(texts, object)
     with warnings.catch_warnings(action="ignore"):
         times = pd.to_datetime(strings, format=date_format, errors="coerce", utc=True, cache=False)
-    return _in_days(times.tz_localize(None).to_numpy().astype("datetime64[us]"))
+    return _in_days(times.tz_localize(None).to_numpy().astype("M8[us]"))
 
 
 def _in_days(moments: Array) -> Array:

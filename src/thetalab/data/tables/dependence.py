@@ -1,176 +1,173 @@
-"""How a table's rows depend on one another: by time, or by the subject that they are about.
+"""Proposing how a table's rows depend on one another: by time, or by the subject they are about.
 
-Held-out rows must be as new to the model as later rows will be, so this decides the splits.
+Held-out rows must be as new to the model as later rows will be, so this decides the split. A wrong
+guess here makes the scores cautious, and takes no feature away.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.data.columns import Column, Role, label_key
+from thetalab.data.columns import Column, Role, features, label_key
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import GAPS
-from thetalab.data.tables.cells import Table
-from thetalab.data.tables.identifiers import ID_WORDS, TIME_WORDS, words_of
-from thetalab.data.tables.inference import Typed
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table
+from thetalab.data.tables.kinds import looks_like_dates, propose_kind, with_categories
+from thetalab.data.tables.left_out import PEOPLE, TIME_WORDS, is_named_id, words_of
+from thetalab.data.tables.parse import parse
 
-FEWEST_TIMES, FEWEST_SUBJECTS, ROWS_EACH = 10, 15, 1.5
-LOOKED_AT, MAX_COLUMNS = 20_000, 250
-NO_EVENT = re.compile(  # how such a date's name may begin
-    "birth|born|dob|bday|geb|naiss|naci|nasc|deadline|due|expir|matur|until|valid|found|built"
-)
-SUBJECTS = set(
-    """subject subj patient person participant respondent individual user customer client student
-    child employee worker player household family animal cow chick rat mouse dog pig bird tree
-    plant litter shop store firm company school device sensor machine unit""".split()
-)
-NO_SUBJECTS = TIME_WORDS.union(
-    """zip zipcode postcode postal city town county state province region country district area
-    neighborhood neighbourhood location place origin dest destination type kind category class
-    grade model make brand manufacturer species occupation job industry education
-    language""".split()
-)
+FEWEST_TIMES = 10  # distinct dates; fewer cannot be cut into splits of the right size
+FEWEST_SUBJECTS = 15  # fewer values are more likely kinds of thing, which will be met again
+ROWS_EACH = 1.5  # with fewer rows to a subject, a random split hardly leaks
+UNEVEN = 0.6  # the sizes' deviation over their mean, beyond which values are kinds, not subjects
+LOOKED_AT = 20_000  # rows; more would take longer, and show nothing new
+NO_EVENT = re.compile(
+    "birth|born|dob|geb|naiss|due|deadline|expir"
+)  # how a word of the heading begins
 
 
 @dataclass(frozen=True)
 class Dependence:
-    group: int | None = None
-    """The position of the column that names the subjects."""
-    times: Array | None = None
-    reason: str = ""
+    """The columns that divide the rows. With neither, the split is random."""
+
+    time: Column | None = None
+    subject: Column | None = None
 
 
-def find_dependence(
-    table: Table, typed: list[Typed], y: Array | None, given: dict[int, Role], options: ReadOptions
+def propose_dependence(
+    table: Table,
+    columns: list[Column],
+    y: Array | None,
+    roles: dict[int, Role],
+    options: ReadOptions,
 ) -> Dependence:
-    """`given` are the roles that the user chose."""
-    wish, time = options.split, _time(table, typed, options)
-    subject = chosen = next((t for t in typed if t.column.role is Role.group), None)
-    if not chosen and wish != "random" and len(typed) <= MAX_COLUMNS and y is not None:
-        free = [t for t in typed if t.column.position not in given and t is not time]
-        subject = _subject(table, free, typed, y)
-    if wish == "time" and not time:
-        raise InputError("data.split=time needs a date of the event: name it with data.time_column")
-    if wish == "group" and not subject:
-        raise InputError("data.split=group needs the subjects' column: data.roles.NAME=group")
-
-    if time and time.values is not None:
-        why = f"by time, since {time.column.heading} dates the rows: the latest are held out"
-        other = "data.split=random or data.time_column changes that"
-        is_in_time = wish == "time" or options.time_column is not None
-        if not subject:
-            return Dependence(None, time.values, f"{why}. {other}")
-        name = subject.column.heading
-        groups = group_names(table, subject.column.position)
-        if not chosen and (is_in_time or _lasts(groups, time.values)):
-            why += f". The subjects in {name} will be met again, so they are not held out"
-            return Dependence(None, time.values, f"{why}. data.split=group or random changes that")
-        why = f"by group and time: the subjects in {name} that came last are held out"
-        return Dependence(subject.column.position, time.values, f"{why}. data.split changes that")
-    if not subject:
-        return Dependence()
-    why = f"by group, since {subject.column.heading} names subjects with several rows: each stays "
-    why += "on one side, and is no feature. To predict for the same ones again, set "
-    why += subject.column.override("category") + ("" if chosen else ", or data.split=random")
-    return Dependence(subject.column.position, None, why)
+    """Choose the columns of times and of subjects. `roles` are those that the user gave."""
+    time = _time_column(table, columns, options)
+    subject = next((c for c in columns if roles.get(c.position) is Role.group), None)
+    is_by_time = options.split == "time" or (time and options.time_column is not None)
+    may_guess = options.split != "random" and not is_by_time and len(columns) < PIXELS_FROM
+    if not subject and may_guess and y is not None:
+        free = [column for column in columns if column.position not in roles]
+        subject = _subject_column(table, free, features(columns), y)
+        if subject and time and _are_met_again(table, subject, time):
+            subject = None
+    if options.split == "time" and not time:
+        raise InputError("data.split=time needs a column of dates. Name it with data.time_column")
+    if options.split == "group" and not subject:
+        raise InputError("data.split=group needs a column of subjects. Set data.roles.NAME=group")
+    return Dependence(time, subject)
 
 
-def group_names(table: Table, position: int) -> Array:
-    """Each row's group. A row that has none is a group of its own."""
-    cells = table.cells[position].spelt()
+def as_subject(cells: Cells, column: Column) -> Column:
+    """Return the column of subjects as a category. A private one stays out of the model."""
+    if not column.is_feature:
+        return replace(column, role=Role.group, subject=True)
+    return replace(with_categories(cells, column), missing=column.missing, subject=True)
+
+
+def group_names(table: Table, column: Column) -> Array:
+    """Return each row's group. A row that has none is a group of its own."""
+    cells = table.cells[column.position].spelt()
     groups = np.array(list(map(label_key, cells.texts.to_pylist())), object)[cells.values]
     alone = cells.among(GAPS)[cells.values]
-    groups[alone] = [f" {line}" for line in table.lines[alone]]  # no key starts with a space
+    groups[alone] = [f" {row}" for row in np.flatnonzero(alone)]  # no key starts with a space
     return groups
 
 
-def _time(table: Table, typed: list[Typed], options: ReadOptions) -> Typed | None:
-    """Of several dates, the one that the file is sorted by, or else the first."""
+def _time_column(table: Table, columns: list[Column], options: ReadOptions) -> Column | None:
+    """Return the column that the user named, or the date that sorts the file, or its first date."""
+
+    def typed(column: Column) -> Column:
+        """A column that is no feature has not been looked at yet."""
+        return (
+            column
+            if column.is_feature
+            else propose_kind(table, replace(column, role=Role.number), None, options)
+        )
+
+    def days(column: Column) -> Array:
+        return parse(table.cells[column.position], column).values[:: 1 + len(table) // LOOKED_AT]
+
+    def is_sorted(column: Column) -> bool:
+        steps = np.diff(days(column))
+        return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9)
+
     if options.split in ("random", "group"):
         return None
     if options.time_column is not None:
-        named = typed[table.find(options.time_column, "time_column")]
-        if named.values is None or named.column.role is Role.category:
-            raise InputError(f"data.time_column: {named.column.heading} holds no dates or numbers")
+        named = typed(columns[table.find(options.time_column, "time_column")])
+        if named.role is Role.category:
+            raise InputError(f"data.time_column is {named.heading}, which has no dates or numbers")
         return named
-    return max(filter(_is_event, typed), key=lambda t: _is_sorted(t.values), default=None)
+    if options.split == "time":
+        columns = [typed(c) for c in columns if looks_like_dates(table.cells[c.position], None)]
+    events = [
+        column
+        for column in columns
+        if column.role is Role.date
+        and column.missing <= len(table) / 10
+        and not any(map(NO_EVENT.match, words_of(column.name)))
+        and len(np.unique(days(column))) >= FEWEST_TIMES
+    ]
+    return max(events, key=is_sorted, default=None)
 
 
-def _is_event(typed: Typed) -> bool:
-    column, days, words = typed.column, typed.values, words_of(typed.column.name)
-    if column.role is not Role.date or days is None or column.missing > len(days) / 10:
-        return False
-    spans_lives = np.nanmax(days) - np.nanmin(days) > 40 * 365 and not _is_sorted(days)
-    is_called_so = bool({"date", "time", "timestamp", "day"} & set(words))
-    is_varied = len(np.unique(days[:: 1 + len(days) // LOOKED_AT])) >= FEWEST_TIMES
-    return is_varied and (is_called_so or not spans_lives) and not any(map(NO_EVENT.match, words))
-
-
-def _is_sorted(values: Array | None) -> bool:
-    steps = np.diff(np.asarray(values)[:LOOKED_AT])
-    return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9)
-
-
-def _lasts(groups: Array, times: Array) -> bool:
-    """Whether most of the latest rows are of subjects that had rows before."""
+def _are_met_again(table: Table, subject: Column, time: Column) -> bool:
+    """Say whether most of the latest rows are of subjects that had rows before."""
+    subjects = table.cells[subject.position].values
+    times = parse(table.cells[time.position], time).values
     is_late = times > np.nanquantile(times, 0.85, method="lower")
-    earlier = set(groups[~is_late])
-    return bool(2 * sum(group in earlier for group in groups[is_late]) > is_late.sum())
+    return bool(2 * np.isin(subjects[is_late], subjects[~is_late]).sum() >= is_late.sum())
 
 
-def _subject(table: Table, free: list[Typed], typed: list[Typed], y: Array) -> Typed | None:
-    """Of several, the surest; then the one with the largest groups, which may hold the others'."""
-    rows = slice(LOOKED_AT)
-    used = (t.values[rows] for t in typed if t.values is not None and t.column.is_feature)
-    others = [np.nan_to_num(values.astype(float), nan=-1e300) for values in used]
-    found: dict[tuple[int, int], Typed] = {}
-    for t in free:
-        own = (table.cells[t.column.position].values if t.values is None else t.values)[rows]
-        if (rank := _rank_as_subject(t.column, own, others, y[rows]))[0]:
-            found.setdefault(rank, t)
-    return found[max(found)] if found else None
+def _subject_column(
+    table: Table, free: list[Column], used: list[Column], y: Array
+) -> Column | None:
+    """Return the column that names subjects, if one of the `free` columns does.
+
+    Of several, it is a named one, and then the one with the largest groups, which may hold the
+    others' groups.
+    """
+    ranks = {}
+    for column in free:
+        values = table.cells[column.position].values[:LOOKED_AT]
+        words = words_of(column.name)
+        is_other = column.unit or column.role not in (Role.number, Role.category, Role.id)
+        if is_other or TIME_WORDS.intersection(words) or (np.nan_to_num(values) % 1).any():
+            continue
+        _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
+        is_named = is_named_id(column) or column.role is Role.id
+        is_named |= bool(re.fullmatch(f"({PEOPLE})(no|number|code)?", "".join(words)))
+        are_many = len(sizes) >= FEWEST_SUBJECTS / (2 if is_named else 1)
+        if not are_many or sizes.mean() < ROWS_EACH or sizes.max() > len(values) / 5:
+            continue
+        if is_named or (
+            sizes.std() < UNEVEN * sizes.mean() and _recur(table, column, codes, used, y)
+        ):
+            ranks[column] = (is_named, -len(sizes))
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
-def _rank_as_subject(column: Column, own: Array, others: list[Array], y: Array) -> tuple[int, int]:
-    """How surely it names subjects, from 0 to 3; and minus their number."""
-    words, is_number = set(words_of(column.name)), column.role is Role.number
-    is_id = column.role is Role.id and column.note.startswith(("it is an id", "it names"))
-    is_other = column.role is Role.date or column.unit or column.boolean
-    if is_other or (words & NO_SUBJECTS and not is_id):
-        return 0, 0
-    names, codes, sizes = np.unique(own, return_inverse=True, return_counts=True)
-    are_few = len(names) < FEWEST_SUBJECTS // (2 if words & SUBJECTS else 1)
-    if are_few or sizes.max() > 0.2 * len(own) or (is_number and (names % 1).any()):
-        return 0, 0
-    if is_id and (len(names) < 0.9 * len(own) or "an id" in column.note):
-        return 3, -len(names)
-    if len(own) < ROWS_EACH * len(names):
-        return 0, 0
+def _recur(table: Table, column: Column, codes: Array, used: list[Column], y: Array) -> bool:
+    """Say whether the values behave as subjects do, though the heading does not call them so.
 
-    is_bare = words & SUBJECTS and words <= SUBJECTS | {"no", "number", "name", "code"}
-    is_named = bool(words & ID_WORDS or is_bare)
-    in_blocks = np.count_nonzero(np.diff(codes)) < 1.1 * len(names)
-    fixes = any(_fixes(codes, other, is_number and not is_named) for other in others)
-    if is_named and (in_blocks or fixes):
-        return 2, -len(names)
-    # A file may as well be sorted by a quantity or a kind, but those have rows very unevenly.
-    is_even = sizes.std() < 0.6 * sizes.mean()
-    if not is_number:
-        return int(sum([is_even, in_blocks, fixes]) >= 2), -len(names)
-    # Numbers measure something if the label follows them.
-    means = np.bincount(codes, y if y.dtype.kind == "f" else y == y[0]) / sizes
-    return int(is_even and in_blocks and np.mean(np.diff(means) ** 2) >= means.var()), -len(names)
+    Their rows come in blocks, or each has one value of another column, such as a height. Numbers
+    must come in blocks, and are no subjects if the label follows them.
+    """
+    sizes = np.bincount(codes)
+    in_blocks = np.count_nonzero(np.diff(codes)) < 1.1 * len(sizes)
+    if column.role is Role.number:
+        y = y[:LOOKED_AT]
+        means = np.bincount(codes, y if y.dtype.kind == "f" else y == y[0]) / sizes
+        return in_blocks and np.mean(np.diff(means) ** 2) >= means.var()
 
+    def is_fixed(other: Column) -> bool:
+        values = np.nan_to_num(table.cells[other.position].values[:LOOKED_AT])
+        each = np.empty(len(sizes), values.dtype)
+        each[codes] = values
+        return bool((each[codes] == values).all() and 2 < len(np.unique(each)) < len(each))
 
-def _fixes(codes: Array, other: Array, is_quantity: bool) -> bool:
-    """Whether each subject has one value of the other column, and that is not a mere recoding."""
-    one = np.empty(codes.max() + 1, other.dtype)
-    one[codes] = other
-    if len(codes) - len(one) < 30 or (one[codes] != other).any():
-        return False
-    sizes = np.unique(other, return_counts=True)[1]
-    follows = is_quantity and np.count_nonzero(np.diff(one)) < 2 * len(sizes)
-    return bool(sizes.max() < 0.9 * len(other) and len(sizes) < len(one) and not follows)
+    return in_blocks or any(map(is_fixed, used))

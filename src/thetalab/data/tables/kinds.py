@@ -1,0 +1,262 @@
+"""Proposing what one column holds, and how it is spelt: numbers, dates or a category.
+
+Each proposal is tried with `parse`. Where the cells allow two readings, the user is asked.
+"""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+from thetalab.base.errors import InputError
+from thetalab.data.columns import POSIX_YEAR, Column, Role
+from thetalab.data.options import ReadOptions
+from thetalab.data.spelling import LOST_BY_PANDAS, kind_of
+from thetalab.data.tables import dates, numbers
+from thetalab.data.tables.categories import distinct_values, missing_words
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, spell
+from thetalab.data.tables.left_out import is_named_code, is_named_id
+from thetalab.data.tables.parse import parse, unreadable
+
+FEW_VALUES = 20  # with no more distinct numbers than this, a category can say all that they do
+MAX_CATEGORIES = 10_000  # the commonest are kept, because a model stores their names
+RARE_UNIT = 0.1  # of the rows; more of them in another unit would be too many to lose
+ORDER_NAMES = {dates.DAY_FIRST: "day first", dates.MONTH_FIRST: "month first"}
+
+
+def new_column(table: Table, position: int, role: Role, options: ReadOptions) -> Column:
+    """Return a column of which nothing is decided but the marks that `data.missing` lists."""
+    marks = () if options.missing == "auto" else tuple(map(spell, options.missing))
+    return replace(table.column(position, role), gaps=marks)
+
+
+def propose_kind(table: Table, column: Column, role: Role | None, options: ReadOptions) -> Column:
+    """Return the column as numbers, dates or a category: in the given role, or the one that fits.
+
+    A category's values are not listed yet, since the column may still be left out.
+    """
+    cells = table.cells[column.position].without(column.gaps)
+    given = role is not None
+    if role in (None, Role.number) and numbers.is_boolean(cells):
+        return replace(column, boolean=True, plain=False, note="yes or no, as 1 or 0")
+    if not given and (is_named_id(column) or _are_padded_codes(cells)):
+        role = Role.category
+    found = None
+    if role is Role.date or (role is None and looks_like_dates(cells, options.date_format)):
+        found = _as_dates(table, column, given, options)
+    if role in (None, Role.number):
+        found = found or as_numbers(table, column, given, options)
+    return found or replace(column, role=Role.category, plain=False)
+
+
+def with_categories(cells: Cells, column: Column, exact: bool = False) -> Column:
+    """Return the column as a category with its values listed. With `exact`, none are merged."""
+    cells = cells.without(column.gaps).spelt()
+    missing = missing_words(cells)
+    rare = np.argsort(np.where(missing, 0, -cells.counts), kind="stable")[MAX_CATEGORIES:]
+    skipped = missing.copy()
+    skipped[rare] = True
+    values = distinct_values(cells, skipped, exact or cells.verbatim)
+    lost = [k for k, value in enumerate(values) if value in LOST_BY_PANDAS]
+    return Column(
+        column.name,
+        column.position,
+        Role.category,
+        named=column.named,
+        note=f"{len(values):,} values",
+        categories=tuple(values),
+        blank=lost[0] if lost and not missing.any() else None,
+        gaps=column.gaps,
+        plain=False,
+    )
+
+
+def _are_padded_codes(cells: Cells) -> bool:
+    """Say whether these are codes such as the postcode 02116. But 07 may be a month."""
+    if cells.texts is None or not all(map(str.isdecimal, cells.sample)):
+        return False
+    return bool(cells.matching(r"0\d{3,}").any())
+
+
+def looks_like_dates(cells: Cells, date_format: str | None) -> bool:
+    """Say whether most of a sample of the cells are dates, in any spelling or in that format."""
+
+    def is_date(text: str) -> bool:
+        may_be_foreign = re.fullmatch(r"\d\d?\D{3,24}\d{2,4}|\D{3,20}(19|20)\d\d", text)
+        is_compact = re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text)
+        return (
+            bool(is_compact)
+            or kind_of(dates.in_english(text) if may_be_foreign else text) == "date"
+        )
+
+    sample = cells.sample
+    if date_format and sample:
+        # strptime would read the number 1234 by %y%m%d too.
+        digits = len(re.sub("%Y", "1970", date_format))
+        fitting = [text if len(text) == digits or not text.isdecimal() else "" for text in sample]
+        if np.isfinite(dates.with_format(fitting, date_format)).mean() > 0.5:
+            return True
+    return 2 * sum(map(is_date, sample)) > len(sample)
+
+
+def _as_dates(table: Table, column: Column, given: bool, options: ReadOptions) -> Column | None:
+    """Return the column as dates, or None if they turn out to be numbers, seasons or times."""
+    cells = table.cells[column.position].without(column.gaps).spelt()
+    orders = [options.date_format] if options.date_format else dates.possible_orders(cells)
+    column = replace(column, role=Role.date, date_format=orders[0], plain=False)
+    wrong = parse(cells, column).wrong
+    if wrong.any():
+        may_be_other = cells.matching(r"\d+|\d{4}[-/]\d\d").any() or numbers.clock_unit(cells)
+        if may_be_other and not given:
+            return None
+        raise _ask_about(table, column, wrong)
+    order = one_order(table, column, orders)
+    return replace(
+        column,
+        date_format=order,
+        first_year=dates.choose_first_year(cells, order),
+        note=ORDER_NAMES.get(order, order),
+    )
+
+
+def one_order(table: Table, column: Column, orders: list[str]) -> str:
+    """Return the only possible order of a date's parts, or the one that other columns show."""
+    if len(orders) == 1:
+        return orders[0]
+    dated = (cells.spelt() for cells in table.cells if looks_like_dates(cells, None))
+    shown = {found[0] for found in map(dates.possible_orders, dated) if len(found) == 1}
+    fitting = shown.intersection(orders)
+    if len(fitting) == 1:
+        return fitting.pop()
+    cells = table.cells[column.position].spelt()
+    first, second = (dates.read_dates(cells, order, POSIX_YEAR) for order in orders[:2])
+    raise InputError(
+        f"{table.first_of((np.abs(first - second) > 0)[cells.values], column.position)}, and no "
+        "row shows the order of the day, month and year. Write it like 2024-12-31, or say which "
+        f"order it is with data.date_format={' or '.join(orders)}"
+    )
+
+
+def as_numbers(table: Table, column: Column, given: bool, options: ReadOptions) -> Column | None:
+    """Return the column as numbers, or None if it is better taken as a category.
+
+    If the user has `given` it the role, cells that are no numbers become missing values.
+    """
+    cells = table.cells[column.position]
+    column = replace(column, decimal=table.decimal or column.decimal)
+    if cells.texts is not None:
+        starts = [re.match(r"\D{0,5}\d", text) for text in cells.sample]
+        if not given and (not starts or 2 * starts.count(None) > len(starts)):
+            return None
+        column = _with_spelling(table, column, options)
+    elif column.decimal == "," and cells.values.dtype.kind == "f":
+        column = replace(column, plain=bool((np.nan_to_num(cells.values) % 1 == 0).all()))
+    if options.missing == "auto" and len(table.cells) < PIXELS_FROM:
+        column = replace(column, gaps=(*column.gaps, *_missing_marks(cells, column)))
+
+    parsed = parse(cells, column)
+    is_measure = column.unit and not numbers.is_sign(column.unit)
+    if not parsed.wrong.any():
+        return None if is_measure and not given and _count(parsed.values) < 3 else column
+    if given and not parsed.wrong.all():
+        return replace(column, lenient=True)
+    if given or cells.texts is None or _are_slips(cells, column, parsed.wrong):
+        raise _ask_about(table, column, parsed.wrong)
+    return None
+
+
+def _with_spelling(table: Table, column: Column, options: ReadOptions) -> Column:
+    """Return the column of text with the decimal mark and the unit of its numbers."""
+    cells = table.cells[column.position]
+    if clock := column.unit if column.unit in numbers.CLOCKS else numbers.clock_unit(cells):
+        return replace(column, unit=clock, plain=False, note="times, as hours")
+    # In a file that commas separate, a decimal comma would be most unusual.
+    if not table.decimal and table.separator != "," and (cell := numbers.doubtful_comma(cells)):
+        raise InputError(
+            f"'{cell}' in {column.heading} may have a decimal comma or a thousands separator. "
+            """Say which with data.decimal="','" or data.decimal=."""
+        )
+    decimal = options.decimal or numbers.choose_decimal(cells, column.decimal)
+    read = numbers.read_numbers(cells, decimal)
+    sizes = np.bincount(read.frames, cells.counts * np.isfinite(read.values))
+    rows = Counter[str]()
+    for unit, size in zip(read.units, sizes, strict=True):
+        rows[unit] += size
+    total = rows.total()
+    bare = rows.pop("", 0)
+    units = [unit for unit, size in rows.most_common() if size]
+    # A few letters after bare numbers, as in 135, 136 and 136A, are no unit.
+    unit = column.unit or (
+        units[0] if units and (numbers.is_sign(units[0]) or bare < total / 2) else ""
+    )
+    others = [other for other in units if np.isnan(numbers.conversion(other, unit))]
+    are_rare = sum(rows[other] for other in others) < RARE_UNIT * total
+    is_long_measure = len(unit) > 1 and not numbers.is_sign(unit) and len(cells.texts) > FEW_VALUES
+    are_grouped = (
+        decimal == "," and "," not in "".join(cells.sample) and "." in "".join(cells.sample)
+    )
+    return replace(
+        column,
+        decimal=decimal,
+        unit=unit,
+        gaps=(*column.gaps, *(others if are_rare and is_long_measure else ())),
+        plain=read.plain,
+        least_grouped=float(np.nanmin(np.abs(read.values))) if are_grouped and total else None,
+        note=f"in {unit}" if unit else "",
+    )
+
+
+def _missing_marks(cells: Cells, column: Column) -> list[str]:
+    """List what a column of numbers repeats in place of missing values.
+
+    That is one word or sign with no digit, such as ***, and a code such as -999 among numbers that
+    come nowhere near it.
+    """
+    parsed = parse(cells, column)
+    marks = []
+    if parsed.wrong.sum() > 1 and cells.texts is not None:
+        words = cells.take(parsed.wrong).texts.to_pylist()
+        is_one_word = len(set(map(str.lower, words))) == 1 and not re.search(r"\d", words[0])
+        if is_one_word and _count(parsed.values) > FEW_VALUES / 2:
+            marks.append(words[0].lower())
+    least = np.fmin.reduce(parsed.values)
+    if re.fullmatch(r"-99+(\.9+)?", spell(least)):
+        others = parsed.values[parsed.values > least]
+        is_far = len(others) and others.min() > least / 10
+        if is_far and np.count_nonzero(parsed.values == least) > 1:
+            marks.append(spell(least))
+    return marks
+
+
+def _are_slips(cells: Cells, column: Column, wrong: Array) -> bool:
+    """Say whether cells that are no numbers are mistakes, and not values of a category or a code.
+
+    They are among many distinct numbers. Among few, only a lone cell such as 3O is.
+    """
+    values = numbers.read_numbers(cells, column.decimal).values[cells.values]
+    if column.unit in numbers.CLOCKS:
+        values = parse(cells, column).values
+    is_code = cells.matching(r"[A-Za-z]*\d+[A-Za-z]?|")  # such as the seat 12A
+    are_codes = is_named_code(column) or (is_code.all() and wrong.sum() >= 5)
+    if are_codes or np.isfinite(values).sum() < wrong.sum():
+        return False
+    is_lone = wrong.sum() == 1 and re.search(r"\d[^\W\d]|[^\W\d]\d", cells.text(wrong.argmax()))
+    return bool(is_lone) or _count(values) > FEW_VALUES
+
+
+def _count(values: Array) -> int:
+    """Count the distinct numbers."""
+    return len(np.unique(values[np.isfinite(values)]))
+
+
+def _ask_about(table: Table, column: Column, wrong: Array) -> InputError:
+    sentences = [unreadable(table, column, wrong), "Correct it, or empty it"]
+    if column.role is Role.number:
+        sentences.append(f"{column.override('number')} makes such cells missing values")
+    if column.role is not Role.label:
+        sentences.append(f"{column.override('category')} takes the column as text")
+    if wrong[0] and not table.names:
+        sentences.append("If that row is the header, set data.header=true")
+    return InputError(". ".join(sentences))

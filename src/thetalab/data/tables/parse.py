@@ -1,0 +1,120 @@
+"""The parse step: cells and their `Column`, to numbers. It never guesses.
+
+Training, validation and test files, and every route of prediction get their X from here.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from thetalab.base.arrays import Array
+from thetalab.base.errors import InputError
+from thetalab.data.columns import Column, Role
+from thetalab.data.spelling import FALSE, NUMBER_GAPS, TRUE
+from thetalab.data.tables.categories import read_categories
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, each_column
+from thetalab.data.tables.dates import read_dates
+from thetalab.data.tables.numbers import CLOCKS, conversion, read_numbers, read_times
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """One column as numbers, with an entry for each row."""
+
+    values: Array
+    """Numbers, days since 1970, or a category's codes. NaN where there is no value."""
+    wrong: Array
+    """Which cells could not be read, though they are not missing."""
+
+
+def parse(cells: Cells, column: Column) -> Parsed:
+    """Read a column's cells as its `Column` says."""
+    cells = cells.without(column.gaps)
+    if column.role in (Role.category, Role.date):
+        cells = cells.spelt()
+    if cells.texts is None:
+        is_in_hours = cells.are_seconds and column.unit in CLOCKS
+        return Parsed(cells.values / 3600 if is_in_hours else cells.values, np.isinf(cells.values))
+
+    missing = cells.among(NUMBER_GAPS)
+    if column.role is Role.category:
+        codes = read_categories(cells, column)
+        return Parsed(codes[cells.values], (codes < 0)[cells.values])
+    if column.role is Role.date:
+        values = read_dates(cells, column.date_format, column.first_year)
+    elif column.boolean:
+        values = np.select([cells.among(TRUE), cells.among(FALSE)], [1.0, 0.0], np.nan)
+    else:
+        numbers = read_numbers(cells, column.decimal)
+        factors = np.array([conversion(unit, column.unit) for unit in numbers.units])
+        values = numbers.values * factors[numbers.frames]
+        # A unit can mark missing values, and so does the column's own unit with no number.
+        units = np.array(numbers.units)
+        missing = missing | np.isin(units, column.gaps)[numbers.frames]
+        if column.unit in CLOCKS:
+            values = np.fmin(values, read_times(cells, column.unit))
+        elif column.unit:
+            missing |= cells.among({column.unit})
+        if cells.exact is not None:
+            values = np.where(np.isnan(cells.exact), values, cells.exact)
+    is_read = np.isfinite(values)
+    return Parsed(
+        np.where(is_read, values, np.nan)[cells.values], (~is_read & ~missing)[cells.values]
+    )
+
+
+def parse_strictly(table: Table, column: Column) -> Array:
+    """Return the column's values, or refuse a number or date that cannot be read.
+
+    An unknown word in a category or a yes-or-no column is no error: `check` reports it.
+    """
+    parsed = parse(table.cells[column.position], column)
+    if parsed.wrong.any() and not column.tolerates_words:
+        raise InputError(f"{unreadable(table, column, parsed.wrong)}. Correct it, or empty it")
+    return parsed.values
+
+
+def unreadable(table: Table, column: Column, wrong: Array) -> str:
+    """Say where the first wrong cell is, what it holds and what it should be."""
+    if column.role is Role.date:
+        kind = f"a date like {column.date_format or '2024-12-31'}"
+    else:
+        kind = f"a number in {column.unit}" if column.unit else "a number"
+    more = f" (the first of {wrong.sum():,} such cells)" if wrong.sum() > 1 else ""
+    return f"{table.first_of(wrong, column.position)}, which is not {kind}{more}"
+
+
+def parse_features(table: Table, columns: list[Column]) -> Array:
+    """Return X, with a column for each of these, whose positions are those in the table.
+
+    X holds integers if all its columns do. A wide table of bytes stays bytes, to save memory.
+    """
+    if not columns:
+        raise InputError("it has no columns of features")
+    sources = [table.cells[column.position] for column in columns]
+    are_bare = all(c.role is Role.number and not c.gaps for c in columns)
+    dtype: type = np.float64
+    if are_bare and all(s.texts is None and np.can_cast(s.values.dtype, np.int64) for s in sources):
+        is_wide = len(columns) >= PIXELS_FROM
+        are_bytes = is_wide and all(
+            0 <= np.bitwise_or.reduce(s.values).item() < 256 for s in sources
+        )
+        dtype = np.uint8 if are_bytes else np.int64
+    X: Array = np.empty((len(table), len(columns)), dtype, order="F")
+
+    def fill(j: int) -> None:
+        X[:, j] = parse_strictly(table, columns[j])
+
+    each_column(fill, range(len(columns)), len(table))
+    return X
+
+
+def parse_weights(table: Table, column: Column) -> Array:
+    """Return the rows' weights, which must all be there and not be negative."""
+    weights = parse_strictly(table, column)
+    wrong = ~(weights >= 0)
+    if wrong.any():
+        raise InputError(
+            f"the weight in {table.first_of(wrong, column.position)}. Give a number of 0 or more"
+        )
+    return weights
