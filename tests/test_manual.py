@@ -44,7 +44,9 @@ def test_every_argument_of_every_command_is_explained():
 
 
 def test_every_public_name_has_an_example():
-    assert [name for name in tl.__all__ if name not in WITH_EXAMPLES] == []
+    """That of a stage's function is its script in pipeline/, which the tests of DVC run."""
+    others = [name for name in tl.__all__ if not reference.stage_scripts(name)]
+    assert [name for name in others if name not in WITH_EXAMPLES] == []
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)

@@ -20,7 +20,8 @@ import thetalab
 from thetalab.cli.main import COMMANDS
 from thetalab.config.schema import SECTIONS, defaults, key_of
 
-PAGES = Path(__file__).resolve().parents[1] / "docs" / "reference"
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = ROOT / "docs" / "reference"
 START = "<!-- tools/write_reference.py writes what follows. To change it, edit the code. -->"
 END = "<!-- The generated part ends here. -->"
 SECTION = re.compile(r"(?m)^(Args|Attributes|Returns|Yields|Raises|Examples?|Notes?):\n")
@@ -117,8 +118,17 @@ def key_groups(section: str) -> Iterator[tuple[str, dict[str, str]]]:
             yield heading, {key_of(section, name): meanings.get(name, "") for name in names}
 
 
+def choice_row(path: Path) -> list[str]:
+    """Return how to choose a file of conf/, and its opening comment or else its settings."""
+    text = path.read_text(encoding="utf-8")
+    comment = " ".join(re.findall(r"(?m)^# ([^@].*)", text))
+    linked = re.sub(r"docs/(\S+\.md)", r"[\g<0>](../\1)", comment)
+    return [f"`{path.parent.name}={path.stem}`", linked or f"Sets `{text.strip()}`."]
+
+
 def parameters() -> Iterator[str]:
-    """Yield the paragraphs of the page of keys."""
+    """Yield the paragraphs of the page of keys, after a table of the groups' choices."""
+    yield table(["Choice", "What it is"], list(map(choice_row, sorted(ROOT.glob("conf/*/*.yaml")))))
     values = defaults()
 
     def default(key: str) -> str:
@@ -138,12 +148,19 @@ def parameters() -> Iterator[str]:
 # The Python interface
 
 
+def stage_scripts(name: str) -> list[str]:
+    """Return the scripts of pipeline/ that call a public function, and so are its examples."""
+    scripts = sorted(ROOT.glob("pipeline/*.py"))
+    return [path.name for path in scripts if f"tl.{name}(" in path.read_text(encoding="utf-8")]
+
+
 def public_objects() -> Iterator[tuple[str, Any]]:
     """Yield each public name with its object. A class is followed by its documented members.
 
-    A member is documented if the class's docstring names it in backticks, as `predict`.
+    A member is documented if the class's docstring names it in backticks, as `predict`. The
+    functions of the pipeline's stages come last.
     """
-    for name in sorted(thetalab.__all__, key=str.casefold):
+    for name in sorted(thetalab.__all__, key=lambda n: (bool(stage_scripts(n)), n.casefold())):
         value = getattr(thetalab, name)
         yield name, value
         if not inspect.isclass(value):
@@ -193,14 +210,23 @@ def docstring_paragraphs(docstring: str) -> Iterator[str]:
 
 def python() -> Iterator[str]:
     """Yield the paragraphs of the page of public names."""
-    described: dict[Any, str] = {}
+    described = set()
+    heading = ""
     for name, value in public_objects():
         if value in described:  # a method that two classes share
             continue
-        described[value] = name
-        yield f"{'###' if '.' in name else '##'} `{name}`"
+        described.add(value)
+        scripts = stage_scripts(name)
+        part = "## The stages of the pipeline" if scripts else "## Data, networks and models"
+        if part != heading:
+            heading = part
+            yield heading
+        yield f"{'####' if '.' in name else '###'} `{name}`"
         yield signature(name, value)
         yield from docstring_paragraphs(inspect.cleandoc(value.__doc__ or ""))
+        if scripts:
+            links = (f"[pipeline/{script}](../../pipeline/{script})" for script in scripts)
+            yield f"See it used in {', '.join(links)}."
 
 
 GENERATORS = {"commands.md": commands, "parameters.md": parameters, "python.md": python}

@@ -11,7 +11,13 @@ warn_once = cache(log.warning)
 
 
 class InputError(ValueError):
-    """A file, array or setting cannot be used. The message names it and says why."""
+    """A file, array or setting cannot be used. The message names it and says why.
+
+    Example:
+        >>> tl.load_model("absent.npz")
+        Traceback (most recent call last):
+        thetalab.base.errors.InputError: absent.npz...
+    """
 
 
 class DivergenceError(InputError):

@@ -38,7 +38,12 @@ QUICK = ("experiment=digits_best", "train.max_iter=40", "train.schedule_length=4
 
 
 def ui_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, metavar="N", help="default: the first free from 5000")
+    parser.add_argument(
+        "--port",
+        type=int,
+        metavar="N",
+        help="the port to serve on (default: the first free one from 5000)",
+    )
 
 
 def ui(arguments: Namespace) -> int:
@@ -61,7 +66,13 @@ def ui(arguments: Namespace) -> int:
 
 def report_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("runs", nargs="*", metavar="RUN", help=f"{A_RUN}; default: the latest")
-    parser.add_argument("--out", type=Path, metavar="FILE.html", default=Path("report.html"))
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE.html",
+        default=Path("report.html"),
+        help="the file to write (default: report.html)",
+    )
     parser.add_argument("--force", action="store_true", help=FORCE)
 
 
@@ -109,9 +120,20 @@ def _inputs_of(address: str) -> list[Path]:
 
 def draw_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", nargs="?", metavar="MODEL", help="default: one trained on the spot")
-    add("--port", type=int, metavar="N", help="default: a free one")
-    add("--save-to", type=Path, default=Path("drawings"), metavar="DIR")
+    add(
+        "model",
+        nargs="?",
+        metavar="MODEL",
+        help="a model of images (default: a quick one, trained on the course's digits)",
+    )
+    add("--port", type=int, metavar="N", help="the port to serve on (default: any free one)")
+    add(
+        "--save-to",
+        type=Path,
+        default=Path("drawings"),
+        metavar="DIR",
+        help="where to save drawings (default: drawings)",
+    )
 
 
 def draw(arguments: Namespace) -> None:

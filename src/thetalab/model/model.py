@@ -31,7 +31,23 @@ SCORED = "scored."  # begins the names of the scored model's arrays
 
 @dataclass(frozen=True, eq=False)
 class Model(Encoder):
-    """A trained model, with all that it needs to answer raw rows. Get one from `load_model`."""
+    """A trained model, with all that it needs to answer raw rows. Get one from `load_model`.
+
+    Its methods are `predict`, `predict_proba` and `save`.
+
+    Attributes:
+        labels: The classes, in the order of the outputs. A regression has none.
+        thetas: The weight matrices of its first network, which is usually the only one.
+        networks: The weight matrices of each network of an ensemble.
+        parameters: The `model.` and `train.` keys that it was trained with.
+
+    Example:
+        >>> from scipy.io import savemat
+        >>> savemat("sign.mat", {"Theta1": np.array([[0, -1], [0, 1]])})
+        >>> model = tl.load_model("sign.mat")
+        >>> model.labels, model.predict_proba([[0]])
+        (array([1, 2]), array([[0.5, 0.5]]))
+    """
 
     network: Network
     networks: tuple[tuple[Array, ...], ...] = field(repr=False)
