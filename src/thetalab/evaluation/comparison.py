@@ -18,6 +18,9 @@ from thetalab.tasks.task import Task
 FEWEST_ROWS = 30  # with fewer, a 95% interval misses the truth far more than once in twenty
 MOST_VALUES = 20  # of a column, to look at one by one. More would make each test stricter
 MOST_WEAKNESSES = 10
+# Any two models differ a little on some part of the rows. A loss there is named only if it exceeds
+# this fraction of the old model's overall error.
+NOTABLE = 0.1
 
 
 class Outcome(StrEnum):
@@ -103,7 +106,9 @@ def _doubt(pair: Paired, are_labels_trusted: bool) -> str | None:
     If they are swapped or in another unit, the old model does far worse on them than a guess.
     """
     name, guess, far_worse = ("auc", 0.5, 0.4) if pair.classes else ("r2", 0, -1)
-    if interval(METRICS[name], pair.new)[0] <= guess:
+    score = METRICS[name].of(pair.new)
+    low, _ = interval(METRICS[name], pair.new)
+    if score - guess <= 2 * (score - low):  # so wide a margin that luck never clears it
         return "the new model does not clearly beat a constant answer. Check its labels"
     if not are_labels_trusted and interval(METRICS[name], pair.old)[1] < far_worse:
         return (
@@ -123,7 +128,9 @@ def _weaknesses(pair: Paired, metric: Metric) -> tuple[Finding, ...]:
         measure = by_row if part.column else METRICS["accuracy"]
         old = pair.old.take(part.rows)
         new = pair.new.take(part.rows)
-        if _lead(measure, old, new, rivals=2 * len(parts)).high < 0:
+        overall = measure.of(pair.old)
+        error = abs(1 - overall if measure.sign > 0 else overall)
+        if _lead(measure, old, new, rivals=2 * len(parts)).high < -NOTABLE * error:
             message = (
                 f"It is clearly worse {part.words} ({len(part.rows):,} rows). "
                 f"{measure.name if part.column else 'recall'}: {_both(measure, old, new)}."
