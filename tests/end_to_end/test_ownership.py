@@ -10,7 +10,7 @@ from support import in_process, write_table
 
 import thetalab as tl
 from thetalab.runs.addresses import load_model
-from thetalab.tracking import address
+from thetalab.tracking import address, links
 
 SMALL = "data.source=table.csv", "model.hidden=2", "train.max_iter=2", "train.refit=false"
 SECRET = b"the user's own"
@@ -84,5 +84,5 @@ def test_force_replaces_a_users_file_but_never_an_input(default_model):
 )
 def test_no_password_is_shown(uri, monkeypatch):
     monkeypatch.setitem(os.environ, "MLFLOW_TRACKING_URI", uri)
-    shown = address.shown() + address.link("page") + address.without_password(f"bad {uri}")
+    shown = address.shown() + links.link("page") + address.without_password(f"bad {uri}")
     assert "cr3t" not in shown and "127.0.0.1" in address.shown()

@@ -17,7 +17,7 @@ from thetalab.evaluation.comparison import Outcome
 from thetalab.pipeline.dvcfile import PARAMS, own_metrics
 from thetalab.runs.stored import Stored, stored, workspace
 from thetalab.stages.track import track
-from thetalab.tracking.address import registered_page, shown_link
+from thetalab.tracking.links import registered_page, shown_link
 from thetalab.tracking.outbox import opened
 from thetalab.tracking.record import CAVEATS_TAG
 

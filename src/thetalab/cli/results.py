@@ -24,11 +24,8 @@ from thetalab.runs.folder import RunFolder
 from thetalab.runs.prepared import cached_data, load_prepared
 from thetalab.runs.provenance import input_files
 from thetalab.runs.stored import Stored, stored, workspace
-from thetalab.tracking.address import (
-    is_served,
-    link,
-    view_page,
-)
+from thetalab.tracking.address import is_served
+from thetalab.tracking.links import link, view_page
 from thetalab.tracking.outbox import opened
 from thetalab.tracking.server import serving
 

@@ -98,13 +98,16 @@ def fetch_experiment(name: str, folder: RunFolder, files: Collection[str]) -> No
     if not (root() / ".dvc").is_dir():
         raise unknown
     from dvc.api import DVCFileSystem
+    from dvc.repo import Repo
     from dvc.scm import RevError
 
     try:
-        source = DVCFileSystem(str(root()), rev=name)
-        for file in files:
-            if source.exists(f"{RESULTS}/{file}"):
-                source.get(f"{RESULTS}/{file}", str(folder / file), recursive=True)
+        # DVCFileSystem(url, rev) would not find a project below its git repository's root.
+        with Repo(str(root())) as repo, repo.switch(name):
+            source = DVCFileSystem(repo=repo)
+            for file in files:
+                if source.exists(f"/{RESULTS}/{file}"):
+                    source.get(f"/{RESULTS}/{file}", str(folder / file), recursive=True)
     except RevError:
         raise unknown from None
     except Exception as error:  # from DVC, git or a remote's file system

@@ -18,7 +18,7 @@ from thetalab.runs.fitting import Progress, Watch
 from thetalab.runs.folder import LIVE_PAGE, Curves, RunFolder
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.records import so_far, started_alone
-from thetalab.tracking.outbox import EVERY, LiveRun
+from thetalab.tracking.live import EVERY, LiveRun
 from thetalab.tracking.record import status_after
 
 WORTH_WATCHING = 4.0  # seconds: a shorter training would be over before MLflow had loaded

@@ -15,7 +15,7 @@ from thetalab.runs.lineage import REPRO, Lineage
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.provenance import Provenance
 from thetalab.tracking import views
-from thetalab.tracking.address import run_page, shown_link
+from thetalab.tracking.links import run_page, shown_link
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import EXPERIMENT, RUN, Record
 

@@ -18,8 +18,9 @@ from thetalab.sweep.plan import Trial
 from thetalab.sweep.ranking import SPLITS, Outcome, Setting
 from thetalab.tasks.metrics import Scores
 from thetalab.tracking import views
-from thetalab.tracking.address import link, run_page, shown_link, view_page
-from thetalab.tracking.outbox import EVERY, Outbox
+from thetalab.tracking.links import link, run_page, shown_link, view_page
+from thetalab.tracking.live import EVERY
+from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import (
     BEST,
     EXPERIMENT,

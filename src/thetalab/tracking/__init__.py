@@ -1,1 +1,5 @@
-"""Runs in MLflow. `store`, `log` and `models` import it, which takes seconds, so they load late."""
+"""Runs in MLflow.
+
+Importing MLflow takes seconds. So `store`, and the modules that need it, are imported only when a
+store is opened.
+"""

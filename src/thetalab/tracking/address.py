@@ -3,13 +3,11 @@
 import os
 import re
 from pathlib import Path, PurePath
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import unquote
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import outputs, root
+from thetalab.base.files import root
 
-DEFAULT_PORT = 5000
-ALL_RUNS = "thetalab"  # the key of the saved view of a whole experiment
 ARTIFACTS = "mlartifacts"
 QUIET = {
     "MLFLOW_DISABLE_AGENT_HINT": "true",
@@ -85,6 +83,7 @@ def artifact_root() -> str | None:
 
 
 def experiment_name() -> str:
+    """The name of the experiment that runs go to, unless `experiment_id` gives one."""
     return os.environ.get("MLFLOW_EXPERIMENT_NAME") or "thetalab"
 
 
@@ -122,37 +121,3 @@ def without_password(message: str) -> str:
         pattern = piece if len(piece) > 2 else rf"\b{piece}\b"
         message = re.sub(pattern, "***", message, flags=re.IGNORECASE)
     return message
-
-
-def port_file() -> Path:
-    """Holds the port that `thetalab ui` last used, for the links that other commands print."""
-    return outputs() / "ui-port"
-
-
-def page(path: str, **query: str) -> str:
-    """A page's address within the UI. Without the workflow type, it is for language models."""
-    return f"#/{path}?{urlencode(query | {'workflowType': 'machine_learning'}, safe='{}')}"
-
-
-def view_page(experiment: str, view: str = ALL_RUNS, mode: str = "TABLE") -> str:
-    return page(f"experiments/{experiment}/runs", viewStateShareKey=view, compareRunsMode=mode)
-
-
-def run_page(experiment: str, run: str, tab: str) -> str:
-    return page(f"experiments/{experiment}/runs/{run}/{tab}")
-
-
-def registered_page(name: str, version: str) -> str:
-    return page(f"models/{quote(name)}/versions/{version}")
-
-
-def link(page: str) -> str:
-    if is_served():
-        return f"{shown().rstrip('/')}/{page}"
-    port = port_file().read_text().strip() if port_file().exists() else ""
-    return f"http://127.0.0.1:{port if port.isdecimal() else DEFAULT_PORT}/{page}"
-
-
-def shown_link(page: str) -> str:
-    """For a message."""
-    return link(page) + ("" if is_served() else " (once `thetalab ui` runs)")

@@ -1,11 +1,12 @@
-"""Every record goes to disk first and to MLflow second, so no crash or outage loses one."""
+"""The queue of records in outputs/pending.
+
+Every record goes to disk first and to MLflow second, so that no crash or outage loses one.
+"""
 
 import shutil
-import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,18 +26,17 @@ if TYPE_CHECKING:
 MAX_WARNINGS = 3  # a full disk under the artifacts fails each record in turn
 
 Ids = tuple[str, str]
-"""MLflow's, of an experiment and of a run in it."""
-
-EVERY = 1.0  # seconds between looks at the record
-FAREWELL = 2.0  # seconds to wait, after Ctrl-C, for the run to show as KILLED
+"""The ids of an experiment and of a run in it."""
 
 
 def latest_file() -> Path:
-    """Holds the key of the run or sweep that this project finished last."""
+    """The file that holds the key of the run or sweep that this project finished last."""
     return outputs() / "latest-run"
 
 
 class Outbox:
+    """Logs records in order. Those that cannot be logged now wait for the next command."""
+
     def __init__(self) -> None:
         self._folder = outputs() / "pending"
         self.store: Store | None = None
@@ -44,26 +44,29 @@ class Outbox:
         self._refused: set[Path] = set()
 
     def send(self, record: Record, artifacts: Artifacts) -> None:
-        """Log this record, after any that are waiting. Of an outage, warn once and carry on."""
+        """Log this record, after any that are waiting. An outage gets one warning."""
         self.post(record, artifacts)
         if not self._unreachable:
             self.flush()
 
     def post(self, record: Record, artifacts: Artifacts) -> None:
+        """Put a record in the queue, without opening the store."""
         record.save(self._next_place(), artifacts)
         if record.status == "FINISHED" and not record.parent_key:
             write_text(latest_file(), record.key)
 
     def post_saved(self, folder: Path) -> None:
+        """Put a copy of a saved record in the queue."""
         with replacing(self._next_place()) as temporary:
             shutil.copytree(folder, temporary, copy_function=shutil.copyfile)
 
     def _next_place(self) -> Path:
-        """They are numbered, since a clock can repeat or go back."""
+        """Name the next record's folder by a number, since a clock can repeat or go back."""
         last = max((int(path.name.partition("-")[0]) for path in self.waiting()), default=0)
         return self._folder / f"{last + 1:019}-{uuid.uuid4().hex[:8]}"
 
     def waiting(self) -> list[Path]:
+        """List the folders of the records in the queue, the oldest first."""
         return sorted(self._folder.glob(f"{'[0-9]' * 19}-*"))
 
     def open(self) -> "Store":
@@ -78,7 +81,7 @@ class Outbox:
         return self.store
 
     def flush(self) -> bool:
-        """Log what waits. False if the store is out of reach."""
+        """Log the records that are waiting. Return False if the store is out of reach."""
         try:
             store = self.open()
             with holding(outputs() / "pending.lock", "logging its runs"):
@@ -97,7 +100,7 @@ class Outbox:
         return not self._unreachable
 
     def show(self, record: Record) -> None:
-        """News of a run under way, which is not worth keeping if it cannot be logged now."""
+        """Log the progress of a run under way. If that fails, the record is dropped."""
         if self.store and not self._unreachable:
             from thetalab.tracking.log import log_record
 
@@ -106,14 +109,14 @@ class Outbox:
                 log_record(self.store, record, None)
 
     def find(self, key: str) -> Ids | None:
-        """None while its record is still waiting."""
+        """Find the run of the record with this key, unless that record is still waiting."""
         with suppress(Exception):  # the store has only just gone, and nothing but a link is lost
             if self.store and not self._unreachable and (run := self.store.find(key)):
                 return self.store.experiment_id, run.info.run_id
         return None
 
     def _deliver(self, store: "Store", folder: Path) -> None:
-        """While the store is well, a failure is this record's alone, and holds up no other."""
+        """Log one record and remove it. If the store refuses only this one, the others go on."""
         from thetalab.tracking.log import log_record
 
         try:
@@ -121,19 +124,22 @@ class Outbox:
             shutil.rmtree(folder.rename(folder.with_name(f".{folder.name}")), ignore_errors=True)
         except DamagedError as error:
             aside = folder.rename(folder.with_name(f"damaged-{folder.name}"))
-            log.warning("A waiting record is damaged (%s). It is now %s", error, aside)
+            log.warning(
+                "A waiting record is damaged (%s), so it has been moved to %s", error, aside
+            )
         except Exception as error:
             cause = cause_of(error)
             store.check()
             self._refused.add(folder)
             if len(self._refused) <= MAX_WARNINGS:
-                log.warning("%s cannot be logged, and stays there: %s", folder, cause)
+                log.warning("MLflow refused a run (%s). It stays in %s for later", cause, folder)
 
 
 @contextmanager
 def opened(create: bool = False) -> Iterator["Store"]:
-    """The store, brought up to date. Whatever goes wrong with it becomes a message."""
-    outbox, path = Outbox(), address.database()
+    """Open the store and log what is waiting. Any error in the block becomes an `InputError`."""
+    outbox = Outbox()
+    path = address.database()
     if path and not (create or path.exists() or outbox.waiting()):
         raise InputError(f"no run has been logged here: {path} does not exist")
     try:
@@ -147,39 +153,10 @@ def opened(create: bool = False) -> Iterator["Store"]:
 
 
 def cause_of(error: BaseException) -> str:
+    """Describe the first cause of an error in one short line, without any password."""
     if isinstance(error, InputError):
         return str(error)
     *_, first = causes(error)
     if isinstance(first, KeyboardInterrupt):  # which some library has wrapped
         raise first
     return address.without_password(" ".join(str(first).split()))[:300] or type(first).__name__
-
-
-class LiveRun(threading.Thread):
-    """Set `record` whenever there is news."""
-
-    def __init__(self, record: Record) -> None:
-        super().__init__(daemon=True)
-        self.record, self._ended = record, threading.Event()
-        self.start()
-
-    def run(self) -> None:
-        outbox, shown = Outbox(), self.record
-        if not outbox.flush():
-            return
-        outbox.show(shown)
-        if ids := outbox.find(shown.key):
-            page = address.run_page(*ids, "model-metrics")
-            log.info("Watch it in MLflow: %s", address.shown_link(page))
-        while not self._ended.wait(EVERY):
-            if self.record is not shown:
-                outbox.show(shown := self.record)
-        outbox.flush()
-
-    def end(self, status: str | None) -> None:
-        """With no status it stays RUNNING, until `track` adds the results."""
-        if status:
-            with suppress(OSError):
-                Outbox().post(replace(self.record, status=status), {})
-        self._ended.set()
-        self.join(FAREWELL if status else None)

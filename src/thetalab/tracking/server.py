@@ -13,7 +13,8 @@ import psutil
 
 from thetalab.base.errors import InputError
 from thetalab.base.files import write_text
-from thetalab.tracking.address import DEFAULT_PORT, port_file, registry_uri, tracking_uri
+from thetalab.tracking.address import registry_uri, tracking_uri
+from thetalab.tracking.links import DEFAULT_PORT, port_file
 
 HOST = "127.0.0.1"
 

@@ -15,7 +15,7 @@ from thetalab.base.errors import InputError, log
 from thetalab.base.files import digest, holding, outputs
 from thetalab.base.ownership import has_ended
 from thetalab.tracking import address
-from thetalab.tracking.address import ALL_RUNS
+from thetalab.tracking.links import ALL_RUNS
 from thetalab.tracking.migration import bring_up_to_date
 from thetalab.tracking.moved import follow_move
 from thetalab.tracking.reach import require_reachable, restored_environment

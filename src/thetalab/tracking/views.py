@@ -10,16 +10,23 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from thetalab.tracking.record import RUN
+from thetalab.tracking.record import RUN, View
 
-HIDDEN_LAYER, LEARNING = "hidden_layer", "hidden_layer_by_iteration"
+# The names under which the UI charts pictures.
+HIDDEN_LAYER = "hidden_layer"
+LEARNING = "hidden_layer_by_iteration"
+
 VERDICT_TAG = "verdict"
 USUAL_AXES = ("model.hidden", "train.lambda", "train.max_iter")
 HEADLINES = ("accuracy", "rmse", "log_loss")
 IMAGES_TAG = {"mlflow.loggedImages": "True"}
 REPORT = "report.html"
 REPORT_TAB = f"artifacts/{REPORT}"
-NAME, CREATED = "attributes.`Run Name`", "runDateAndNestInfo"  # columns that are always there
+
+# The two columns that every list of runs has.
+NAME = "attributes.`Run Name`"
+CREATED = "runDateAndNestInfo"
+
 THUMBNAIL = 190  # pixels: three fit side by side in the narrowest card
 LEADERS = 10  # the UI shows the pictures of no more runs at once
 NAME_WIDTH = 18
@@ -27,39 +34,40 @@ NAME_WIDTH = 18
 
 
 def description(sentences: list[str], pages: dict[str, str]) -> str:
-    """Markdown, as one paragraph, since the UI folds a description after four lines."""
+    """Write sentences and links as Markdown. It is one paragraph, since the UI folds up more."""
     first, *rest = map(_plain, sentences)
     links = " · ".join(f"[{title}]({page})" for title, page in pages.items())
     return "  \n".join(filter(None, [f"**{first}**", links, " ".join(rest)]))
 
 
 def _plain(text: str) -> str:
-    """Users' text, with no markup left in it. Even an address does not become a link."""
+    """Escape a user's text, so that none of it is markup and no address becomes a link."""
     line = " ".join(text.split())
     return re.sub(r"[^\w ,.=%×λ()-]|_|(?<=www)\.", lambda match: f"&#{ord(match[0])};", line)
 
 
 def charted(key: str, step: int, picture: Path) -> dict[str, Path | bytes]:
-    """A picture and its thumbnail, under the names that `mlflow.log_image` would give them."""
+    """Give a picture and its thumbnail the file names that `mlflow.log_image` would."""
     from PIL import Image
 
+    small = BytesIO()
     with Image.open(picture) as image:
         image.thumbnail((THUMBNAIL, THUMBNAIL))
-        image.save(small := BytesIO(), "PNG", compress_level=1)
+        image.save(small, "PNG", compress_level=1)
     stem = f"images/{key}+step+{step}+timestamp+0+{step}"
     return {f"{stem}.png": picture, f"{stem}+compressed.png": small.getvalue()}
 
 
-def runs_view() -> dict[str, Any]:
-    """A whole experiment, the newest first. The UI leaves out the scores that no run has."""
+def runs_view() -> View:
+    """List a whole experiment, the newest run first. The UI drops the scores that no run has."""
     scores = [f"{split}_{name}" for split in ("validation", "test") for name in HEADLINES]
     return _view(_columns("metrics", [*scores, *USUAL_AXES]), scores[: len(HEADLINES)], True)
 
 
 def sweep_view(
     numbers: list[str], words: list[str], scores: list[str], lower_is_better: bool
-) -> dict[str, Any]:
-    """A sweep's trials, in the order of the first of the `scores`."""
+) -> View:
+    """List a sweep's trials, best first by `scores[0]`. `numbers` and `words` are its axes."""
     columns = [*_columns("metrics", [*scores[:1], *numbers]), *_columns("params", words)]
     columns += _columns("tags", [VERDICT_TAG])
     return _view([*columns, *_columns("metrics", scores[1:])], scores[:1], False) | {
@@ -70,11 +78,12 @@ def sweep_view(
 
 
 def leaders_key(parent: str) -> str:
+    """The key of the view of a sweep's best trials."""
     return f"{parent}-best"
 
 
-def leaders_view(sweep: dict[str, Any], run_ids: list[str]) -> dict[str, Any]:
-    """The best trials, in reverse, since the UI lays out pictures from the last run on."""
+def leaders_view(sweep: View, run_ids: list[str]) -> View:
+    """List the best trials in reverse, since the UI lays out pictures from the last run on."""
     return sweep | {
         "searchFilter": f"attributes.run_id IN ({', '.join(map(repr, run_ids))})",
         "orderByAsc": not sweep["orderByAsc"],
@@ -86,8 +95,8 @@ def _columns(kind: str, names: Iterable[str]) -> list[str]:
     return [f"{kind}.`{name}`" for name in names]
 
 
-def _view(columns: list[str], scores: list[str], has_snapshots: bool) -> dict[str, Any]:
-    """A whole run has snapshots of its hidden layer as it learns. A sweep's trial has none."""
+def _view(columns: list[str], scores: list[str], has_snapshots: bool) -> View:
+    """Lay out the columns and the charts. A sweep's trials have no snapshots to chart."""
     picture = {"type": "IMAGE", "showRunParams": False}
     cards: dict[str, list[dict[str, Any]]] = {
         "Hidden layers": [picture | {"imageKeys": [HIDDEN_LAYER], "step": 0}],
