@@ -1,10 +1,11 @@
 """What a worker does: train and score one trial. A plain function, which needs no shared disk."""
 
 import socket
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from thetalab.base import plugins
 from thetalab.base.errors import InputError
 from thetalab.base.files import write_arrays, write_json
 from thetalab.base.threads import limited_to
@@ -36,6 +37,8 @@ class Job:
     checkpoint: Checkpoint | None = None
     weights: bytes | None = None
     """The contents of `train.initial_weights`, for another machine."""
+    plugins: str = field(default_factory=plugins.source)
+    """The text of the project's pipeline/plugins.py, for another machine."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def run_job(job: Job, data: Prepared | Path) -> Finished | str:
     if job.code != trial_code():
         return f"{socket.gethostname()} has another version of thetalab than the driver"
     try:
-        with limited_to(job.threads), TemporaryDirectory() as temporary:
+        with plugins.using(job.plugins), limited_to(job.threads), TemporaryDirectory() as temporary:
             data = load_prepared(data) if isinstance(data, Path) else data
             folder = RunFolder(Path(temporary, "trial"))
             fitted = _fit(job, data, Path(temporary))

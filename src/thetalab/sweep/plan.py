@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, starmap
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ class Trial:
     def config(self) -> Config:
         return self.point.config
 
-    @property
+    @cached_property
     def key(self) -> str:
         metrics = sorted(set(map(METRICS.code_of, METRICS)))
         return f"{cache.key_for(self.path, trial_code(), metrics)}-{self.config.train.max_iter}"
@@ -73,11 +74,11 @@ class Trial:
         train = self.config.train
         return count(self.network.layers) * train.max_iter * train.members * len(self.rows.train)
 
-    @property
+    @cached_property
     def task(self) -> Task:
         return self.data.encoder(self.config).task
 
-    @property
+    @cached_property
     def metric(self) -> Metric:
         """The metric that it is ranked by."""
         task = self.task
