@@ -139,7 +139,8 @@ def _effect(key: str, value: str, best: str, settings: Sequence[Setting], rivals
     if lacks_luck:
         margin *= UNKNOWN_LUCK
     elif has_one_seed:
-        margin = math.hypot(margin, _luck(ours, theirs, 1 - 0.05 / rivals))
+        # The pairs' scatter holds the chance of the rows too, which is to count only once.
+        margin = max(margin, _luck(ours, theirs, 1 - 0.05 / rivals))
     return Effect(key, value, best, Difference(size, size - margin, size + margin), lacks_luck)
 
 

@@ -64,7 +64,7 @@ def _effects(settings: Sequence[Setting], effects: Effects) -> Iterator[Finding]
             yield Finding("effect", message, key=key)
         elif len(tied) > 1:
             widest = show_difference(metric, *effect.behind)
-            yield Finding("no_effect", f"{_name(key)} {tie}: the largest is {widest}.", key=key)
+            yield Finding("no_effect", f"{_name(key)} {tie}. They differ by up to {widest}.", key=key)
 
     crossed = {frozenset([i.key, i.effect.key]): i for i in interactions(settings, effects)}
     for each in crossed.values():
