@@ -83,6 +83,19 @@ def test_partitions_become_columns():
     assert_array_equal(data.X[in_order, -1], orders.gift == "yes")
 
 
+def test_partitions_may_be_named_by_numbers_and_by_words():
+    ORDERS.assign(shop=["12", "A7", "B1"] * 40).to_parquet("orders", partition_cols=["shop"])
+    assert load("orders").columns[-1].categories == ("12", "A7", "B1")
+
+
+@pytest.mark.parametrize("cell", ["2.5", "1.234"])
+def test_pieces_that_were_read_with_different_decimal_marks_are_refused(cell):
+    Path("a.csv").write_text("v;returned\n1,5;x\n2,5;y\n")
+    Path("b.csv").write_text(f"v;returned\n{cell};x\n987;y\n")
+    with pytest.raises(tl.InputError, match=r"a\.csv has decimal commas, and b\.csv seems"):
+        load(["a.csv", "b.csv"])
+
+
 def test_rows_that_two_pieces_share_are_counted_once():
     data = load(folder_of(a=ORDERS[:70], b=ORDERS[50:]))
     assert_array_equal(data.X, load(CLEAN).X)
@@ -114,7 +127,7 @@ def test_rows_that_are_equal_by_chance_stay():
         (lambda rows: rows.drop(columns="items"), "lacks column 'items', unlike a.csv"),
         (lambda rows: rows.assign(vat=0.2), "has the extra column 'vat'"),
         (lambda rows: rows.assign(price="high"), "'price' holds words, and in a.csv .* numbers"),
-        (lambda rows: rows.rename(columns={"items": "price"}), "two columns of one name"),
+        (lambda rows: rows.rename(columns={"items": "price"}), "two of its columns have one name"),
         (lambda rows: rows[:0], "no rows"),
     ],
 )

@@ -72,7 +72,7 @@ class Dataset(Rows):
     label_column: str | int | None = None
     findings: tuple[Finding, ...] = ()
 
-    # How the rows are divided.
+    # The sizes of the `parts`.
     extra_rows: int = 0
     """How many rows `data.extra` added. They come first, and are always trained on."""
     validation_rows: int = 0
@@ -100,6 +100,15 @@ class Dataset(Rows):
     def with_findings(self, *findings: Finding) -> "Dataset":
         """Return the same data, with these findings after its own."""
         return replace(self, findings=(*self.findings, *findings))
+
+    @property
+    def parts(self) -> dict[str, range]:
+        """Which rows are "extra", "main", "validation" and "test". Only the main ones get split."""
+        m = self.X.shape[0]
+        test = range(m - self.test_rows, m)
+        validation = range(test.start - self.validation_rows, test.start)
+        main = range(self.extra_rows, validation.start)
+        return {"extra": range(main.start), "main": main, "validation": validation, "test": test}
 
     @property
     def task(self) -> TaskName:

@@ -18,27 +18,6 @@ EXTRA_FRACTION = 0.1  # of the weight, or a few drawings would be lost among tho
 MAX_WEIGHT = 20  # of one extra picture
 
 
-def with_part(dataset: Dataset, part: Dataset, name: str, respell: bool = True) -> Dataset:
-    """Make `part` the "validation" or "test" set, in place of any that the data had.
-
-    With `respell`, its classes are spelt as the training data spells them.
-    """
-    if part.y is None or dataset.y is None:
-        raise InputError(
-            f"{'it' if part.y is None else 'the training data'} has no labels, so it cannot be "
-            f"the {name} split. For answers to unlabelled rows, use `thetalab predict`"
-        )
-    if part.X.shape[1] != dataset.X.shape[1]:
-        raise InputError(
-            f"the {name} data has {part.X.shape[1]} features, and the training data has "
-            f"{dataset.X.shape[1]}"
-        )
-    end = len(dataset.y) - dataset.test_rows
-    if name == "validation":
-        return _spliced(dataset, part, name, end - dataset.validation_rows, end, respell)
-    return _spliced(dataset, part, name, end, len(dataset.y), respell)
-
-
 def with_pictures(dataset: Dataset, folder: Path) -> Dataset:
     """Add the pictures in a folder's class subfolders, such as `thetalab draw` saves."""
     paths = [path for path in sorted(folder.glob("*/[!.]*")) if path.suffix.lower() in SUFFIXES]
@@ -56,15 +35,26 @@ def with_pictures(dataset: Dataset, folder: Path) -> Dataset:
     )
     if dataset.weights is None:
         dataset = replace(dataset, weights=np.ones(len(dataset.y)))
-    return _spliced(dataset, pictures, "extra", 0, 0, respell=True)
+    return with_part(dataset, pictures, "extra")
 
 
-def _spliced(
-    dataset: Dataset, part: Dataset, name: str, start: int, end: int, respell: bool
-) -> Dataset:
-    """Put the labelled rows of `part` in place of the data set's rows from `start` to `end`."""
-    assert dataset.y is not None and part.y is not None
-    m = len(part.y)
+def with_part(dataset: Dataset, part: Dataset, name: str, respell: bool = True) -> Dataset:
+    """Make the labelled rows of `part` the "validation", "test" or "extra" rows of the data set.
+
+    They replace any that it had. With `respell`, their classes are spelt as its own are.
+    """
+    if part.y is None or dataset.y is None:
+        raise InputError(
+            f"{'it' if part.y is None else 'the training data'} has no labels, so it cannot be "
+            f"the {name} split. For answers to unlabelled rows, use `thetalab predict`"
+        )
+    m, width = part.X.shape
+    if width != dataset.X.shape[1]:
+        raise InputError(
+            f"the {name} data has {width} features, and the training data has {dataset.X.shape[1]}"
+        )
+    before = slice(dataset.parts[name].start)
+    after = slice(dataset.parts[name].stop, None)
     used = slice(None) if part.labelled is None else part.labelled
     ours = dataset.y
     theirs = part.y[used]
@@ -72,10 +62,11 @@ def _spliced(
         ours, theirs = _same_spelling(ours, theirs)
 
     def joined(old: Array | None, new: Array | None, default: Any) -> Any:
+        """Join one array. Where the part lacks it, its rows get the default."""
         if old is None:
             return None
         new = np.full(m, default) if new is None else new
-        return np.concatenate([old[:start], new[used], old[end:]])
+        return np.concatenate([old[before], new[used], old[after]])
 
     findings = [replace(f, message=f"in the {name} data, {f.message}") for f in part.findings]
     if len(theirs) < m:
@@ -87,8 +78,8 @@ def _spliced(
     count: dict[str, Any] = {f"{name}_rows": len(theirs)}
     return replace(
         dataset.with_findings(*findings),
-        X=stacked([dataset.X[:start], X[used], dataset.X[end:]]),
-        y=np.concatenate([ours[:start], theirs, ours[end:]]),
+        X=stacked([dataset.X[before], X[used], dataset.X[after]]),
+        y=np.concatenate([ours[before], theirs, ours[after]]),
         weights=joined(dataset.weights, part.weights, 1),
         groups=joined(dataset.groups, part.groups, [f" {name} {i}" for i in range(m)]),
         times=joined(dataset.times, None, 0),

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thetalab.base.arrays import Array, ImageLayout, dense, is_sparse
+from thetalab.base.arrays import ImageLayout, dense, is_sparse
 from thetalab.base.errors import InputError, listed, naming
 from thetalab.base.files import locate
-from thetalab.base.findings import Finding
 from thetalab.base.options import checked, unknown_key
 from thetalab.data import builtin
 from thetalab.data.columns import PIXEL_NAME, Role, features
@@ -97,26 +96,22 @@ def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
 def read_dataset(source: Path | Sequence[Path], options: ReadOptions) -> Dataset:
     """Read one file or folder, or several tables as one, with any separate file of labels."""
     paths = [source] if isinstance(source, Path) else source
-    labels, findings = (
-        _read_labels(locate(options.labels), options) if options.labels else (None, [])
-    )
-    table = None
     held_out = [
-        locate(file) for file in (options.validation, options.test) if isinstance(file, str)
+        locate(name) for name in (options.validation, options.test) if isinstance(name, str)
     ]
+    table = None
     if pieces := find_pieces(paths, held_out):
         from thetalab.data.formats.pieces import read_pieces
 
         table = read_pieces(pieces, options)
     with naming(Path(listed(paths, 3))):
         dataset = _read(paths[0], options) if table is None else _from_table(table, options)
-        m = dataset.X.shape[0]
-        y = dataset.y if labels is None else labels
-        if y is not None and len(y) != m:
-            raise InputError(f"there are {m} examples but {len(y)} labels")
-        weights = None if dataset.weights is None else as_weights(dataset.weights, m)
-    image = dataset.image or _guess_image(dataset)
-    return replace(dataset, y=y, weights=weights, image=image).with_findings(*findings)
+        if dataset.weights is not None:
+            dataset = replace(dataset, weights=as_weights(dataset.weights, dataset.X.shape[0]))
+    if options.labels:
+        with naming(path := locate(options.labels)):
+            dataset = _with_labels(dataset, path, options)
+    return replace(dataset, image=dataset.image or _guess_image(dataset))
 
 
 def _read(path: Path, options: ReadOptions) -> Dataset:
@@ -191,18 +186,21 @@ def _with_image_keys(dataset: Dataset, options: ReadOptions) -> Dataset:
     return replace(dataset, image=image.transposed() if image and options.transpose else image)
 
 
-def _read_labels(path: Path, options: ReadOptions) -> tuple[Array, Sequence[Finding]]:
-    """Read a file that holds nothing but labels, as one array or as text."""
-    with naming(path):
-        variables = read_variables(path)
-        if not variables:
-            from thetalab.data.formats.delimited import read_label_list
-
-            return read_label_list(path, options)
-        if len(variables) != 1:
-            raise InputError(f"a file of labels must hold one array, not {len(variables)}")
+def _with_labels(dataset: Dataset, path: Path, options: ReadOptions) -> Dataset:
+    """Add the labels from a file that holds nothing else, as one array or as text."""
+    variables = read_variables(path)
+    if len(variables) > 1:
+        raise InputError(f"a file of labels must hold one array, not {len(variables)}")
+    if variables:
         labels = dense(variables.popitem()[1], "a file of labels")
-        return for_task(as_labels(labels), options.task, images=labels.dtype == np.uint8)
+        y, findings = for_task(as_labels(labels), options.task, images=labels.dtype == np.uint8)
+    else:
+        from thetalab.data.formats.delimited import read_label_list
+
+        y, findings = read_label_list(path, options)
+    if len(y) != dataset.X.shape[0]:
+        raise InputError(f"there are {dataset.X.shape[0]} examples but {len(y)} labels")
+    return replace(dataset, y=y).with_findings(*findings)
 
 
 def _guess_image(dataset: Dataset) -> ImageLayout | None:

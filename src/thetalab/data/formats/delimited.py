@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -76,16 +77,16 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     table = without_remarks(table, options.expected)
 
     lengths = lengths[table.lines - layout.lines_before - 1]  # a remark may well be short
-    for row in np.flatnonzero(lengths < width):
+    if lengths.min() < width:
         raise InputError(
-            f"row {table.lines[row]} has only {lengths[row]} of {width} cells. Give each missing "
-            "value an empty cell or a ?, and close any quotation that the row opens"
+            f"row {table.lines[lengths.argmin()]} has only {lengths.min()} of {width} cells. "
+            "Give each missing value an empty cell or a ?, and close any quotation that the row opens"
         )
     return table
 
 
 @_allowing_long_cells()
-def read_label_list(path: Path, options: ReadOptions) -> tuple[Array, tuple[Finding, ...]]:
+def read_label_list(path: Path, options: ReadOptions) -> tuple[Array, list[Finding]]:
     """Read a text file of labels alone, in one column or one row, under a heading or not."""
     lines = split(Text.of(path, options).lines(), ",")
     rows = [list(filter(None, row.cells)) for row in lines if any(row.cells)]
@@ -99,7 +100,7 @@ def read_label_list(path: Path, options: ReadOptions) -> tuple[Array, tuple[Find
     read = read_labels(table, [table.column(0, Role.label)], options)
     if read.y is None or not read.present.all():
         raise InputError(f"the label of example {read.present.argmin() + 1} is missing")
-    return read.y, read.findings
+    return read.y, list(read.findings)
 
 
 def _column_types(layout: Layout, options: ReadOptions, mark: str) -> list[pa.DataType]:
@@ -149,13 +150,14 @@ def _parse(
     """Parse rows that are all of one width. A blank line gives a row of empty cells."""
     names = list(map(str, range(len(types))))
     block = block or (WIDE_BLOCK if len(types) >= PIXELS_FROM else BLOCK)
+    has_quotes = bool(re.search(b'"', body))  # without them, Arrow finds the rows a third sooner
 
     def read(column_types: dict[str, pa.DataType]) -> pa.Table:
         return pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, block_size=block),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=column_types,

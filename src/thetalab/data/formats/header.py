@@ -140,7 +140,7 @@ def _check_row_names(examples: list[Row], named: int) -> None:
         raise InputError(f"its header names {named} columns, but its rows have {named + 1}")
 
 
-def _kind(cell: str) -> str:
+def cell_kind(cell: str) -> str:
     """Return "number", "date", "word" or "gap". An amount of money is a number here."""
     return kind_of(cell).replace("amount", "number")
 
@@ -170,7 +170,7 @@ class _Body:
         later = self.full_rows[len(self.full_rows) // 2 :]
         for i, column in enumerate(zip(*later, strict=True)):
             if filled := list(filter(None, column))[:KIND_CELLS]:
-                kinds = [kind for kind in map(_kind, filled) if kind != "gap"]
+                kinds = [kind for kind in map(cell_kind, filled) if kind != "gap"]
                 self.kinds[i] = max(kinds, key=kinds.count, default="word")
 
         trained = options.expected or Schema(0, None, None, None)
@@ -257,7 +257,7 @@ class _Body:
 
     def look(self, row: Row, i: int) -> Look:
         cell = row.cells[i]
-        kind = _kind(cell)
+        kind = cell_kind(cell)
         if kind == "gap":
             return Look.missing if cell else Look.empty
         if kind == self.kinds[i] != "word" or self.recurs(row, i):

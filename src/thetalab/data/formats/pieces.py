@@ -1,5 +1,6 @@
 """Join several files, or a folder of them, into one table."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,72 +14,81 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError, listed, naming
 from thetalab.base.findings import Finding
 from thetalab.data.columns import name_key
+from thetalab.data.formats.header import cell_kind
 from thetalab.data.formats.limits import check_table
 from thetalab.data.formats.readers import format_of
 from thetalab.data.options import ReadOptions
-from thetalab.data.spelling import kind_of
 from thetalab.data.tables.cells import Cells, Table
 
 # Where this fraction of rows repeat within their own file, rows in two files are equal by chance.
 COMMON_REPEATS = 0.1
+_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 
 
 def read_pieces(paths: Mapping[str, Path], options: ReadOptions) -> Table:
     """Read tables, given by the names to show for them, and put their rows below one another."""
-    pieces: dict[str, Table] = {}
-    for name, path in paths.items():
+    names = list(paths)
+    pieces: list[Table] = []
+    for path in paths.values():
         with naming(path):
-            piece = _read_piece(name, path, options)
-            pieces[name] = _aligned(piece, *next(iter(pieces.items()), (name, piece)))
-            check_table(sum(map(len, pieces.values())), len(piece.cells))
+            file_format = format_of(path)
+            if not file_format.is_table:
+                raise InputError("it is not a table, so it cannot be joined with other files")
+            piece = file_format.read(path, options).without_blank_columns()
+            pieces.append(_aligned(piece, pieces[0] if pieces else piece, names[0]))
+            check_table(sum(map(len, pieces)), len(piece.cells))
 
-    tables = list(pieces.values())
-    sizes = list(map(len, tables))
+    file_index = np.repeat(range(len(pieces)), list(map(len, pieces)))
     table = replace(
-        tables[0],
-        cells=list(map(_concatenated, zip(*(piece.cells for piece in tables), strict=True))),
-        lines=np.concatenate([piece.lines for piece in tables]),
-        decimal=next(filter(None, (piece.decimal for piece in tables)), None),
-        files=np.repeat(np.char.encode(list(pieces)), sizes),
-        numbers=np.concatenate([np.arange(size) + 1 for size in sizes]),
+        pieces[0],
+        cells=list(map(_concatenated, zip(*(piece.cells for piece in pieces), strict=True))),
+        lines=np.concatenate([piece.lines for piece in pieces]),
+        decimal=_common_decimal_mark(dict(zip(names, pieces, strict=True))),
+        files=np.char.encode(names)[file_index],
+        numbers=np.concatenate([np.arange(len(piece)) + 1 for piece in pieces]),
         findings=tuple(
-            replace(found, message=f"in {name}, {found.message}")
-            for name, piece in pieces.items()
+            replace(found, message=f"in {names[i]}, {found.message}")
+            for i, piece in enumerate(pieces)
             for found in piece.findings
         ),
     )
-    return table if options.expected else _without_shared_rows(table)
-
-
-def _read_piece(name: str, path: Path, options: ReadOptions) -> Table:
-    """Read one table. Each folder named like month=4 in its name gives it one more column."""
-    file_format = format_of(path)
-    if not file_format.is_table:
-        raise InputError("it is not a table, so it cannot be joined with other files")
-    table: Table = file_format.read(path, options).without_blank_columns()
-    for folder in Path(name).parent.parts:
-        column, equals, value = unquote(folder).partition("=")
-        if equals and table.names and column not in table.names:
-            texts = pa.array([value.replace("__HIVE_DEFAULT_PARTITION__", "")], pa.large_string())
+    for column, values in _partitions(names).items():
+        if table.names and column not in table.names:
             table.names.append(column)
-            table.cells.append(Cells(np.zeros(len(table), np.int8), texts))
-    return table
+            table.cells.append(Cells.of(values).take(file_index))
+    return table if options.expected else _without_shared_rows(table, file_index)
 
 
-def _aligned(piece: Table, first_name: str, first: Table) -> Table:
+def _partitions(names: list[str]) -> pd.DataFrame:
+    """Return a row for each file, with a column for each of its folders named like month=4."""
+    found = [{key: unquote(value) for key, value in _PARTITION.findall(name)} for name in names]
+    return pd.DataFrame(found).replace("__HIVE_DEFAULT_PARTITION__", "")
+
+
+def _common_decimal_mark(pieces: Mapping[str, Table]) -> str | None:
+    """Return the pieces' decimal mark, or refuse them if they were read with different marks."""
+    files = {piece.decimal: name for name, piece in pieces.items()}
+    for name, piece in pieces.items():
+        if any(found.kind == "decimal_in_doubt" for found in piece.findings) and "," in files:
+            files["."] = name
+    if "." in files and "," in files:
+        raise InputError(
+            f"{files[',']} has decimal commas, and {files['.']} seems to have decimal points. "
+            "Save every file in the same way or, if the points group thousands, set data.decimal"
+        )
+    return max(filter(None, files), default=None)
+
+
+def _aligned(piece: Table, first: Table, first_name: str) -> Table:
     """Put a piece's columns in the order of the first piece's, or say why it does not fit."""
-    wanted, found = _headings(first), _headings(piece)
+    wanted = _headings(first)
+    found = _headings(piece)
     for verb, names in (("lacks", wanted.keys() - found), ("has the extra", found.keys() - wanted)):
         if names:
             raise InputError(
                 f"it {verb} column {listed(sorted(names))}, unlike {first_name}. "
                 "Give every file the same header"
             )
-    if {piece.decimal, first.decimal} == {".", ","}:
-        raise InputError(
-            f"its decimal mark is '{piece.decimal}', and that of {first_name} is "
-            f"'{first.decimal}'. Save every file in the same way"
-        )
     for name, position in wanted.items():
         ours = _kinds(first.cells[position])
         theirs = _kinds(piece.cells[found[name]])
@@ -95,15 +105,13 @@ def _headings(table: Table) -> dict[str, int]:
     names = table.names or [""] * len(table.cells)
     positions = {repr(name_key(name) or i): i for i, name in enumerate(names)}
     if len(positions) < len(names):
-        raise InputError("it has two columns of one name, so they cannot be matched. Rename one")
+        raise InputError("two of its columns have one name, so they cannot be matched. Rename one")
     return positions
 
 
 def _kinds(cells: Cells) -> set[str]:
     """Return which of "number", "date" and "word" a sample of the cells holds."""
-    if cells.texts is None:
-        return set() if cells.is_blank() else {"number"}
-    return {kind_of(text).replace("amount", "number") for text in cells.sample}
+    return set(map(cell_kind, cells.sample if len(cells) else ()))
 
 
 def _concatenated(parts: tuple[Cells, ...]) -> Cells:
@@ -123,14 +131,13 @@ def _concatenated(parts: tuple[Cells, ...]) -> Cells:
     return Cells(codes[rows], coded.dictionary, exact, parts[0].verbatim)
 
 
-def _without_shared_rows(table: Table) -> Table:
+def _without_shared_rows(table: Table, file_index: Array) -> Table:
     """Leave out the rows that an earlier file has too. Copies within one file all stay."""
     # A column without a name holds row numbers, which may start again in each file.
     named = [
         cells.values for i, cells in enumerate(table.cells) if not table.names or table.names[i]
     ]
     hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(named))), index=False)
-    file_index = np.cumsum(table.numbers == 1)
     copy_number = hashes.groupby([file_index, hashes]).cumcount()
     is_shared: Array = pd.concat([hashes, copy_number], axis=1).duplicated().to_numpy()
     if not is_shared.any():

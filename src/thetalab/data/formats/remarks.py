@@ -29,7 +29,7 @@ def without_remarks(table: Table, trained: Schema | None) -> Table:
     values = categories | {
         name_key(table.cells[0].text(row)) for row in np.flatnonzero(~is_alone)[:SAMPLE_ROWS]
     }
-    left_out = {
+    left_out: dict[str, Array | list[int]] = {
         "repeats the header": _copies_of_header(table),
         "is a comment, title or footnote": [
             row
