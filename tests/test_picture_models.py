@@ -17,6 +17,7 @@ from support import client, fitted, free_port, in_process, listens, running, run
 
 import thetalab as tl
 from thetalab.config.overrides import Composer
+from thetalab.runs.prepared import prepare
 from thetalab.tracking.outbox import Outbox
 from thetalab.tracking.record import Record
 from thetalab.tracking.served import Served
@@ -87,6 +88,34 @@ def test_each_picture_that_cannot_be_read_is_named(fruit):
         tl.load_dataset("copy")
 
 
+@pytest.mark.parametrize(("colour", "background"), [("yellow", 255), ("navy", 255), ("white", 0)])
+def test_an_object_that_was_cut_out_keeps_its_outline(colour, background):
+    picture = Image.new("RGBA", (40, 40))
+    ImageDraw.Draw(picture).circle((20, 20), 19, colour)
+    picture.putpixel((20, 20), (255, 0, 0, 255))
+    Path("cut/a").mkdir(parents=True)
+    picture.save("cut/a/disc.png")
+    assert tl.load_dataset("cut").X[0, :3].tolist() == [background] * 3
+
+
+def test_copies_of_a_picture_stay_in_one_split(fruit):
+    shutil.copytree(fruit, "twice")
+    for path in list(Path("twice").rglob("*.*")):
+        shutil.copy(path, path.with_stem(f"{path.stem} copy"))
+    data = prepare(Composer().config(["data.source=twice"]))
+    train, test = (
+        {bytes(row) for row in data.dataset.X[rows]}
+        for rows in (data.splits.train, data.splits.test)
+    )
+    assert test and not train & test
+
+
+def test_init_chooses_the_recipe_for_a_folder_of_pictures(fruit):
+    in_process("init", "shop", "--data", fruit)
+    recipe = Composer().config(["experiment=pictures"])
+    assert f"directions: {recipe.train.directions}" in Path("shop/params.yaml").read_text()
+
+
 ROUTES = {
     "text": str,
     "path": Path,
@@ -125,7 +154,7 @@ def test_an_array_with_its_channels_first_is_refused(model):
         model.predict(np.zeros((3, 28, 28)))
 
 
-@pytest.mark.parametrize("shape", [(3, 399), (300, 401), (500, 784)])
+@pytest.mark.parametrize("shape", [(1, 3), (3, 399), (300, 401), (500, 784)])
 def test_rows_of_the_wrong_width_are_not_taken_for_a_picture(default_model, shape):
     with pytest.raises(tl.InputError, match="takes 400 features"):
         tl.load_model(default_model).predict(np.zeros(shape))

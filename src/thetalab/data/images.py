@@ -29,15 +29,19 @@ UNIT_RANGE = (-0.5, 1.5)  # pixels of 0 to 1, with room for the overshoot of res
 TINY = 1e-6  # keeps a blank image, or a level line, from dividing by zero
 
 
-def read_image(source: Picture) -> Array:
-    """Read a picture as height × width × 3, from 0 to 1, upright and with no transparency."""
+def read_image(source: Picture, on_white: bool = False) -> Array:
+    """Read a picture as height × width × 3, from 0 to 1, upright and with no transparency.
+
+    Transparent parts get the colour of a drawing's paper. With `on_white` they become white,
+    which keeps the outline of an object that was cut out.
+    """
     try:
         image = _upright(_decode(source))
     except DAMAGE as error:
         reason = UNKNOWN if isinstance(error, UnidentifiedImageError) else error
         raise InputError(f"{name_of(source)} cannot be read as a picture: {reason}") from None
     pixels = np.asarray(image, np.float32) / 255
-    return _on_paper(pixels) if image.mode == "RGBA" else pixels
+    return _on_paper(pixels, on_white) if image.mode == "RGBA" else pixels
 
 
 def name_of(source: Picture) -> str:
@@ -93,13 +97,15 @@ def _upright(image: Image.Image) -> Image.Image:
     return image
 
 
-def _on_paper(pixels: Array) -> Array:
+def _on_paper(pixels: Array, on_white: bool) -> Array:
     """Fill in the transparent parts of RGBA pixels."""
     colour, alpha = np.split(pixels, [3], axis=2)
     visible = colour[alpha[..., 0] > alpha.max() / 2]
     if alpha.min() == 1 or not len(visible):
         return colour * alpha
-    if len(visible) > alpha.size / 2 and np.ptp(visible, axis=0).max() > 0.2:
+    if on_white:
+        paper = np.full(3, visible.mean() < 0.95)  # but white ink must not vanish
+    elif len(visible) > alpha.size / 2 and np.ptp(visible, axis=0).max() > 0.2:
         paper = np.median(visible, axis=0)  # a sheet with clear corners or margins
     else:
         paper = np.full(3, visible.mean() < 0.5)  # bare ink: put it on what contrasts

@@ -71,7 +71,9 @@ class Schema:
 
 def picture_row(source: Picture, schema: Schema) -> Array:
     """Read a picture as one row of raw features, 1 × n."""
-    image = prepared_image(read_image(source), schema, name_of(source))
+    image = prepared_image(
+        read_image(source, on_white=schema.from_pictures), schema, name_of(source)
+    )
     return image_rows(image[None], schema).astype(np.float32)
 
 

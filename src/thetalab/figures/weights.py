@@ -14,7 +14,7 @@ from thetalab.figures.canvas import chart, short
 from thetalab.model.model import Model
 
 SIDE = 640  # roughly the width of a sheet, in pixels
-MAX_TILES = 400  # units that are drawn as images
+MAX_TILES = {1: 400, 3: 100}  # units that are drawn as images, by their channels
 MAX_CLASSES = 100  # classes that are drawn as images, each with its name
 MAX_ROWS = 50  # units of a heat map
 MAX_COLUMNS = 40  # inputs of a heat map
@@ -59,7 +59,7 @@ def tiles(theta: Array, image: ImageLayout) -> Array:
 
     A weight of 0 is mid-grey, and the unit's largest weight is white or black.
     """
-    weights = theta[:MAX_TILES, 1:].astype(float)
+    weights = theta[: MAX_TILES[image.channels], 1:].astype(float)
     largest = np.abs(weights).max(axis=1, keepdims=True)
     return image.to_images(0.5 + 0.5 * weights / np.where(largest > 0, largest, 1))
 

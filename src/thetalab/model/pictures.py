@@ -11,6 +11,7 @@ from thetalab.data.images import Picture
 from thetalab.data.schema import Schema
 
 LONGEST = 4  # a matrix is no picture if one side is over this many times the other
+SHORTEST = 4  # nor if a side is shorter than this
 FILE_OR_IMAGE = str | PathLike | bytes | Image.Image
 
 
@@ -42,5 +43,5 @@ def _holds_rows(shape: tuple[int, ...], schema: Schema) -> bool:
     """Tell rows from a grey picture. Rows of the wrong width must be refused, and not answered."""
     m, n = shape
     is_flattened_square = m != n and n - math.isqrt(n) ** 2 <= 1  # perhaps with a column of ones
-    is_long = max(shape) > LONGEST * min(shape)
-    return n == schema.width or is_long or (is_flattened_square and not schema.from_pictures)
+    is_narrow = min(shape) < max(SHORTEST, max(shape) / LONGEST)
+    return n == schema.width or is_narrow or (is_flattened_square and not schema.from_pictures)

@@ -89,7 +89,9 @@ def _read_pictures(paths: list[Path], options: ReadOptions) -> tuple[Array, Imag
     size = options.shape or _common_size(paths)
     layout = ImageLayout(*size, channels=3 if options.color else 1)
     check_shape([len(paths), *size, layout.channels])
-    pictures, failures = read_each(paths, lambda path: to_pixels(read_image(path), layout))
+    pictures, failures = read_each(
+        paths, lambda path: to_pixels(read_image(path, on_white=True), layout)
+    )
     if failures:
         advice = f"mend or remove the pictures that cannot be read ({len(failures):,}):"
         raise InputError("\n  ".join([advice, *failures[:NAMED]]))
