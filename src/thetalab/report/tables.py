@@ -45,7 +45,7 @@ def number_in(text: str | None) -> float | None:
 
 def last_split(scores: Scores) -> str:
     """Name the split whose score says most about new data, of those that were scored."""
-    return next(split for split in ("test", "validation", "train") if split in scores)
+    return next(split for split in ("test", "validation", *scores) if split in scores)
 
 
 def penalty_note(scores: Scores) -> str:
