@@ -1,6 +1,6 @@
 """Mini-batches against JAX and PyTorch, on one thread: the time to 98%, and a plain Adam pass.
 
-python benchmarks/batches.py MNIST_FOLDER [--fashion FOLDER]
+python benchmarks/batches.py MNIST_FOLDER [--fashion FOLDER] [--adam]
 
 Times run from the pixels in memory to the weights. Compiling and scoring are not timed.
 """
@@ -89,13 +89,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mnist", help="a folder with MNIST's four files")
     parser.add_argument("--fashion", help="the same for Fashion-MNIST, which tuned no setting")
+    parser.add_argument("--adam", action="store_true", help="just ten passes of plain Adam")
     arguments = parser.parse_args()
     X, Y, *test = load("mnist", arguments.mnist)
-    to_accuracy("MNIST", X, Y, *test)
+    if not arguments.adam:
+        to_accuracy("MNIST", X, Y, *test)
     if arguments.fashion:
         to_accuracy("Fashion-MNIST", *load("fashion", arguments.fashion))
     for hidden, batch in ((300, 256), (100, 200)):
-        for passes in (1, 10):
+        for passes in (10,) if arguments.adam else (1, 10):
             plain_passes(X, Y, hidden, batch, passes)
 
 

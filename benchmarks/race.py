@@ -1,6 +1,6 @@
 """thetalab against its peers: the time to a given cost, on one thread, from the same starts.
 
-python benchmarks/race.py [--fashion FOLDER] [--mnist FOLDER] [--only TEXT] [--plot FILE]
+python benchmarks/race.py [--fashion FOLDER] [--mnist FOLDER] [--only TEXT] [--quick] [--plot FILE]
 """
 
 import argparse
@@ -82,7 +82,7 @@ def report(title: str, traces: dict[str, list[Trace]], cost: float | None = None
         name: float(np.median([trace.time_to(cost or trace.goal) for trace in runs]))
         for name, runs in traces.items()
     }
-    margin = min(times[name] for name in PEERS) / times["thetalab"]
+    margin = min(times[name] for name in PEERS if name in times) / times["thetalab"]
     print(f"{title}: {margin:.1f} times the fastest peer")
     print("  " + "; ".join(f"{name} {time:.2f} s" for name, time in times.items()), flush=True)
 
@@ -108,14 +108,17 @@ def main() -> None:
     parser.add_argument("--mnist", type=Path, help="the same for MNIST")
     parser.add_argument("--only", default="", help="just the problems with this in their name")
     parser.add_argument("--plot", type=Path, default=Path("outputs/race.png"))
+    parser.add_argument("--quick", action="store_true", help="just against JAX, the fastest peer")
     arguments = parser.parse_args()
     trainers = {"thetalab": peers.thetalab, "thetalab unaided": peers.unaided} | PEERS
+    if arguments.quick:
+        trainers = {name: trainers[name] for name in ("thetalab", "JAX", "JAX with 30 pairs")}
     course, *others = problems(arguments.fashion, arguments.mnist)
     for trainer in trainers.values():  # imports and first calls are not timed
         trainer(course, course.start(0), 3.0)
     with threadpool_limits(1):
         if arguments.only in course.name:
-            traces = race(course, trainers | BASELINES, 0.32)
+            traces = race(course, trainers if arguments.quick else trainers | BASELINES, 0.32)
             for cost in (0.32, 0.49):
                 report(f"{course.name}, to {cost}", traces, cost)
             plot(arguments.plot, course.name, traces)

@@ -135,7 +135,11 @@ def write_terms(results: RunFolder, task: Task, answers: dict[str, Answers]) -> 
 
 
 def main_metrics(task: Task) -> tuple[str, ...]:
-    """Name the few metrics that a run prints and DVC shows. metrics.json has all of them."""
+    """Name the few metrics that a run prints and DVC shows, with any that the user registered."""
+    return (*_usual_metrics(task), *filter(METRICS.code_of, METRICS))
+
+
+def _usual_metrics(task: Task) -> tuple[str, ...]:
     if not task.labels:
         return ("rmse", "r2", "cost")
     if not task.is_rare:

@@ -121,7 +121,7 @@ def _tanh(z: Array) -> Array:
 
 
 def _tanh_slope(a: Array) -> Array:
-    return 1 - a * a
+    return np.asarray(1 - a * a)
 
 
 def _relu(z: Array) -> Array:

@@ -50,6 +50,22 @@ class Objective:
         (0.6931, (13,))
     """
 
+    X: Matrix
+    Y: Array
+    weights: Array | None
+    m: int
+    """The number of examples."""
+    total_weight: float
+    """What J divides by: m, or else the sum of the weights."""
+    layers: tuple[int, ...]
+    size: int
+    """The number of parameters."""
+    l2: float
+    dtype: np.dtype[np.floating]
+    activation: str
+    output: str
+    units: Units
+
     def __init__(
         self,
         X: ArrayLike,
@@ -74,9 +90,9 @@ class Objective:
         self.l2 = float(l2)
         self.dtype = np.dtype(dtype)
 
-        self.X: Matrix = as_matrix(X, "X")
+        self.X = as_matrix(X, "X")
         self.Y = as_targets(Y, output)
-        self.m: int = self.X.shape[0]
+        self.m = self.X.shape[0]
         if (self.X.shape[1], *self.Y.shape) != (layers[0], self.m, layers[-1]):
             raise InputError(
                 f"a {describe(layers)} network needs X of m × {layers[0]} and Y of "
@@ -87,8 +103,8 @@ class Objective:
             with np.errstate(over="ignore"):
                 self.X = self.X.astype(self.dtype, copy=False, **order)
 
-        self.weights: Array | None = None
-        self.total_weight = float(self.m)  # the m that J divides by
+        self.weights = None
+        self.total_weight = float(self.m)
         if sample_weight is not None:
             self.weights = as_weights(sample_weight, self.m).astype(self.dtype)
             self.total_weight = float(self.weights.sum(dtype=float))

@@ -4,6 +4,7 @@ A batch goes: rows → the surrogate's transforms → dropout → `backprop.cost
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -95,7 +96,7 @@ class Batches:
             return self._f
         return self._f.sample(np.sort(rng.permutation(self._rows)[:size]))
 
-    def _masks(self, X: Matrix, rng: Generator) -> dict[int, Matrix]:
+    def _masks(self, X: Any, rng: Generator) -> dict[int, Matrix]:
         """Draw a dropout mask for each layer that has dropout."""
 
         def mask(size: int, p: float) -> Array:
