@@ -23,12 +23,12 @@ MAX_CELLS = 500_000_000  # of a dense array; MNIST has 55 million
 
 
 def is_sparse(values: object) -> bool:
-    """Asked without importing SciPy, which takes longer than a small training."""
+    """Tell whether it is a sparse matrix, without importing SciPy, which is slow to load."""
     return hasattr(values, "tocsr")
 
 
 def dense(X: Matrix, needed_by: str) -> Array:
-    """X with its zeros written out, for what cannot work without them."""
+    """Return X with its zeros written out. If X is too large, the error names `needed_by`."""
     if not is_sparse(X):
         return X
     if math.prod(X.shape) > MAX_CELLS:
@@ -41,7 +41,7 @@ def dense(X: Matrix, needed_by: str) -> Array:
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
-    """One below the other. If any is sparse, so is the whole."""
+    """Stack matrices one below the other. If any of them is sparse, so is the result."""
     if not any(map(is_sparse, parts)):
         return np.concatenate(parts)
     from scipy.sparse import csr_array, vstack
@@ -50,7 +50,7 @@ def stacked(parts: Sequence[Matrix]) -> Matrix:
 
 
 def first_where(X: Any, test: Callable[[Array], Array]) -> tuple[int, int] | None:
-    """The row and column of the first value that passes a test, which 0 must fail."""
+    """Find the row and column of the first value that passes a test. 0 must fail the test."""
     if is_sparse(X):
         for at in np.flatnonzero(test(X.data))[:1]:
             return int(np.searchsorted(X.indptr, at, "right")) - 1, X.indices[at]
@@ -63,7 +63,7 @@ def first_where(X: Any, test: Callable[[Array], Array]) -> tuple[int, int] | Non
 
 
 def row_chunks(X: Matrix, cells: int = 1 << 21) -> list[slice]:
-    """Runs of rows with about so many cells in each."""
+    """Divide X into runs of rows, with about so many cells in each."""
     rows = max(1, cells // X.shape[1])
     return [slice(start, start + rows) for start in range(0, X.shape[0], rows)]
 
@@ -89,15 +89,17 @@ class ImageLayout:
     """With 3, each pixel's red, green and blue stand together, and images have a last axis."""
 
     def to_images(self, X: Array) -> Array:
-        """m × n → m × height × width."""
+        """Turn m × n rows into m × height × width images."""
         colours = () if self.channels == 1 else (self.channels,)
         if self.order == "C":
             return X.reshape(-1, self.height, self.width, *colours)
         return X.reshape(-1, self.width, self.height, *colours).swapaxes(1, 2)
 
     def to_rows(self, images: Array) -> Array:
+        """Flatten images into rows. It is the inverse of `to_images`."""
         return (images if self.order == "C" else images.swapaxes(1, 2)).reshape(len(images), -1)
 
     def transposed(self) -> "ImageLayout":
+        """Return the layout that reads the same rows as images mirrored along their diagonal."""
         order: Literal["C", "F"] = "F" if self.order == "C" else "C"
         return ImageLayout(self.width, self.height, order, self.channels)

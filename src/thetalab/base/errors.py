@@ -29,7 +29,7 @@ class GradientCheckError(RuntimeError):
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The error, the one that led to it, and so on."""
+    """Yield the error, the one that led to it, and so on."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))
@@ -53,6 +53,6 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def listed(names: Sequence[object], most: int = 8) -> str:
-    """For a message: the first few, and how many more there are."""
+    """Join the first few names for a message, and say how many more there are."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(str, names[:most])) + more

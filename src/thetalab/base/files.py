@@ -29,36 +29,42 @@ _IN_USE = (5, 32, 33)  # Windows's errors for a file that another program has op
 
 
 def is_project(folder: Path) -> bool:
+    """Tell whether the folder is the root of a thetalab project."""
     return all((folder / name).is_file() for name in ("params.yaml", "conf/config.yaml"))
 
 
 def checkout() -> Path:
-    """Where params.yaml and conf/ are: the project that holds the working folder, or else that."""
+    """Return the project that holds the working folder, or else the working folder itself."""
     here = Path.cwd()
     return next(filter(is_project, [here, *here.parents]), here).resolve()
 
 
 def root() -> Path:
-    """Where the store and the cache are. A queued DVC experiment runs in a copy of that project."""
+    """Return the project that has the MLflow store and the cache.
+
+    That is `checkout()`, except in a queued DVC experiment, which runs in a copy of the project.
+    """
     real = os.environ.get("DVC_ROOT")
     return Path(real).resolve() if real and is_project(Path(real)) else checkout()
 
 
 def outputs() -> Path:
+    """Return the project's folder for the cache and for the results of `thetalab run`."""
     return root() / "outputs"
 
 
 def locate(name: str) -> Path:
-    """A file that a parameter names: from the working folder, or else from the project's root."""
+    """Find a file that a key names: in the working folder, or else in the project's root."""
     path = Path(name).expanduser()
     return root() / path if not path.exists() and (root() / path).exists() else path
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name to write a file or folder under. On success it becomes `path`."""
+    """Yield a temporary name to write a file or folder under. On success it becomes `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary, old = beside(path), beside(path)
+    temporary = beside(path)
+    old = beside(path)
     try:
         yield temporary
         if temporary.is_dir() and path.is_dir():
@@ -99,7 +105,7 @@ def _why_not_written(error: OSError) -> str:
 
 
 def remove(path: Path) -> None:
-    """A file or a folder, if it is there."""
+    """Remove a file or a folder, if it is there."""
     try:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -112,22 +118,25 @@ def remove(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text, so that the file is either whole or unchanged."""
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write indented JSON, so that the file is either whole or unchanged."""
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    """CSV in which no text can pass for a spreadsheet's formula."""
+    """Format rows as CSV, in which no text can pass for a spreadsheet's formula."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     return text.getvalue()
 
 
 def _inert(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(cell, str):
         return cell
     cell = cell.replace("\r", " ")  # which the writer leaves unquoted, though it ends a row
@@ -136,7 +145,7 @@ def _inert(cell: Any) -> Any:
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:
-    """The inverse of `csv_text`, by the header's names. A missing file has none."""
+    """Read a file that `csv_text` made, as a dictionary for each row. A missing file has none."""
     if not path.exists():
         return []
     with path.open(encoding="utf-8", newline="") as file:
@@ -145,6 +154,7 @@ def read_rows(path: Path) -> list[dict[str, str]]:
 
 
 def read_json(path: Path) -> Any:
+    """Read a JSON file."""
     return json.loads(path.read_bytes())
 
 
@@ -164,7 +174,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    """An .npz without pickle. The same arrays give the same bytes."""
+    """Write an .npz file with no pickle in it. The same arrays give the same bytes."""
     import numpy as np
 
     with replacing(path) as temporary, temporary.open("wb") as file:
@@ -172,13 +182,14 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
 
 
 def check_version(path: Path | str, found: object, newest: int) -> None:
+    """Refuse a stored file whose format is newer than this thetalab can read."""
     if found not in range(1, newest + 1):
         why = f"this thetalab reads up to {newest}: upgrade it"
         raise InputError(f"{path} has format version {found}, and {why}")
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """A JSON object, less its format's version. It is empty if the file is missing or damaged."""
+    """Read a JSON object, without its format's version. A missing or damaged file gives {}."""
     try:
         plain = dict(read_json(path))
         version = plain.pop("format_version")
@@ -189,7 +200,7 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
 
 
 def digest(*parts: Any) -> str:
-    """SHA-256 of plain values, of bytes, and of the contents of paths."""
+    """Return the SHA-256 of plain values, of bytes, and of the contents of files and folders."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_contents).encode()).hexdigest()
 
 
@@ -205,7 +216,7 @@ def _contents(path: Path | bytes | memoryview) -> Any:
 
 @contextmanager
 def sealing(folder: Path) -> Iterator[Path]:
-    """A folder to fill. It appears whole, with the digest by which `is_sealed` knows it."""
+    """Yield a folder to fill. It appears all at once, with a checksum for `is_sealed` to verify."""
     with replacing(folder) as temporary:
         temporary.mkdir()
         yield temporary
@@ -213,7 +224,7 @@ def sealing(folder: Path) -> Iterator[Path]:
 
 
 def is_sealed(folder: Path) -> bool:
-    """Whether the folder is there, with every byte as it was written."""
+    """Tell whether the folder exists, and still matches the checksum that `sealing` wrote."""
     try:
         return (folder / SEAL).read_bytes() == digest(folder).encode()
     except (FileNotFoundError, NotADirectoryError):
@@ -222,7 +233,10 @@ def is_sealed(folder: Path) -> bool:
 
 @contextmanager
 def holding(path: Path, doing: str) -> Iterator[None]:
-    """Waits for a lock, which the system frees when its holder dies, however it dies."""
+    """Hold a lock, after waiting for it. The system frees a lock when its holder dies.
+
+    `doing` tells the user what the other command is doing, if this one has to wait.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
     try:

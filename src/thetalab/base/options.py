@@ -27,7 +27,10 @@ def _text_keys(value: Any) -> Any:
     return {str(k): v for k, v in value.items()} if isinstance(value, Mapping) else value
 
 
-SEVERAL, TEXT_KEYS = BeforeValidator(_several), BeforeValidator(_text_keys)
+SEVERAL = BeforeValidator(_several)
+"""Takes one value for a list of one, and null for an empty list."""
+TEXT_KEYS = BeforeValidator(_text_keys)
+"""Takes the keys of a mapping as text, since YAML reads a class such as 7 as a number."""
 Number = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 NonNegative = Annotated[Number, Field(ge=0)]
@@ -40,7 +43,7 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def checked(kind: type[T], values: dict[str, Any], known_keys: list[str]) -> T:
-    """`values` as the dataclass `kind`, or an error that names the first wrong key."""
+    """Validate `values` as the dataclass `kind`, or raise an error that names the wrong key."""
     try:
         valid: T = _adapter(kind).validate_python(values)
     except ValidationError as error:
@@ -49,6 +52,7 @@ def checked(kind: type[T], values: dict[str, Any], known_keys: list[str]) -> T:
 
 
 def unknown_key(key: str, known_keys: list[str]) -> str:
+    """Say that a key does not exist, and suggest the nearest one that does."""
     close = difflib.get_close_matches(key, known_keys, n=1) or [
         known for known in known_keys if known.endswith(f".{key}")
     ]
@@ -56,6 +60,7 @@ def unknown_key(key: str, known_keys: list[str]) -> str:
 
 
 def _explain(errors: list[ErrorDetails], known_keys: list[str]) -> str:
+    """Turn pydantic's errors about the first wrong key into one sentence."""
     path = ".".join(map(str, errors[0]["loc"]))
     if errors[0]["type"] == "unexpected_keyword_argument":
         return unknown_key(path, known_keys)

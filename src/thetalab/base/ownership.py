@@ -32,9 +32,11 @@ class Manifest:
         self.files: dict[str, list[str]] = {}
         with suppress(OSError, ValueError, LookupError, TypeError):  # then nothing is ours
             stored = read_json(folder / MANIFEST)
-            self.holds, self.files = stored["holds"], dict(stored["files"])
+            self.files = dict(stored["files"])
+            self.holds = stored["holds"]
 
     def lists(self, name: str) -> bool:
+        """Tell whether the named file is here, and is still as thetalab wrote it."""
         path = self.folder / name
         if name not in self.files or not path.is_file():
             return False
@@ -52,11 +54,13 @@ class Manifest:
         self.save()
 
     def save(self) -> None:
+        """Write the manifest into its folder."""
         stored = {"format_version": FORMAT_VERSION, "holds": self.holds, "files": self.files}
         write_json(self.folder / MANIFEST, stored)
 
 
 def require_replaceable(path: Path, is_ours: bool, inputs: Iterable[Path], force: bool) -> None:
+    """Refuse to replace one of the command's inputs or, without `force`, a user's file."""
     if not os.path.lexists(path):
         return
     if any(path.resolve().is_relative_to(source.resolve()) for source in inputs):
@@ -70,7 +74,7 @@ def require_replaceable(path: Path, is_ours: bool, inputs: Iterable[Path], force
 
 @contextmanager
 def output_file(path: Path, inputs: Iterable[Path], force: bool) -> Iterator[None]:
-    """Put this round the work that ends in writing one file."""
+    """Guard work that ends in writing one file, and then list that file as thetalab's."""
     require_replaceable(path, Manifest(path.parent).lists(path.name), inputs, force)
     before = path.stat().st_mtime_ns if path.exists() else None
     yield
@@ -80,9 +84,9 @@ def output_file(path: Path, inputs: Iterable[Path], force: bool) -> Iterator[Non
 
 @cache
 def owner() -> str:
-    """This process or, in a stage, the DVC that runs it and the later ones.
+    """Name this process or, in a stage, the DVC process that runs all the stages.
 
-    A number alone may pass to another process, so the name also holds the machine and the start.
+    A process id may be used again, so the name also holds the machine and the start time.
     """
     process = psutil.Process()
     with suppress(psutil.Error):
@@ -94,7 +98,7 @@ def owner() -> str:
 
 
 def has_ended(name: str) -> bool:
-    """Of another machine's process, nobody here can say so."""
+    """Tell whether the process that `owner` named has ended. On another machine, assume not."""
     try:
         machine, pid, started = name.split(":")
         if machine != _machine():

@@ -12,13 +12,13 @@ Show = Callable[[int, int, str], None]
 
 
 def printable(text: str) -> str:
-    """A class or file name must not be able to steer the terminal."""
+    """Escape control characters, so that a class or file name cannot steer the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 @contextmanager
 def bar(title: str) -> Iterator[Show]:
-    """Like thetalab's other messages, it shows only where its log does."""
+    """Yield a function that shows a progress bar. It shows only where thetalab's log does."""
     from rich import progress
     from rich.console import Console
 

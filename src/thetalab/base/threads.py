@@ -23,8 +23,10 @@ class _Blas:
 
     def __init__(self) -> None:
         self.libraries = ThreadpoolController().select(user_api="blas")
-        self.lock, self.limit = threading.Lock(), ExitStack()
-        self.users = self.threads = 0
+        self.lock = threading.Lock()
+        self.limit = ExitStack()
+        self.users = 0
+        self.threads = 0
         self.otherwise = os.cpu_count() or 1
         """How many to use where BLAS cannot be asked, as Apple's Accelerate cannot."""
 
@@ -53,9 +55,10 @@ def borrow_blas_threads() -> Iterator[int]:
 
 @contextmanager
 def limited_to(threads: int) -> Iterator[None]:
-    """This process's share of the cores."""
+    """Limit this process to so many threads, as a worker that shares the machine must."""
     blas = _blas()
-    before, blas.otherwise = blas.otherwise, threads
+    before = blas.otherwise
+    blas.otherwise = threads
     try:
         with threadpool_limits(threads):
             yield
@@ -66,7 +69,10 @@ def limited_to(threads: int) -> Iterator[None]:
 def in_threads(
     function: Callable[[T], R], items: Sequence[T], is_worth_it: bool = True
 ) -> Iterator[R]:
-    """As `map`, on as many threads as BLAS was allowed. Within one of those, on that one alone."""
+    """Map a function over items, on as many threads as BLAS was allowed.
+
+    A call from within one of those threads stays on that thread.
+    """
     with borrow_blas_threads() as allowed:
         is_within = threading.current_thread().name.startswith(__name__)
         is_shared = is_worth_it and min(allowed, len(items)) > 1 and not is_within

@@ -26,10 +26,12 @@ FORCE = "replace files there that thetalab did not write"
 
 
 def say(text: str, file: TextIO | None = None) -> None:
+    """Print a line, with any control characters escaped."""
     print(printable(text), file=file, flush=True)
 
 
 def print_table(table: "Table", most: int | None = None, file: TextIO | None = None) -> None:
+    """Print a table, or its first `most` rows."""
     import rich.table
     from rich import box
     from rich.console import Console
@@ -45,6 +47,7 @@ def print_table(table: "Table", most: int | None = None, file: TextIO | None = N
 
 
 def print_csv(rows: Iterable[Iterable[object]]) -> None:
+    """Print rows as CSV, a thousand at a time."""
     rows = iter(rows)
     while text := csv_text(islice(rows, 1000)):
         sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
@@ -62,7 +65,8 @@ def reporting() -> Iterator[None]:
     """Show what thetalab logs, and end on a user's error with a message and no traceback."""
     gc.set_threshold(200_000)  # or a quarter of the time that libraries take to load goes on it
     atexit.register(gc.freeze)
-    log.handlers, log.propagate = [_Messages()], False
+    log.handlers = [_Messages()]
+    log.propagate = False
     log.setLevel(logging.INFO)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would give a pipe its ANSI code page
@@ -106,5 +110,5 @@ def _end(message: str, status: int) -> NoReturn:
 
 
 def _drop_output() -> None:
-    """Or else Python would try to write it once more, as it exits."""
+    """Discard the rest of standard output, or Python would try to write it again as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -30,10 +30,12 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    """Run the subcommand that the first word names."""
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] not in COMMANDS:
         _overview().parse_args(words or ["--help"])
-    (name, *rest), (module, summary) = words, COMMANDS[words[0]]
+    name, *rest = words
+    module, summary = COMMANDS[name]
     with reporting():
         home = import_module(f"thetalab.cli.{module}")
         parser = argparse.ArgumentParser(
@@ -46,6 +48,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _overview() -> argparse.ArgumentParser:
+    """Return the parser that lists the subcommands, without loading any of them."""
     about = "The neural network of Andrew Ng's Machine Learning course, as a pipeline."
     parser = argparse.ArgumentParser("thetalab", description=about)
     parser.add_argument("--version", action="version", version=f"thetalab {__version__}")

@@ -44,7 +44,9 @@ data=, model=, optimizer= and experiment=, whose choices are the files in that f
 
 
 def run_arguments(parser: ArgumentParser) -> None:
-    parser.epilog, add = RUN, parser.add_argument
+    """Declare the arguments of `thetalab run`."""
+    parser.epilog = RUN
+    add = parser.add_argument
     add("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
     add("--out", type=Path, metavar="DIR", help="default: a new folder in outputs/")
     add("--force", action="store_true", help=FORCE)
@@ -55,16 +57,17 @@ def run_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    overrides, origin = arguments.overrides, arguments.origin
+    """Train one model, or one for each value of a multirun."""
+    overrides = arguments.overrides
+    origin = arguments.origin
     if arguments.multirun:
         if origin is not None or arguments.cfg:
             raise InputError("--from and --cfg are for one run, and cannot go with --multirun")
         return _multirun(Space(overrides, False, arguments.base), arguments.out, arguments.force)
-    config = (
-        Composer(arguments.base).config(overrides)
-        if origin is None
-        else repeated(origin, overrides)
-    )
+    if origin is None:
+        config = Composer(arguments.base).config(overrides)
+    else:
+        config = repeated(origin, overrides)
     if arguments.cfg:
         return say(config.yaml(*SECTIONS).rstrip())
     if config.sweep.axes:
@@ -73,6 +76,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _run(config: Config, out: Path | None, force: bool) -> Evaluation:
+    """Run every stage into one folder, print the scores, and log the run."""
     with cache.in_use():
         data = load_prepared(cached_data(config))
         folder = RunFolder(out or _new_folder())
@@ -86,11 +90,13 @@ def _run(config: Config, out: Path | None, force: bool) -> Evaluation:
 
 
 def _multirun(space: Space, out: Path | None, force: bool) -> None:
+    """Make a whole run for each setting in turn, and then rank the runs."""
     if space.is_search or space.options.folds:
         raise InputError("--multirun has no intervals and no folds: use `thetalab sweep`")
     with cache.in_use():
         trials = Planner().trials(space.points())  # it refuses a bad value before the first run
-        folder, outcomes = RunFolder(out or _new_folder()), []
+        folder = RunFolder(out or _new_folder())
+        outcomes = []
         inputs = [path for trial in trials for path in input_files(trial.config)]
         with output_file(folder / "summary.csv", inputs, force):
             for n, trial in enumerate(trials):
@@ -101,7 +107,8 @@ def _multirun(space: Space, out: Path | None, force: bool) -> None:
             if len(outcomes) < len(trials):
                 why = "Without validation rows, runs are not ranked"
                 return say(f"{why}. `thetalab sweep` holds some out.")
-            write_summary(folder / "summary.csv", settings := compared(outcomes))
+            settings = compared(outcomes)
+            write_summary(folder / "summary.csv", settings)
     say("")
     print_table(leaderboard(folder, trials[0].metric))
     findings = verdict(space, settings, effects_of(settings), {}, 0)
@@ -109,9 +116,11 @@ def _multirun(space: Space, out: Path | None, force: bool) -> None:
 
 
 def _new_folder() -> Path:
+    """Make a folder in outputs/ that is named for the present time."""
     name = time.strftime("%Y-%m-%d_%H-%M-%S")
     for n in count(1):
+        folder = outputs() / (name if n == 1 else f"{name}_{n}")
         with suppress(FileExistsError):
-            (folder := outputs() / (name if n == 1 else f"{name}_{n}")).mkdir()
+            folder.mkdir()
             break
     return folder

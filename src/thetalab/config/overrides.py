@@ -1,5 +1,6 @@
 """Reading and writing overrides such as `train.lambda=3`, in Hydra's grammar."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -32,7 +33,11 @@ from thetalab.config.schema import (
 )
 
 MAPPINGS = [key for key, kinds in KEYS.items() if dict in kinds]
+"""The keys whose values map names of columns or classes to something."""
 TEXT_KEYS = [key for key, kinds in KEYS.items() if str in kinds and not kinds & {dict, tuple}]
+"""The keys whose values may be any text, such as a file's name."""
+TEXT_KEYS.append("data.source")  # which is a list only where it is written as one
+PLAIN_NAME = re.compile(r"[\w.-]+")
 _QUOTED = "'[^']*'|\"[^\"]*\""
 _ENTRY = re.compile(rf"\+*({'|'.join(map(re.escape, MAPPINGS))})\.(.+)=([^=]*)", re.DOTALL)
 _QUOTING = {
@@ -44,6 +49,8 @@ _QUOTING = {
 
 @dataclass(frozen=True)
 class Override:
+    """One override: its `text` as it was typed, and the `key` and `value` that it sets."""
+
     text: str
     key: str
     value: Any
@@ -52,36 +59,41 @@ class Override:
 
 
 def quoted(text: str) -> str:
+    """Put text in quotes, as Hydra's grammar wants them."""
     return types.QuotedString(text, types.Quote.single).with_quotes()
 
 
 def spell(value: Any) -> str:
-    """A value in Hydra's syntax."""
+    """Write a value in Hydra's syntax."""
     if isinstance(value, list | tuple):
         return f"[{','.join(map(spell, value))}]"
     if isinstance(value, dict):
-        names = (name if re.fullmatch(r"[\w.-]+", name) else quoted(name) for name in value)
-        return "{" + ",".join(map("{}:{}".format, names, map(spell, value.values()))) + "}"
+        entries = (
+            f"{name if PLAIN_NAME.fullmatch(name) else quoted(name)}:{spell(entry)}"
+            for name, entry in value.items()
+        )
+        return "{" + ",".join(entries) + "}"
     if isinstance(value, str):
         plain = re.fullmatch(r"[A-Za-z_/][\w./-]*", value, re.ASCII)
         reserved = value.lower() in ("null", "true", "false", "inf", "nan")
         return value if plain and not reserved else quoted(value)
     if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
+        return json.dumps(value)
     return str(value).removesuffix(".0")
 
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Override:
-    """Hydra's grammar, widened for the names that files, columns and classes really have."""
+    """Read an override. Hydra's grammar is widened for the names that files and columns have."""
     if entry := _ENTRY.fullmatch(text):
         mapping, name, value = entry.groups()
         name = name[1:-1] if re.fullmatch(_QUOTED, name) else name
         return replace(parse(f"{mapping}={value}"), text=text, key=f"{mapping}.{name}")
     key, equals, value = text.lstrip("+").partition("=")
     # Nobody sweeps a date's format, as in %b %d, %Y. And a path's backslashes escape nothing.
-    is_literal = key == "data.date_format" if "," in value else key in TEXT_KEYS and "\\" in value
-    if is_literal and not value.startswith(("'", '"')):
+    is_date_format = key == "data.date_format" and "," in value
+    is_windows_path = key in TEXT_KEYS and "\\" in value and "," not in value
+    if (is_date_format or is_windows_path) and not value.startswith(("'", '"')):
         return Override(text, key, value)
     try:
         found = OverridesParser.create().parse_override(text)
@@ -98,7 +110,7 @@ def parse(text: str) -> Override:
 
 
 def _mended(key: str, value: str) -> Any:
-    """What Hydra would have wanted in quotes, where only one reading is possible."""
+    """Read a value that Hydra wants in quotes, if it has only one reading. Otherwise give None."""
     if key in MAPPINGS and value.startswith("{"):  # Hydra allows no quotes round a name there
         with suppress(yaml.YAMLError):
             spaced = re.sub(rf"({_QUOTED})|:(?=[\w.]+\s*[,}}])", lambda m: m[1] or ": ", value)
@@ -115,7 +127,7 @@ def _mended(key: str, value: str) -> Any:
 
 
 def for_dvc(text: str) -> str | None:
-    """An override in Hydra's own grammar, for `dvc exp run -S`. None if it cannot be said there."""
+    """Rewrite an override for `dvc exp run -S`, or give None if Hydra's grammar cannot say it."""
     override = parse(text)
     plus = "++" if mapping_of(override.key) else "+" if text.startswith("+") else ""
     line = f"{plus}{override.key}={spell(override.value)}"

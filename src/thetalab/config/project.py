@@ -64,7 +64,7 @@ def create_project(folder: Path, data: Path | None = None) -> None:
 
 
 def add_data(folder: Path, data: Path) -> str:
-    """Copy a file or folder into the project, and have DVC track it. Its name there."""
+    """Copy a file or folder into the project, have DVC track it, and return its name there."""
     name = f"data/{data.name}"
     if not (folder / name).exists():
         (shutil.copytree if data.is_dir() else shutil.copyfile)(data, folder / name)
@@ -78,7 +78,8 @@ def add_data(folder: Path, data: Path) -> str:
 def set_params(path: Path, values: Flat) -> None:
     """Write these values into a params.yaml, which keeps its comments and its order."""
     yaml = YAML()
-    yaml.preserve_quotes, yaml.default_flow_style = True, None
+    yaml.preserve_quotes = True
+    yaml.default_flow_style = None
     yaml.representer.add_representer(
         type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
     )
@@ -87,5 +88,6 @@ def set_params(path: Path, values: Flat) -> None:
         section, name = key.split(".", 1)
         content[section] = content.get(section) or {}
         content[section][name] = value
-    yaml.dump(content, text := io.StringIO())
+    text = io.StringIO()
+    yaml.dump(content, text)
     write_text(path, text.getvalue())

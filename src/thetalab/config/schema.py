@@ -109,11 +109,12 @@ SECTIONS: dict[str, Any] = {
 
 
 def key_of(section: str, name: str) -> str:
+    """Return a field's key in params.yaml. The field `l2` is `lambda`, which is no Python name."""
     return f"{section}.{'lambda' if name == 'l2' else name}"
 
 
 def _types(annotation: Any) -> Iterator[Any]:
-    """Every type that an annotation mentions."""
+    """Yield every type that an annotation mentions."""
     origin, parts = get_origin(annotation), get_args(annotation)
     yield origin or annotation
     if origin is not Literal:
@@ -131,6 +132,8 @@ KEYS = {
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
 class Config:
+    """The validated settings, by section: `config.model.hidden`, `config.train.l2` and so on."""
+
     model: ModelConfig
     train: TrainConfig
     data: DataConfig
@@ -140,6 +143,7 @@ class Config:
 
     @staticmethod
     def of(values: Flat) -> "Config":
+        """Validate values that have dotted keys. A key that is missing takes its default."""
         own = {key: without_secrets(key, values[key]) for key in values if is_users_own(key)}
         everything = defaults() | values
         ours = {key: _as_meant(key, everything) for key in KEYS}
@@ -148,6 +152,7 @@ class Config:
         return config
 
     def _check_together(self) -> None:
+        """Refuse keys that are valid alone but contradict each other."""
         if sum(s for s in (self.data.validation, self.data.test) if not isinstance(s, str)) >= 1:
             raise InputError("data.validation and data.test together leave nothing to train on")
         if self.model.kind == "network" and not self.model.hidden:
@@ -158,7 +163,7 @@ class Config:
             raise InputError("sweep.folds must be 2 or more, or 0 for none")
 
     def flat(self, *sections: str) -> Flat:
-        """The values of these sections: by default, of all that make a run."""
+        """Return the values of these sections under dotted keys. The default is all but `sweep`."""
         values = {}
         for section in sections or ("model", "train", "data"):
             for name, value in vars(getattr(self, section)).items():
@@ -168,25 +173,26 @@ class Config:
         return values
 
     def as_written(self, *sections: str) -> Flat:
-        """As params.yaml would hold it, with the user's own keys."""
+        """Return the values as params.yaml would hold them, with the user's own keys."""
         return {key: escaped(value) for key, value in self.flat(*sections).items()} | self.own
 
     def changed_from(self, before: Flat) -> Flat:
-        """Those of its written values that `before` does not have."""
+        """Return those of the written values that differ from `before`."""
         return {key: value for key, value in self.as_written().items() if value != before.get(key)}
 
     def yaml(self, *sections: str) -> str:
+        """Return the text of a config.yaml with these sections."""
         values = nest(self.as_written(*sections))
         return OmegaConf.to_yaml({"format_version": FORMAT_VERSION} | values)
 
 
 def defaults() -> Flat:
-    """They fill in the keys that a params.yaml lacks."""
+    """Return every key's default."""
     return Config(**{name: kind() for name, kind in SECTIONS.items()}).flat(*SECTIONS)
 
 
 def is_users_own(key: str) -> bool:
-    """A key that looks like one of ours, but is none, is refused."""
+    """Tell whether a key is in a section of the user's own. A likely typo is refused."""
     if key in KEYS:
         return False
     section = key.partition(".")[0].lower()
@@ -197,7 +203,7 @@ def is_users_own(key: str) -> bool:
 
 
 def _as_meant(key: str, values: Flat) -> Any:
-    """With interpolations such as ${oc.env:HOME} filled in, and never a flag for a name."""
+    """Return a key's value, with an interpolation such as ${oc.env:HOME} filled in."""
     value = values[key]
     if "${" in repr(value):
         try:
@@ -215,17 +221,19 @@ def _as_meant(key: str, values: Flat) -> Any:
 
 
 def _no_flag(value: Any) -> Any:
+    """Turn true and false back into text, for a key that holds a name. {} stands for null."""
     return str(value).lower() if isinstance(value, bool) else None if value == {} else value
 
 
 def escaped(value: Any) -> Any:
-    """Text that is not to be taken for an interpolation."""
+    """Escape ${ in text, so that it is not taken for an interpolation."""
     if isinstance(value, list):
         return list(map(escaped, value))
     return value.replace("${", "\\${") if isinstance(value, str) else value
 
 
 def nest(values: Flat) -> dict[str, Any]:
+    """Turn dotted keys into nested dictionaries."""
     nested: dict[str, Any] = {}
     for key, value in values.items():
         *path, name = key.split(".")
@@ -237,6 +245,7 @@ def nest(values: Flat) -> dict[str, Any]:
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> Flat:
+    """Turn nested dictionaries into dotted keys. A key of thetalab's keeps its mapping whole."""
     values: Flat = {}
     for name, content in nested.items():
         key = f"{prefix}{name}"

@@ -1,4 +1,4 @@
-"""outputs/cache: what is costly is kept under a digest, sealed, and checked before use."""
+"""outputs/cache: costly results, kept under a digest of their inputs and verified before use."""
 
 import re
 from collections.abc import Iterator
@@ -21,15 +21,17 @@ KEY_LENGTH = 24
 
 
 def key_for(*parts: Any) -> str:
+    """Return the name of the entry that is made from these values and files."""
     return digest(*parts)[:KEY_LENGTH]
 
 
 def entry(kind: str, name: str = "") -> Path:
+    """Return the folder of an entry of one of the `KINDS`."""
     return outputs() / "cache" / kind / name
 
 
 def is_sound(folder: Path) -> bool:
-    """A damaged entry is removed."""
+    """Tell whether an entry exists and matches its checksum. A damaged entry is removed."""
     if is_sealed(folder):
         return True
     if folder.exists():
@@ -47,13 +49,13 @@ def discard(*folders: Path) -> None:
 
 @contextmanager
 def in_use() -> Iterator[None]:
-    """Keeps `clean` away. Any number of commands may use the cache at once."""
+    """Keep `clean` away from the cache. Any number of commands may use it at once."""
     with _lock().read_lock():
         yield
 
 
 def clean(dry_run: bool) -> dict[str, int] | None:
-    """The bytes that it frees of each kind; None if a running command uses the cache."""
+    """Empty the cache, and return the bytes freed of each kind, or None if the cache is in use."""
     freed = dict.fromkeys(KINDS, 0)
     try:
         with _lock().write_lock(timeout=0.5):

@@ -23,10 +23,12 @@ FITTING = ("base", "optimize", "network", "training", "data", "features", "tasks
 
 @cache
 def code_digest(*more: str) -> str:
+    """Return a digest of the source that decides a model, and of the further folders named."""
     return digest(__version__, [PACKAGE / name for name in (*FITTING, *more)])
 
 
 def data_files(config: Config) -> list[Path]:
+    """Return the files and folders that the `data.` keys name."""
     data = config.data
     named: list[object] = [data.validation, data.test, data.extra]
     if data.source not in builtin.NAMES:
@@ -38,15 +40,18 @@ def data_files(config: Config) -> list[Path]:
 
 
 def weights_files(config: Config) -> list[Path]:
+    """Return the file of `train.initial_weights`, if there is one."""
     address = config.train.initial_weights
     return [lasting_model_file(address)] if address else []
 
 
 def input_files(config: Config) -> list[Path]:
+    """Return all the user's files that a run reads."""
     return data_files(config) + weights_files(config)
 
 
 def digests(files: Iterable[Path]) -> list[str]:
+    """Return the digest of each file or folder. One that cannot be read is named in the error."""
     found = []
     for path in files:
         with naming(path):
@@ -75,15 +80,17 @@ class DataSummary:
 
 
 class Notes:
-    """A dataclass that a results folder keeps as JSON. The first release wrote none."""
+    """A dataclass that a results folder keeps as a JSON file, under the name `NAME`."""
 
     NAME: ClassVar[str]
 
     def text(self) -> str:
+        """Return the text of the file."""
         return json.dumps({"format_version": FORMAT_VERSION} | vars(self), indent=2) + "\n"
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
+        """Read the file in this folder, or give None if it is missing or damaged."""
         with suppress(TypeError):  # it is missing, or damaged
             return cls(**read_versioned(folder / cls.NAME, FORMAT_VERSION))
         return None
@@ -91,7 +98,7 @@ class Notes:
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance(Notes):
-    """`code`, `files`, `weights` and the `model` made from them are digests."""
+    """What origin.json says of a run. `code`, `files`, `weights` and `model` are digests."""
 
     NAME = "origin.json"
     thetalab: str
@@ -132,7 +139,7 @@ class Provenance(Notes):
         )
 
     def changes(self, before: Config, now: Config) -> list[str]:
-        """What else differs, as a run is repeated. A file that an override replaced is no news."""
+        """Say what has changed since the run, besides the keys that the user overrode to repeat it."""
         changes = []
         keys = ("source", "path", "labels", "validation", "test", "extra")
         is_same = all(getattr(before.data, key) == getattr(now.data, key) for key in keys)
@@ -149,6 +156,7 @@ class Provenance(Notes):
 
 @dataclass(frozen=True, kw_only=True)
 class SweepNotes(Notes):
+    """What sweep.json says of a sweep."""
     NAME = "sweep.json"
     name: str = "sweep"
     command: str = ""
