@@ -110,7 +110,8 @@ def _draw(path: str, side: int, rng: np.random.Generator) -> Array:
 
 def _curve(points: Array) -> Array:
     """Return points along the Catmull–Rom spline that passes through the given ones."""
-    extended = np.vstack([2 * points[0] - points[1], points, 2 * points[-1] - points[-2]])
-    powers = np.linspace(0, 1, STEPS)[:, None] ** np.arange(4)
-    weights = powers @ [[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]] / 2
-    return np.vstack([weights @ extended[i : i + 4] for i in range(len(points) - 1)])
+    from scipy.interpolate import CubicHermiteSpline
+
+    knots = np.arange(len(points))
+    spline = CubicHermiteSpline(knots, points, np.gradient(points, axis=0))
+    return np.vstack(spline(knots[:-1, None] + np.linspace(0, 1, STEPS)))

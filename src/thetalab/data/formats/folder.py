@@ -86,28 +86,25 @@ def read_each(
 
 def _read_pictures(paths: list[Path], options: ReadOptions) -> tuple[Array, ImageLayout]:
     """Read the pictures at one size, and in grey if none has colour or none is wanted."""
-    size = options.shape or _common_size(paths)
-    layout = ImageLayout(*size, channels=3 if options.color else 1)
-    check_shape([len(paths), *size, layout.channels])
-    pictures, failures = read_each(
-        paths, lambda path: to_pixels(read_image(path, on_white=True), layout)
-    )
+    size = options.shape or USUAL_SIZE
+    check_shape([len(paths), *size])
+
+    def read_small(path: Path) -> Array:
+        picture = read_image(path, on_white=True)
+        is_kept = not options.shape and max(picture.shape) <= KEEP_UP_TO
+        height, width = picture.shape[:2] if is_kept else size
+        return to_pixels(picture, ImageLayout(height, width, channels=3))
+
+    pictures, failures = read_each(paths, read_small)
     if failures:
         advice = f"mend or remove the pictures that cannot be read ({len(failures):,}):"
         raise InputError("\n  ".join([advice, *failures[:NAMED]]))
-    images = np.array(list(pictures.values()))
-    if options.color and all(np.ptp(image, axis=2).max() <= TINT for image in images):
-        layout = ImageLayout(*size)
-        images = np.array([to_pixels(image / 255, layout) for image in images])
-    return layout.to_rows(images), layout
-
-
-def _common_size(paths: list[Path]) -> tuple[int, int]:
-    """Return the pictures' height and width if they are small and all alike, or else the usual."""
-    size = read_image(paths[0]).shape[:2]
-    if max(size) <= KEEP_UP_TO and all(read_image(path).shape[:2] == size for path in paths):
-        return size
-    return USUAL_SIZE
+    images = pictures.values()
+    sizes = {image.shape[:2] for image in images}
+    has_colour = options.color and any(np.ptp(image, axis=2).max() > TINT for image in images)
+    height, width = sizes.pop() if len(sizes) == 1 else size
+    layout = ImageLayout(height, width, channels=3 if has_colour else 1)
+    return np.array([to_pixels(image / 255, layout).ravel() for image in images]), layout
 
 
 def _splits(folder: Path) -> dict[str, Path]:
