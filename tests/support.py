@@ -204,3 +204,18 @@ def fitted(*overrides):
 
     config, folder = prepared(*overrides)
     return fit_rows(config, data := load_prepared(folder), rows_for(config, data)).model
+
+
+def evaluated(*overrides):
+    """A run's evaluation, with its saved model as `.fitted.model`. No results are written."""
+    from thetalab.evaluation.evaluate import evaluate
+    from thetalab.runs.prepared import load_prepared
+    from thetalab.runs.training import fit
+
+    config, folder = prepared(*overrides)
+    data = load_prepared(folder)
+    return evaluate(config, data, fit(config, data))
+
+
+def kinds(findings):
+    return [finding.kind for finding in findings]

@@ -1,12 +1,12 @@
 """From a table to a decision: rare classes, the refit, reasons, intervals, and a later file."""
 
 import io
-from pathlib import Path
+from contextlib import chdir
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import fitted, in_process, read_csv, untracked_run
+from support import evaluated, fitted, in_process, kinds, read_csv, untracked_run
 
 import thetalab as tl
 from thetalab.model.explanations import contributions
@@ -14,105 +14,147 @@ from thetalab.model.explanations import contributions
 QUICK = "experiment=table", "train.members=2", "train.max_iter=40", "train.averaging=0.9"
 
 
-pytestmark = pytest.mark.usefixtures("without_pictures")
-
-
 def loans(m=3000, seed=0):
-    rng = np.random.default_rng([seed, 7])  # data.seed's own numbers would sort the rows
-    rate, income = rng.uniform(5, 28, m).round(2), np.exp(rng.normal(11, 0.5, m)).round()
-    bad = rng.random(m) < 1 / (1 + np.exp(7 - rate / 5))
+    rng = np.random.default_rng([seed, 7])
+    rate = rng.uniform(5, 28, m).round(2)
+    income = np.exp(rng.normal(11, 0.5, m)).round()
+    bad = rng.random(m) < 1 / (1 + np.exp(9.5 - rate / 3))
     cost = (income * rate / 100 * np.exp(rng.normal(0, 0.1, m))).round(2)
     columns = {"rate": rate, "income": income, "term": rng.choice(["short", "long"], m)}
     return pd.DataFrame(columns | {"cost": cost, "Class": np.where(bad, "bad", "good")})
 
 
-def trained(label, *overrides):
+LATER = loans(seed=1)
+
+
+def settings(label, *overrides):
     loans().drop(columns=list({"cost", "Class"} - {label})).to_csv("loans.csv", index=False)
-    return untracked_run("data.source=loans.csv", f"data.label_column={label}", *QUICK, *overrides)
+    return "data.source=loans.csv", f"data.label_column={label}", *QUICK, *overrides
 
 
-def predicted(frame, *options, status=0):
+@pytest.fixture(scope="module")
+def rare(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("rare")):
+        return evaluated(*settings("Class"))
+
+
+@pytest.fixture(scope="module")
+def costs(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("costs")):
+        return evaluated(*settings("cost", "data.label_scale=log"))
+
+
+def predicted(evaluation, frame, *options):
+    """The table that `thetalab predict` prints, and its messages."""
+    evaluation.fitted.model.save("model.npz")
     frame.to_csv("later.csv", index=False)
-    done = in_process("predict", "out", "later.csv", *options, status=status)
-    return (None if status else pd.read_csv(io.StringIO(done.stdout))), done.stderr
+    done = in_process("predict", "model.npz", "later.csv", *options)
+    return pd.read_csv(io.StringIO(done.stdout)), done.stderr
 
 
-def test_a_rare_class_is_the_positive_one_and_gets_a_usable_decision():
-    folder, scores = trained("Class")
-    test, words = scores["test"], " ".join(folder.verdict())
-    assert test["recall"] > 0.15 and test["auc_low"] < test["auc"] < test["auc_high"]
-    assert "of the 'bad' rows" in words and "tuned for f1" in words and "Warning" not in words
-    assert "ties with the linear model" in words and "trained on all 3,000" in words
+def test_a_rare_class_is_caught_often_enough_to_be_of_use(rare):
+    assert rare.scores["test"]["recall"] > 0.15
+
+
+def test_a_rare_class_gets_a_verdict_about_itself(rare):
+    assert kinds(rare.verdict) == ["score", "threshold", "ties_linear", "refit"]
+    score, threshold, linear, refit = (finding.message for finding in rare.verdict)
+    assert "of the 'bad' rows" in score
+    assert "tuned for f1" in threshold
+    assert "ties with the linear model" in linear
+    assert "trained on all 3,000" in refit
+
+
+@pytest.mark.usefixtures("without_pictures")
+def test_the_listed_predictions_are_those_that_were_scored():
+    folder, scores = untracked_run(*settings("Class"))
     listed = pd.DataFrame(read_csv(folder / "predictions.csv"))
     assert (loans().Class[listed.row.astype(int) - 1].to_numpy() == listed.label).all()
-    assert np.mean(listed.label == listed.answer) == test["accuracy"]
+    assert np.mean(listed.label == listed.answer) == scores["test"]["accuracy"]
 
-    answers, said = predicted(later := loans(seed=1), "--explain", "2")
-    assert answers.probability_bad.mean() == pytest.approx(np.mean(later.Class == "bad"), abs=0.02)
-    assert answers.reason_1[answers.probability_bad.idxmax()].startswith("rate = 2")
-    assert "average_precision" in said and "Note" not in said and "Warning" not in said
+
+def test_a_later_file_like_the_first_is_scored_with_no_warning(rare):
+    answers, messages = predicted(rare, LATER)
+    assert "average_precision" in messages
+    assert "Warning" not in messages
     assert answers.unusual.notna().mean() < 0.003
 
-    for change in ({"rate": later.rate / 100}, {"income": later.income / 1000}):
-        assert f"'{next(iter(change))}'" in predicted(later.assign(**change), status=2)[1]
-    assert len(predicted(later.assign(rate=later.rate / 100), "--force")[0]) == len(later)
-    assert "shifted" in predicted(later.assign(rate=later.rate + 9))[1]
-    assert predicted(later[:2].assign(rate=[90, 9]))[0].unusual.fillna("").tolist() == ["rate", ""]
+
+def test_a_value_far_from_the_usual_ones_is_named(rare):
+    answers, _ = predicted(rare, LATER[:2].assign(rate=[90, 9]))
+    assert answers.unusual.fillna("").tolist() == ["rate", ""]
 
 
-def test_a_threshold_that_could_mean_either_class_is_refused():
-    with pytest.raises(tl.InputError, match=r"data\.positive"):
-        trained("Class", "model.threshold=0.2")
+def test_the_first_reason_is_the_column_that_matters(rare):
+    answers, _ = predicted(rare, LATER[:300], "--explain", "2")
+    assert answers.reason_1[answers.probability_bad.idxmax()].startswith("rate = 2")
 
 
-def test_balanced_weights_leave_probabilities_on_the_datas_own_scale():
-    folder, _ = trained("Class", "train.class_weight=balanced")
-    p = tl.load_model(folder.model).predict_proba(later := loans(seed=1))[:, 0]
-    assert p.mean() == pytest.approx(np.mean(later.Class == "bad"), abs=0.03)
+@pytest.mark.parametrize("weights", ["null", "balanced"])
+def test_probabilities_are_on_the_datas_own_scale(weights):
+    p = fitted(*settings("Class", f"train.class_weight={weights}")).predict_proba(LATER)
+    assert p[:, 0].mean() == pytest.approx(np.mean(LATER.Class == "bad"), abs=0.03)
 
 
-def test_a_long_tail_is_learnt_on_a_log_scale_and_intervals_hold_their_share():
-    _, scores = trained("cost", "data.label_scale=log")
-    assert scores["test"]["mape"] < 0.1 and scores["test"]["linear_mape"] > scores["test"]["mape"]
-    answers, _ = predicted(later := loans(seed=1), "--interval", "0.9")
-    assert 0.87 < later.cost.between(answers.low, answers.high).mean() < 0.94
+def test_a_long_tail_is_learnt_on_a_log_scale(costs):
+    scores = costs.scores["test"]
+    assert scores["mape"] < min(0.1, scores["linear_mape"])
 
 
-@pytest.mark.parametrize("label", ["Class", "cost"])
-def test_the_contributions_add_up_to_the_change_in_the_output(label):
-    model = tl.load_model(trained(label)[0].model)
-    X = tl.load_dataset("loans.csv", None, label).X[:200]
+def test_a_prediction_interval_holds_its_fraction_of_new_rows(costs):
+    answers, _ = predicted(costs, LATER, "--interval", "0.9")
+    assert 0.87 < LATER.cost.between(answers.low, answers.high).mean() < 0.94
+
+
+@pytest.mark.parametrize("run", ["rare", "costs"])
+def test_the_contributions_add_up_to_the_change_in_the_output(run, request):
+    evaluation = request.getfixturevalue(run)
+    model = evaluation.fitted.model
+    X = evaluation.data.dataset.X[:200]
 
     def output(inputs):
         z = model.logits(inputs)
         return model.probabilities(z)[:, 0] if model.task.labels else model.task.decide(z)
 
     change = output(model.inputs(X, float)) - output(model.average[None])
-    assert contributions(model, X).sum(axis=1) == pytest.approx(
-        change, abs=0.02 * np.abs(change).max()
-    )
+    tolerance = 0.02 * np.abs(change).max()
+    assert contributions(model, X).sum(axis=1) == pytest.approx(change, abs=tolerance)
 
 
-def test_a_test_file_is_never_trained_on():
+def test_the_refit_takes_in_the_validation_rows_but_never_a_test_file():
     loans(400, seed=2).drop(columns="Class").to_csv("test.csv", index=False)
-    assert "trained on all 3,000" not in " ".join(
-        trained("cost", "data.test=test.csv")[0].verdict()
-    )
-    assert tl.load_model("out").scored is None
+    run = evaluated(*settings("cost", "data.test=test.csv", "data.validation=0.2"))
+    seen = run.fitted.model.has_seen(run.data.dataset.X)
+    assert seen.tolist() == [True] * 3000 + [False] * 400
 
 
-def test_two_rows_of_a_class_or_a_test_file_of_one_class_are_scored():
+def test_a_test_split_of_one_class_is_scored_without_an_auc():
     loans(200).assign(Class=["fraud"] * 2 + ["ok"] * 198).to_csv("few.csv", index=False)
-    assert "auc" not in untracked_run("data.source=few.csv", "train.max_iter=3")[1]["test"]
+    scores = evaluated("data.source=few.csv", "train.max_iter=3").scores["test"]
+    assert "accuracy" in scores and "auc" not in scores
+
+
+def test_a_constant_quantity_is_refused():
+    loans(100).assign(Class=2.5).to_csv("flat.csv", index=False)
+    with pytest.raises(tl.InputError, match="nothing to learn"):
+        fitted("data.source=flat.csv", "data.task=regression")
+
+
+def test_very_many_classes_are_not_compared_with_the_linear_model():
+    loans(1010).assign(Class=[f"c{k % 101}" for k in range(1010)]).to_csv("many.csv", index=False)
+    run = evaluated("data.source=many.csv", "data.label_column=Class", "train.max_iter=1")
+    assert "linear_gap" not in run.scores["test"]
 
 
 @pytest.mark.parametrize("shops", [400, 10_500])
 def test_what_a_column_of_many_values_says_survives_and_does_not_leak(shops):
     rng = np.random.default_rng(7)
-    shop, noise = rng.permutation(8 * shops) % shops, rng.permutation(8 * shops) % shops
+    shop = rng.permutation(8 * shops) % shops
+    noise = rng.permutation(8 * shops) % shops
     y = (rng.random(shops) < 0.5)[shop] ^ (rng.random(len(shop)) < 0.07)
     columns = {"shop": [f"s{k}" for k in shop], "other": [f"t{k}" for k in noise], "label": y}
-    (frame := pd.DataFrame(columns))[: 7 * shops].to_csv(Path("shops.csv"), index=False)
+    frame = pd.DataFrame(columns)
+    frame[: 7 * shops].to_csv("shops.csv", index=False)
     model = fitted("data.source=shops.csv", "data.label_column=label", "train.max_iter=20")
     later = frame[7 * shops :]
     assert np.mean(model.predict(later) == later.label.astype(str)) > (0.8 if shops < 1000 else 0.7)

@@ -18,6 +18,10 @@ def draw(m, levels=None, seed=0):
     return rng.integers(levels, size=(m, 5)) if levels else rng.normal(size=(m, 5))
 
 
+def recorded(X):
+    return Fingerprint.of(X, X[:, 0] > 0, PLAIN)
+
+
 @pytest.mark.parametrize(
     "X",
     [
@@ -58,16 +62,22 @@ def test_a_category_is_hashed_by_its_text():
 @pytest.mark.parametrize("repeats", [1, 4])
 def test_copies_are_found_among_new_rows(repeats):
     known = draw(500)
-    fingerprint = Fingerprint.of(known.repeat(repeats, axis=0), PLAIN)
+    fingerprint = recorded(known.repeat(repeats, axis=0))
     seen = fingerprint.seen(np.vstack([known[:3], draw(400, seed=1)]), PLAIN)
     assert np.flatnonzero(seen).tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("levels", [2, 4, 7])
 def test_equal_rows_are_no_copies_in_a_table_of_few_distinct_rows(levels):
-    fingerprint = Fingerprint.of(draw(2000, levels), PLAIN)
+    fingerprint = recorded(draw(2000, levels))
     assert not fingerprint.seen(draw(700, levels, seed=1), PLAIN).any()
 
 
+def test_repeated_trials_of_one_setting_are_no_copies():
+    settings = draw(200)
+    fingerprint = Fingerprint.of(settings.repeat(3, axis=0), draw(600, seed=1)[:, 0], PLAIN)
+    assert not fingerprint.seen(settings, PLAIN).any()
+
+
 def test_the_training_file_of_such_a_table_is_still_known():
-    assert Fingerprint.of(draw(2000, 5), PLAIN).seen(draw(2000, 5), PLAIN).all()
+    assert recorded(draw(2000, 5)).seen(draw(2000, 5), PLAIN).all()

@@ -7,6 +7,8 @@ from typing import Literal
 from thetalab.base.errors import log
 
 Severity = Literal["note", "warning", "caveat"]
+PREFIXES = {"note": "", "warning": "Warning: ", "caveat": "Caveat: "}
+"""What begins a finding's line in verdict.txt."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Finding:
     """The column that it is about."""
     key: str | None = None
     """The key of params.yaml that answers it."""
+
+    def sentence(self) -> str:
+        """Write it as one line of a verdict."""
+        return PREFIXES[self.severity] + " ".join(self.message.split()).removesuffix(".") + "."
 
 
 def log_findings(findings: Iterable[Finding]) -> None:

@@ -5,7 +5,6 @@ import re
 from thetalab.base.errors import log
 from thetalab.cli.console import print_table, say
 from thetalab.evaluation.evaluate import Evaluation, main_metrics
-from thetalab.evaluation.verdict import WARNING
 from thetalab.report.tables import penalty_note, score_table
 
 AFFIXES = re.compile("^linear_|_(low|high)$")
@@ -19,11 +18,11 @@ def print_scores(evaluation: Evaluation) -> None:
         evaluation: The result of `evaluate`.
     """
     say("")
-    for line in evaluation.verdict:
-        if line.startswith(WARNING):
-            log.warning("%s", line.removeprefix(WARNING))
+    for finding in evaluation.verdict:
+        if finding.severity == "note":
+            say(finding.message)
         else:
-            say(line)
+            log.warning("%s", finding.message)
     say("")
     task = evaluation.model.task
     shown = main_metrics(task)

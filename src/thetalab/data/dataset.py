@@ -1,20 +1,15 @@
 """A data set as it was stored, with the findings made while it was read."""
 
-from collections.abc import Callable
-from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal, ParamSpec
+from typing import Any, Literal
 
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix
-from thetalab.base.findings import Finding, log_findings
+from thetalab.base.findings import Finding
 from thetalab.data.columns import Column
 
 TaskName = Literal["classification", "regression"]
-P = ParamSpec("P")
-
-_collected = ContextVar[list[Finding] | None]("findings", default=None)
 
 
 @dataclass(frozen=True)
@@ -120,37 +115,6 @@ class Dataset(Rows):
     def is_table(self) -> bool:
         """Whether the features are a table's columns, and not pixels or a plain array."""
         return bool(self.columns) and not self.image
-
-
-def remarked(read: Callable[P, Dataset]) -> Callable[P, Dataset]:
-    """The data set that `read` returns gets the notes and warnings that were made meanwhile."""
-
-    def collecting(*arguments: P.args, **keywords: P.kwargs) -> Dataset:
-        findings = list[Finding]()
-        token = _collected.set(findings)
-        try:
-            data = read(*arguments, **keywords)
-        finally:
-            _collected.reset(token)
-        return data.with_findings(*findings)
-
-    return collecting
-
-
-def note(text: str) -> None:
-    """Tell what a reader has decided."""
-    _collect(Finding("note", text))
-
-
-def warn(text: str) -> None:
-    _collect(Finding("warning", text, "warning"))
-
-
-def _collect(finding: Finding) -> None:
-    if (findings := _collected.get()) is None:
-        log_findings([finding])
-    else:
-        findings.append(finding)
 
 
 def as_text(cells: Array) -> Array:

@@ -16,6 +16,7 @@ from thetalab.data.schema import Schema
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 CHUNK = 1 << 15  # cells, which then stay in the processor's cache
 SHUFFLED_ROWS = 2000  # that show whether rows can be equal by coincidence
+MISLABELLED = 0.02  # the fraction of copies that may differ in their label
 SHIFT = 0.1  # standard deviations by which coincidences may be commoner in a later file
 
 
@@ -76,18 +77,17 @@ class Fingerprint:
     """Those of the rows' features, sorted, each once. The labels have no part in them."""
     coincidence: float
     """How often a new row will equal a training row without being a copy of it."""
+    is_complete: bool = True
+    """False if training started from weights that came with no record of their rows."""
 
     @classmethod
-    def of(cls, X: Matrix, schema: Schema) -> Self:
-        """Record the raw rows X."""
-        hashes, counts = np.unique(_hashes(X, schema), return_counts=True)
-        repeated = float(counts[counts > 1].sum() / counts.sum())
-        if repeated and not is_sparse(X):
-            # Repeats are coincidences only if values from unrelated rows also make up a known row.
-            rng = np.random.default_rng(0)
-            shuffled = rng.permuted(X[rng.integers(len(X), size=SHUFFLED_ROWS)], axis=0)
-            if not np.isin(_hashes(shuffled, schema), hashes).any():
-                repeated = 0.0
+    def of(cls, X: Matrix, y: Array, schema: Schema) -> Self:
+        """Record the raw rows X. Their labels only help to tell what its repeated rows are."""
+        each = _hashes(X, schema)
+        hashes, counts = np.unique(each, return_counts=True)
+        repeated = float(counts[counts > 1].sum() / len(each))
+        if repeated and not is_sparse(X) and _are_copies(X, y, each, schema):
+            return cls(hashes, 0.0)
         return cls(hashes, repeated)
 
     def seen(self, X: Matrix, schema: Schema) -> Array:
@@ -103,19 +103,45 @@ class Fingerprint:
 
     def joined(self, other: "Fingerprint") -> "Fingerprint":
         """Record the rows of both."""
-        coincidence = max(self.coincidence, other.coincidence)
-        return Fingerprint(np.union1d(self.hashes, other.hashes), coincidence)
+        return Fingerprint(
+            np.union1d(self.hashes, other.hashes),
+            max(self.coincidence, other.coincidence),
+            self.is_complete and other.is_complete,
+        )
 
     def arrays(self) -> dict[str, Any]:
         """Give the variables that stand for it in a model's .npz or .mat file."""
-        return {"seen_rows": self.hashes, "seen_coincidence": self.coincidence}
+        return {
+            "seen_rows": self.hashes,
+            "seen_coincidence": self.coincidence,
+            "seen_completely": float(self.is_complete),
+        }
 
     @classmethod
     def among(cls, arrays: Mapping[str, Any]) -> Self | None:
         """Find the fingerprint among a file's variables, if it has one."""
         if "seen_rows" not in arrays:
             return None
-        return cls(arrays["seen_rows"].ravel(), arrays["seen_coincidence"].item())
+        coincidence = arrays["seen_coincidence"].item()
+        return cls(arrays["seen_rows"].ravel(), coincidence, bool(arrays["seen_completely"]))
+
+
+UNRECORDED = Fingerprint(np.empty(0, np.uint64), 0.0, is_complete=False)
+"""Stands for the rows behind weights that have no fingerprint, such as the course's."""
+
+
+def _are_copies(X: Array, y: Array, hashes: Array, schema: Schema) -> bool:
+    """Say whether the repeated rows of X are copies, and not coincidences or repeated trials.
+
+    Copies have the same label too, and values taken from unrelated rows never make up a known row.
+    """
+    order = np.argsort(hashes)
+    is_repeat = np.diff(hashes[order]) == 0
+    if np.mean((y[order][1:] != y[order][:-1])[is_repeat]) > MISLABELLED:
+        return False
+    rng = np.random.default_rng(0)
+    shuffled = rng.permuted(X[rng.integers(len(X), size=SHUFFLED_ROWS)], axis=0)
+    return not np.isin(_hashes(shuffled, schema), hashes).any()
 
 
 def _hashes(X: Matrix, schema: Schema) -> Array:

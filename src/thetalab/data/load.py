@@ -15,13 +15,13 @@ from thetalab.base.files import locate
 from thetalab.base.options import checked, unknown_key
 from thetalab.data import builtin
 from thetalab.data.columns import PIXEL_NAME, Role, features
-from thetalab.data.dataset import Dataset, remarked
+from thetalab.data.dataset import Dataset
 from thetalab.data.formats.readers import find_pieces, format_of, read_variables
 from thetalab.data.formats.variables import from_variables
 from thetalab.data.images import UNIT_RANGE
 from thetalab.data.joining import with_part, with_pictures
 from thetalab.data.labels import as_labels, for_task
-from thetalab.data.leaks import warn_of_leaks
+from thetalab.data.leaks import find_leaks
 from thetalab.data.options import DataOptions, ReadOptions
 from thetalab.data.schema import Schema
 from thetalab.network.examples import as_matrix, as_weights
@@ -72,7 +72,6 @@ def load_dataset(
     return read_source(checked(DataOptions, given, known), need_label)
 
 
-@remarked
 def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
     """Read all that the keys name: the source, validation and test files, and extra pictures."""
     options = ReadOptions.of(data, need_label)
@@ -89,8 +88,7 @@ def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
     if data.extra:
         with naming(folder := locate(data.extra)):
             dataset = with_pictures(dataset, folder)
-    warn_of_leaks(dataset)
-    return dataset
+    return dataset.with_findings(*find_leaks(dataset))
 
 
 def read_dataset(source: Path | Sequence[Path], options: ReadOptions) -> Dataset:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from thetalab.base.arrays import Array
 from thetalab.base.files import csv_text, digest, write_arrays, write_json, write_text
+from thetalab.base.findings import Finding
 from thetalab.config.schema import Config
-from thetalab.evaluation.linear import linear_scores
+from thetalab.evaluation.linear import has_linear_rival, linear_scores
 from thetalab.evaluation.predictions import write_per_class, write_predictions
 from thetalab.evaluation.scores import Parts, score
 from thetalab.evaluation.verdict import verdict
@@ -14,7 +15,7 @@ from thetalab.figures.scores import draw_bars
 from thetalab.model.model import Model
 from thetalab.model.scoring import permutation_importance
 from thetalab.runs.fitted import Fitted
-from thetalab.runs.fitting import rows_for
+from thetalab.runs.fitting import rows_for, unseen_rows
 from thetalab.runs.folder import TERMS, RunFolder
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.provenance import Provenance
@@ -32,7 +33,7 @@ class Evaluation:
     parts: Parts
     scores: Scores
     answers: dict[str, Answers]
-    verdict: list[str]
+    verdict: list[Finding]
 
     @property
     def model(self) -> Model:
@@ -43,7 +44,7 @@ class Evaluation:
         """Write the scores, tables and pictures into the folder that holds the model."""
         write_json(results.metrics, self.scores)
         write_json(results / "summary.json", self._summary())
-        write_text(results / "verdict.txt", "\n".join(self.verdict) + "\n")
+        write_text(results / "verdict.txt", "".join(f"{f.sentence()}\n" for f in self.verdict))
         write_terms(results, self.model.task, self.answers)
         write_per_class(results, self.model, self.answers)
         write_predictions(results, self.model, self.data.dataset, self.parts, self.answers)
@@ -110,14 +111,19 @@ def evaluate(config: Config, data: Prepared, fitted: Fitted) -> Evaluation:
     fitted.require_made_from(config, data)
     model = fitted.model.scored or fitted.model
     rows = rows_for(config, data)
-    splits = {"train": rows.train, "validation": rows.validation, "test": data.splits.test}
-    parts = {split: part for split, part in splits.items() if len(part)}
+    parts = {"train": rows.train}
+    left_out = {}
+    for split, held_out in {"validation": rows.validation, "test": data.splits.test}.items():
+        unseen = unseen_rows(model, data, held_out)
+        left_out[split] = len(held_out) - len(unseen)
+        if len(unseen):
+            parts[split] = unseen
     scores, answers = score(model, config, data, parts, with_intervals=True)
-    if data.dataset.is_table and config.model.kind == "network":
+    if has_linear_rival(config, data):
         linear = linear_scores(config, data, answers, parts)
         scores = {split: each | linear[split] for split, each in scores.items()}
-    sentences = verdict(config, fitted, scores, answers)
-    return Evaluation(config, data, fitted, parts, scores, answers, sentences)
+    findings = verdict(config, data, fitted, scores, answers, left_out)
+    return Evaluation(config, data, fitted, parts, scores, answers, findings)
 
 
 def write_terms(results: RunFolder, task: Task, answers: dict[str, Answers]) -> None:

@@ -1,8 +1,7 @@
 """A model's scores on each split."""
 
 from collections.abc import Mapping
-
-import numpy as np
+from statistics import fmean
 
 from thetalab.base.arrays import Array
 from thetalab.config.schema import Config
@@ -20,19 +19,21 @@ Parts = Mapping[str, Array]
 def score(
     model: Model, config: Config, data: Prepared, parts: Parts, with_intervals: bool
 ) -> tuple[Scores, dict[str, Answers]]:
-    """Each split's metrics and answers. Only the training split's cost includes the penalty."""
-    scores: Scores = {}
-    answers, dtype = {}, config.train.dtype
+    """Compute each split's metrics and answers. Only the training cost includes the penalty."""
+    dtype = config.train.dtype
     train = model.examples(data.dataset, parts["train"], dtype)
-    factors = class_factors(train, model.task.class_weights(config.train.class_weight))
+    class_weights = class_factors(train, model.task.class_weights(config.train.class_weight))
+    scores: Scores = {}
+    answers = {}
     for split, rows in parts.items():
         examples = train if split == "train" else model.examples(data.dataset, rows, dtype)
-        said = answers_of(model, examples.reweighted(factors), train.Y, data.splits.units[rows])
-        scores[split] = scores_of(said, model.task.kind, with_intervals and split != "train")
-        answers[split] = said
-    weights = train.reweighted(factors).weights
+        weighted = examples.reweighted(class_weights)
+        answers[split] = answers_of(model, weighted, train.Y, data.splits.units[rows])
+        has_intervals = with_intervals and split != "train"
+        scores[split] = scores_of(answers[split], model.task.kind, has_intervals)
+    weights = train.reweighted(class_weights).weights
     m = len(train.Y) if weights is None else float(weights.sum())
-    each = ([theta.astype(float) for theta in thetas] for thetas in model.networks)
+    members = ([theta.astype(float) for theta in thetas] for thetas in model.networks)
     scores["train"]["unpenalised_cost"] = scores["train"]["cost"]
-    scores["train"]["cost"] += float(np.mean([penalty(t, config.train.l2, m) for t in each]))
+    scores["train"]["cost"] += fmean(penalty(thetas, config.train.l2, m) for thetas in members)
     return scores, answers

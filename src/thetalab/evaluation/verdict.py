@@ -1,142 +1,217 @@
-"""A run's verdict: what its scores mean, in sentences."""
+"""A run's verdict: what its scores mean, and what puts them in doubt."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import listed
+from thetalab.base.findings import Finding
 from thetalab.config.schema import Config, ModelConfig, TrainConfig
 from thetalab.model.model import Model
 from thetalab.runs.fitted import Fitted
+from thetalab.runs.prepared import Prepared
 from thetalab.runs.threshold import threshold_for
 from thetalab.tasks.metrics import METRICS, Answers, Scores
 from thetalab.tasks.task import Classification, Regression
 
 LONG_TAIL = 2.0  # times further that the top twentieth is from the median than the bottom one
 FEW = 0.8  # of the largest class's rows. A class with more gains nothing from a weight
-WARNING = "Warning: "
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """The split that the verdict is about."""
+
+    name: str
+    scores: dict[str, float]
+    answers: Answers
+
+    def show(self, metric: str) -> str:
+        return METRICS[metric].in_scores(self.scores)
 
 
 def verdict(
-    config: Config, fitted: Fitted, scores: Scores, answers: dict[str, Answers]
-) -> list[str]:
-    """Sentences, the score first."""
+    config: Config,
+    data: Prepared,
+    fitted: Fitted,
+    scores: Scores,
+    answers: dict[str, Answers],
+    left_out: Mapping[str, int],
+) -> list[Finding]:
+    """Judge a run: first its score, then any caveats, and then what else there is to say.
+
+    `left_out` counts the rows of each split that were not scored, since the model had seen them.
+    """
     model = fitted.model
-    split = next(name for name in ("test", "validation", "train") if name in scores)
-    each, said = scores[split], answers[split]
-    lines = _score(model, split, each, said)
-    if split == "train":
-        lines.append("No data was held out, so this does not say how it will do on new data.")
-    else:
-        lines[0] += " Brackets hold 95% intervals." if "(" in lines[0] else ""
-    lines += _threshold(config, model, "validation" in scores) + _linear(model, each)
-    if rows := fitted.summary.refitted:
-        lines.append(
-            f"These scores are of a model trained on {fitted.summary.rows:,} rows. The saved "
-            f"model was then trained on all {rows:,}, the held-out ones too (train.refit)."
+    name = next(name for name in ("test", "validation", "train") if name in scores)
+    split = _Judged(name, scores[name], answers[name])
+    return [
+        Finding("score", _score(model, split)),
+        *(found for found in data.dataset.findings if found.severity == "caveat"),
+        *_seen_rows(model, answers, left_out),
+        *_threshold(config, model, "validation" in scores),
+        *_against_linear(model, split.scores),
+        *_refit(fitted),
+        *_failures(config, model, split),
+        *_advice(config, model, answers["train"]),
+    ]
+
+
+def _score(model: Model, split: _Judged) -> str:
+    """State the score. For a rare class that is not accuracy, which would flatter it."""
+    task = model.task
+    if not task.is_rare:
+        text = f"Its {split.name} {task.headline} is {split.show(task.headline)}."
+    elif "auc" in split.scores and "recall" in split.scores:
+        positive = task.names[split.answers.positive]
+        is_positive, _ = split.answers.of_positive()
+        text = (
+            f"On the {split.name} split it catches {split.show('recall')} of the '{positive}' "
+            f"rows, with an AUC of {split.show('auc')}. Of the rows that it flags, "
+            f"{split.show('precision')} are '{positive}', against {is_positive.mean():.2%} of all "
+            "rows."
         )
-    lines += [WARNING + line for line in _warnings(config, model, split, each, said)]
-    return lines + _advice(config, model, answers["train"])
+    else:
+        text = (
+            f"Its {split.name} log_loss is {split.show('log_loss')}, "
+            f"and its balanced accuracy {split.show('balanced_accuracy')}."
+        )
+    if f"{task.headline}_low" in split.scores:
+        text += " Brackets hold 95% intervals."
+    return text
 
 
-def _score(model: Model, split: str, each: dict[str, float], said: Answers) -> list[str]:
-    def value(name: str) -> str:
-        return METRICS[name].in_scores(each)
+def _seen_rows(
+    model: Model, answers: dict[str, Answers], left_out: Mapping[str, int]
+) -> Iterator[Finding]:
+    """Say where the scores are not, or may not be, of new rows."""
+    for split, count in left_out.items():
+        remaining = len(answers[split].actual) if split in answers else 0
+        if count:
+            message = (
+                f"{count:,} of the {count + remaining:,} {split} rows are copies of rows that the "
+                "model, or its initial weights, were trained on. They are left out of the scores."
+            )
+            yield Finding("seen_rows", message, "caveat", key=f"data.{split}")
+    if len(answers) == 1:
+        message = "No new rows were held out, so the score does not say how it does on new data."
+        yield Finding("nothing_held_out", message, "caveat", key="data.test")
+    elif model.fingerprint and not model.fingerprint.is_complete:
+        message = (
+            "The initial weights have no record of the rows that they were trained on. They may "
+            "have seen the held-out rows, and then the scores are too good."
+        )
+        yield Finding("unrecorded_weights", message, "caveat", key="train.initial_weights")
 
-    if not model.task.is_rare:
-        return [f"Its {split} {model.task.headline} is {value(model.task.headline)}."]
-    if "auc" not in each or "recall" not in each:
-        return [
-            f"Its {split} log_loss is {value('log_loss')}, "
-            f"and its balanced accuracy {value('balanced_accuracy')}."
-        ]
-    name, share = model.task.names[said.positive], said.of_positive()[0].mean()
-    return [
-        f"On the {split} split it catches {value('recall')} of the '{name}' rows, "
-        f"with an AUC of {value('auc')}.",
-        f"Of the rows that it flags, {value('precision')} are '{name}', "
-        f"against {share:.2%} of all rows.",
-    ]
 
-
-def _threshold(config: Config, model: Model, has_validation: bool) -> list[str]:
-    task, aim = model.task, threshold_for(config, model)
+def _threshold(config: Config, model: Model, has_validation: bool) -> Iterator[Finding]:
+    """Say what the saved model's threshold is, and how it was chosen."""
+    task = model.task
+    aim = threshold_for(config, model)
     if not isinstance(task, Classification) or aim is None:
-        return []
-    name = task.names[task.positive]
+        return
     if task.threshold is None:
-        return [f"{WARNING}no threshold could be tuned: the held-out rows are all of one class."]
-    line = f"The answer is '{name}' from a probability of {task.threshold:.4g} up."
-    if isinstance(aim, str):
-        flattered = "the validation split, which it flatters"
-        line += f" That threshold was tuned for {aim} on "
-        line += f"{flattered if has_validation else 'held-out training rows'}."
+        message = "No threshold could be tuned, because the held-out rows are all of one class."
+        yield Finding("no_threshold", message, "warning", key="model.threshold")
+        return
+    name = task.names[task.positive]
+    message = f"The answer is '{name}' from a probability of {task.threshold:.4g} up."
+    if isinstance(aim, str) and has_validation:
+        message += (
+            f" The threshold was tuned for {aim} on the validation split, so validation scores "
+            "are slightly optimistic."
+        )
+    elif isinstance(aim, str):
+        message += f" The threshold was tuned for {aim} on held-out training rows."
     if config.model.threshold is None:
-        line += " To catch more, set model.threshold=recall:0.8;"
-        line += " to flag a tenth of the rows, top:0.1."
-    return [line]
+        message += " To catch more, set model.threshold=recall:0.8;"
+        message += " to flag a tenth of the rows, top:0.1."
+    yield Finding("threshold", message, key="model.threshold")
 
 
-def _linear(model: Model, each: dict[str, float]) -> list[str]:
-    if "linear_gap" not in each:
-        return []
-    loss, low, high = METRICS[model.task.loss], each["linear_gap_low"], each["linear_gap_high"]
-    outcome = "is better than" if low > 0 else "is worse than" if high < 0 else "ties with"
-    kind = "logistic" if model.task.labels else "ridge"
-    return [
-        f"The network {outcome} the linear model ({kind} regression): its {loss.name} is "
-        f"{loss.show(each[loss.name])} against {loss.show(each[f'linear_{loss.name}'])}, a lead of "
-        f"{loss.show(each['linear_gap'])} ({loss.show(low)} to {loss.show(high)})."
-    ]
+def _against_linear(model: Model, scores: dict[str, float]) -> Iterator[Finding]:
+    """Say whether the network beats the linear model, by the paired test."""
+    if "linear_gap" not in scores:
+        return
+    loss = METRICS[model.task.loss]
+    linear = f"linear model ({'logistic' if model.task.labels else 'ridge'} regression)"
+    leads = [scores[f"linear_gap{end}"] for end in ("", "_low", "_high")]
+    kind = "beats_linear" if leads[1] > 0 else "loses_to_linear" if leads[2] < 0 else "ties_linear"
+    if kind == "loses_to_linear":
+        leads = [-leads[0], -leads[2], -leads[1]]
+    lead, low, high = map(loss.show, leads)
+    opening = {
+        "beats_linear": f"The network is better than the {linear}: its {loss.name} is lower by",
+        "loses_to_linear": f"The {linear} is better: its {loss.name} is lower by",
+        "ties_linear": f"The network ties with the {linear}: its lead in {loss.name} is",
+    }[kind]
+    yield Finding(kind, f"{opening} {lead} ({low} to {high}).")
 
 
-def _warnings(
-    config: Config, model: Model, split: str, each: dict[str, float], said: Answers
-) -> list[str]:
-    task, lines = model.task, []
+def _refit(fitted: Fitted) -> Iterator[Finding]:
+    """Say that the saved model is not the one that was scored, if it is not."""
+    summary = fitted.summary
+    if summary.refitted:
+        message = (
+            f"These scores are of a model trained on {summary.rows:,} rows. The saved model was "
+            f"then trained on all {summary.refitted:,}, the held-out ones too (train.refit)."
+        )
+        yield Finding("refit", message, key="train.refit")
+
+
+def _failures(config: Config, model: Model, split: _Judged) -> Iterator[Finding]:
+    """Warn of a model that has learnt nothing, or nothing of some class."""
+    task = model.task
+    scores = split.scores
+    answers = split.answers
     name = "accuracy" if task.labels else "rmse"
-    is_constant = METRICS[name].sign * (each[name] - each[f"baseline_{name}"]) <= 0
-    # A model can rank the rows well, and still lose to one answer in accuracy.
-    auc = each.get("auc_low", each.get("auc", 0.5 if np.ptp(said.actual) else 1))
-    if is_constant and auc <= 0.5:
-        lines.append(
-            f"on the {split} split the model is no better than the baseline of always giving the "
-            f"{'commonest class' if task.labels else 'mean'}. Check the columns with `thetalab "
-            "inspect`; then try a higher train.lambda if the training score is much better, or "
+    lead = METRICS[name].sign * (scores[name] - scores[f"baseline_{name}"])
+    # A model can rank the rows well, and still lose in accuracy to one answer for all.
+    auc = scores.get("auc_low", scores.get("auc", 0.5 if np.ptp(answers.actual) else 1))
+    if lead <= 0 and auc <= 0.5:
+        message = (
+            f"On the {split.name} split the model is no better than the baseline of always giving "
+            f"the {'commonest class' if task.labels else 'mean'}. Check the columns with `thetalab "
+            "inspect`. Then try a higher train.lambda if the training score is much better, or "
             "else a lower one and more train.max_iter."
         )
-    if task.labels and len(never := np.setdiff1d(said.actual, said.predicted)):
+        yield Finding("no_better_than_baseline", message, "warning", key="train.lambda")
+    never = np.setdiff1d(answers.actual, answers.predicted) if task.labels else np.empty(0)
+    if len(never):
         names = listed([f"'{task.names[k]}'" for k in never])
-        remedy = _remedy(config, said, never)
-        lines.append(f"on the {split} split, the model never predicts {names}.{remedy}")
-    return lines
+        message = f"On the {split.name} split, the model never predicts {names}."
+        yield Finding("never_predicted", message + _remedy(config, answers, never), "warning")
 
 
-def _remedy(config: Config, said: Answers, never: Array) -> str:
-    """For the classes that are never predicted, if that may be for want of rows."""
-    sizes = said.per_class()[2]
+def _remedy(config: Config, answers: Answers, never: Array) -> str:
+    """Suggest what to do for the classes that are never predicted, if they have few rows."""
+    *_, sizes = answers.per_class()
     if sizes[never].min() >= FEW * sizes.max():
         return ""
-    if len(sizes) == 2 and said.positive in never and config.model.threshold != "recall:0.8":
+    if len(sizes) == 2 and answers.positive in never and config.model.threshold != "recall:0.8":
         return " Try model.threshold=recall:0.8, or bring more examples."
     if not config.train.class_weight:
         return " Try train.class_weight=balanced, or bring more examples."
     return " Bring more examples."
 
 
-def _advice(config: Config, model: Model, train: Answers) -> list[str]:
-    lines, first = [], model.thetas[0]
+def _advice(config: Config, model: Model, train: Answers) -> Iterator[Finding]:
+    """Point out settings that are likely to do better."""
+    first = model.thetas[0]
     if len(model.thetas) > 1 and len(first) > 1 and not np.ptp(first, axis=0).any():
-        lines.append(
+        message = (
             f"All {len(first)} hidden units are identical. They started with equal weights, so "
             "each got the same gradient at every step. A random start (train.epsilon above 0) "
             "breaks that symmetry."
         )
+        yield Finding("identical_units", message, key="train.epsilon")
     if isinstance(model.task, Regression) and not model.task.log and train.actual.min() > 0:
         low, middle, high = np.quantile(train.actual, [0.05, 0.5, 0.95])
         if high - middle > LONG_TAIL * (middle - low):
-            lines.append("The label has a long tail: data.label_scale=log may lower its mape.")
+            message = "The label has a long tail: data.label_scale=log may lower its mape."
+            yield Finding("long_tail", message, key="data.label_scale")
     if model.schema.columns and (config.model, config.train) == (ModelConfig(), TrainConfig()):
-        lines.append(
-            "These settings are for the course's digits. For a table, try experiment=table."
-        )
-    return lines
+        message = "These settings are for the course's digits. For a table, try experiment=table."
+        yield Finding("settings_for_digits", message)

@@ -1,4 +1,8 @@
-"""Steps turn raw features into inputs. Each is fitted, applied, stored, and written as ONNX."""
+"""Preprocessing: the steps that turn raw features into the network's inputs.
+
+Each step is one class, which fits itself, applies itself, is stored, and writes itself as ONNX.
+This module holds what all the steps share, and steps.py runs them in order.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,6 +34,7 @@ class Feature:
     levels: tuple[str, ...] = ()
 
     def derived(self, what: str) -> "Feature":
+        """Describe a column that a step makes from this one."""
         return Feature(f"{self.name}: {what}", "flag", self.source)
 
 
@@ -55,19 +60,20 @@ class Rows:
     matrix: Callable[[], Matrix]
 
     def positions(self, *kinds: Kind) -> Array:
+        """List the columns of these kinds."""
         if isinstance(self.features, Numbered):
             return np.arange(len(self.features) if "number" in kinds else 0)
         return np.flatnonzero([feature.kind in kinds for feature in self.features])
 
 
 class Graph:
-    """An ONNX graph as plain data. `op` adds a node and gives its output's name."""
+    """An ONNX graph as plain data. Each method adds to it, and gives the name of the result."""
 
     def __init__(self) -> None:
         self.nodes: list[tuple[str, list[str], str, dict[str, Any]]] = []
         self.constants: dict[str, Array] = {}
         self.dtype: DTypeLike = np.float32
-        """That of the numbers from here on."""
+        """The type of the numbers in the nodes that are added next."""
 
     def constant(self, values: Any, dtype: DTypeLike | None = None) -> str:
         name = f"/constant_{len(self.constants)}"
@@ -75,12 +81,14 @@ class Graph:
         return name
 
     def op(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        """Add a node. An input that is not a name becomes a constant."""
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
         name = name or f"/{operator.lower()}_{len(self.nodes)}"
         self.nodes.append((operator, names, name, attributes))
         return name
 
     def numbers(self, x: str) -> str:
+        """Cast to the graph's present type of number."""
         return self.op("CastLike", x, 0)
 
     def columns(self, x: str, positions: Any) -> str:
@@ -96,7 +104,7 @@ class Stored:
     kind: ClassVar[str]
 
     def store(self, prefix: str, arrays: dict[str, Array]) -> dict[str, Any]:
-        """Its plain fields. Those that are arrays go into `arrays`."""
+        """Return its plain fields, and put those that are arrays into `arrays`."""
         own = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
         arrays |= {prefix + key: value for key, value in own.items()}
         return {"kind": self.kind} | {k: v for k, v in vars(self).items() if k not in own}
@@ -105,6 +113,7 @@ class Stored:
 def restore(
     kinds: Iterable[type[Stored]], plain: dict[str, Any], prefix: str, arrays: Mapping[str, Array]
 ) -> Any:
+    """Undo `Stored.store`, for whichever of the classes `kinds` was stored."""
     fields = {k: tuple(v) if isinstance(v, list) else v for k, v in plain.items() if k != "kind"}
     fields |= {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
     return {kind.kind: kind for kind in kinds}[plain["kind"]](**fields)
@@ -124,10 +133,10 @@ class StepOptions:
 
 
 class Step(Stored, ABC):
-    """It takes a float64 matrix with one example a row, and gives another."""
+    """One step of preprocessing, from a float64 matrix with one example a row to another."""
 
     keeps_units: ClassVar[bool] = False
-    """It only moves pixels about, so the next step can be fitted on the rows as they were."""
+    """Whether it only moves pixels about, so that the next step can be fitted without it."""
 
     @property
     def keeps_zeros(self) -> bool:
@@ -136,22 +145,25 @@ class Step(Stored, ABC):
 
     @classmethod
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
-        """None if the options or the features leave the step nothing to do."""
+        """Fit the step, or return None if the options or the features leave it nothing to do."""
         return None
 
     @abstractmethod
-    def apply(self, X: Array) -> Array: ...
+    def apply(self, X: Array) -> Array:
+        """Transform some rows."""
 
     def outputs(self, features: Sequence[Feature]) -> Sequence[Feature]:
+        """Describe the columns that come out, given those that go in."""
         return features
 
     @abstractmethod
     def describe(self) -> str:
-        """For the user. Empty if it is not worth a mention."""
+        """Tell the user what it does, or nothing if that is not worth a mention."""
 
     @abstractmethod
-    def to_onnx(self, g: Graph, X: str) -> str: ...
+    def to_onnx(self, g: Graph, X: str) -> str:
+        """Add the nodes that do what `apply` does, and name their output."""
 
     def affine(self) -> tuple[Array, Array]:
-        """If the step is (x - offset) / scale, those two, which a first layer can take in."""
+        """Give the offset and scale, if it is (x - offset) / scale, which Theta1 can absorb."""
         raise InputError(f"Theta matrices cannot express '{self.describe()}'")

@@ -29,7 +29,9 @@ class Scale(Step):
 
     @classmethod
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
-        method, white, numbers = options.scaling, rows.schema.white, rows.positions("number")
+        method = options.scaling
+        white = rows.schema.white
+        numbers = rows.positions("number")
         if method == "auto" and rows.schema.image and rows.matrix().min() >= UNIT_RANGE[0] * white:
             method = "none" if white == 1 else "pixels"
         elif method == "auto":
@@ -64,7 +66,7 @@ class Scale(Step):
 
 
 def _measure(X: Matrix, method: str) -> tuple[Any, Any]:
-    """The columns' offsets and scales."""
+    """Find each column's offset and scale, for the method "maxabs" or "standard"."""
     least, most = (dense(end, method).astype(float) for end in (X.min(axis=0), X.max(axis=0)))
     if method == "maxabs":
         return 0, np.maximum(-least, most)
@@ -77,8 +79,9 @@ def _measure(X: Matrix, method: str) -> tuple[Any, Any]:
 class Robust(Step):
     """A feature becomes z = (x - median) / quartile range, squashed smoothly to within ±3.
 
-    That would hide a target which is linear in a long tail. So each of the `numbers`, the
-    features with more than two values, also adds (x - median) / standard deviation at the end.
+    Squashing would hide a label that grows in proportion to a feature with a long tail. So each of
+    the `numbers`, which are the features with more than two values, also adds an unsquashed column,
+    its "tail": (x - median) / standard deviation, clipped to `lowest` and `highest`.
     """
 
     kind = "robust"
@@ -123,7 +126,7 @@ class Robust(Step):
 
 
 def _robust_figures(x: Array) -> tuple[float, ...]:
-    """The fields of `Robust` for one feature. The deviation is 0 unless it is a number."""
+    """Compute the fields of `Robust` for one feature. With only two values, its deviation is 0."""
     least, lower, median, upper, most = np.quantile(x, [0, 0.25, 0.5, 0.75, 1])
     width = most - least
     if not _has_over_two_values(x):
@@ -155,7 +158,8 @@ class Bins(Step):
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
         if not options.bins:
             return None
-        X, ramps = rows.matrix(), []
+        X = rows.matrix()
+        ramps = []
         by_order: dict[int, int] = {}  # a number that orders the rows as another does adds nothing
         for j, x in enumerate(X.T):
             if _has_over_two_values(x):
@@ -186,7 +190,7 @@ class Bins(Step):
 
 
 def _edges(x: Array, bins: int) -> Array:
-    """Quantiles, in which a value that fills many bins, such as 0, counts as filling one."""
+    """Find the edges of quantile bins. A value that would fill many, such as 0, fills only one."""
     values, counts = np.unique(x, return_counts=True)
     ranks = np.cumsum(np.minimum(counts, max(1, len(x) // max(bins, 1))))
     edges = values[np.searchsorted(ranks, np.linspace(0, ranks[-1], bins + 1))]
@@ -195,6 +199,8 @@ def _edges(x: Array, bins: int) -> Array:
 
 @dataclass(frozen=True)
 class Deskew(ImageLayout, Step):
+    """Each image is centred, and sheared so that its main axis is upright."""
+
     kind = "deskew"
     keeps_units = True
 
@@ -207,10 +213,12 @@ class Deskew(ImageLayout, Step):
     def apply(self, X: Array) -> Array:
         from scipy.ndimage import affine_transform
 
-        images, middle = self.to_images(X), (self.height - 1) / 2
+        images = self.to_images(X)
+        middle = (self.height - 1) / 2
         upright = np.empty(images.shape)
         for image, out, y, x, slant in zip(images, upright, *moments(images), strict=True):
-            shear, shift = [[1, 0], [slant, 1]], (y, x - slant * middle)
+            shear = [[1, 0], [slant, 1]]
+            shift = y, x - slant * middle
             affine_transform(image, shear, shift, output=out, order=1, mode="grid-constant")
         return self.to_rows(upright)
 
@@ -218,8 +226,9 @@ class Deskew(ImageLayout, Step):
         return "images deskewed"
 
     def to_onnx(self, g: Graph, X: str) -> str:
-        """Each array of pixels is in the order of X's columns."""
-        height, width = self.height, self.width
+        """Find the moments, and sample the image. Arrays of pixels are in the order of X."""
+        height = self.height
+        width = self.width
         basis = self.to_rows(moment_basis(height, width).T.reshape(5, height, width))
         ink = g.op("Relu", X)
         mass, *sums = (g.op("MatMul", ink, row[:, None]) for row in basis)
@@ -228,11 +237,11 @@ class Deskew(ImageLayout, Step):
         slant = g.op("Div", g.op("Sub", xy, g.op("Mul", x, y)), spread)
 
         # Where each output pixel comes from, on GridSample's scale of -1 to 1.
-        rows, columns = basis[1], basis[2]
+        rows, columns = basis[1:3]
         from_y = g.op("Mul", g.op("Add", y, rows), 2 / height)
         from_x = g.op("Mul", g.op("Sum", x, columns, g.op("Mul", slant, rows)), 2 / width)
-        shape, across_first = (height, width), [from_x, from_y]
-        if self.order == "F":
-            shape, across_first = (width, height), [from_y, from_x]
+        step = -1 if self.order == "F" else 1  # an image flattened by columns is seen transposed
+        shape = (height, width)[::step]
+        across_first = [from_x, from_y][::step]
         grid = g.op("Concat", *(g.reshape(part, -1, *shape, 1) for part in across_first), axis=3)
         return g.reshape(g.op("GridSample", g.reshape(X, -1, 1, *shape), grid), -1, height * width)

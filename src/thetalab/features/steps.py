@@ -19,7 +19,7 @@ CHUNK = 1 << 18  # cells: those that fit in the processor's cache are quickest
 
 
 def dense_if_needed(X: Matrix, options: StepOptions) -> Matrix:
-    """Sparse X stays so, unless the options ask for a step that turns zeros into other values."""
+    """Make sparse X dense, if the options ask for a step that turns zeros into other values."""
     if options.scaling in ("standard", "robust"):
         return dense(X, f"data.scaling={options.scaling}")
     return dense(X, "data.bins") if options.bins else X
@@ -28,23 +28,26 @@ def dense_if_needed(X: Matrix, options: StepOptions) -> Matrix:
 def fit_steps(
     X: Matrix, schema: Schema, options: StepOptions, first: Sequence[Step]
 ) -> tuple[Step, ...]:
-    """The `first` are fitted already, since they need the labels."""
-    steps, behind = list(first), list(first)  # behind: the steps that X has yet to go through
+    """Fit each step in turn. The `first` are fitted already, since they need the labels."""
+    steps = list(first)
+    pending = list(first)  # the steps that X has yet to go through
 
     def matrix() -> Matrix:
         nonlocal X
-        X = apply_steps(behind, X, float) if behind else X
-        behind.clear()
+        X = apply_steps(pending, X, float) if pending else X
+        pending.clear()
         return X
 
     for kind in STEPS:
         if step := kind.fit(Rows(schema, features_after(steps, schema), matrix), options):
             steps.append(step)
-            behind += [] if step.keeps_units else [step]
+            if not step.keeps_units:
+                pending.append(step)
     return tuple(steps)
 
 
 def features_after(steps: Sequence[Step], schema: Schema) -> Sequence[Feature]:
+    """Describe the columns that come out of these steps."""
     first = 1 if schema.first_index is None else schema.first_index
     found: Sequence[Feature] = Numbered(range(first, first + schema.width))
     if columns := features(schema.columns):
@@ -60,13 +63,14 @@ def features_after(steps: Sequence[Step], schema: Schema) -> Sequence[Feature]:
 
 
 def stays_sparse(X: Matrix, steps: Sequence[Step]) -> bool:
+    """Say whether X is sparse, and can go through these steps as it is."""
     return is_sparse(X) and all(step.keeps_zeros for step in steps)
 
 
 def apply_steps(
     steps: Sequence[Step], X: Matrix, dtype: DTypeLike, rows: Array | None = None
 ) -> Matrix:
-    """The inputs for X, or for some of its rows, made a few rows at a time."""
+    """Make the inputs for X, or for some of its rows, a few rows at a time."""
     sparse = stays_sparse(X, steps)
 
     @np.errstate(over="ignore", invalid="ignore")  # training and prediction both report it
@@ -79,7 +83,8 @@ def apply_steps(
 
     if sparse:
         return through(slice(None))
-    m, width = X.shape[0] if rows is None else len(rows), through(slice(1)).shape[1]
-    chunks = row_chunks(inputs := np.empty((m, width), dtype), CHUNK)
+    m = X.shape[0] if rows is None else len(rows)
+    inputs = np.empty((m, through(slice(1)).shape[1]), dtype)
+    chunks = row_chunks(inputs, CHUNK)
     list(in_threads(lambda chunk: np.copyto(inputs[chunk], through(chunk)), chunks))
     return inputs

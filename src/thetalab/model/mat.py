@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense
-from thetalab.base.errors import InputError, log
+from thetalab.base.errors import InputError, listed, log
 from thetalab.data.formats.readers import read_variables
 from thetalab.data.schema import Schema
 from thetalab.features import Step
@@ -18,13 +18,14 @@ from thetalab.network.objective import Network
 from thetalab.tasks.task import Classification, Regression, Task
 from thetalab.training.synthetic_digits import drawn_digits
 
-COURSE_ORDER, RISING = tuple("1234567890"), tuple("0123456789")
+COURSE_ORDER = tuple("1234567890")
+RISING = tuple("0123456789")
 # Weights read the right way name about 75% of the generated digits, and the wrong way about 10%.
 CONVINCING = 0.33
 
 
 def to_raw(thetas: Sequence[Array], steps: Sequence[Step], task: Task) -> list[Array]:
-    """The matrices with the steps folded into the first, and a label's scale into the last."""
+    """Fold the scaling into the first matrix, and a regression's label scale into the last."""
     folded = [theta.astype(float) for theta in thetas]
     for offset, scale in (step.affine() for step in reversed(steps)):
         folded[0][:, 1:] /= scale
@@ -36,7 +37,7 @@ def to_raw(thetas: Sequence[Array], steps: Sequence[Step], task: Task) -> list[A
 
 
 def from_raw(thetas: Sequence[Array], steps: Sequence[Step], task: Task) -> list[Array]:
-    """The inverse of `to_raw`."""
+    """Undo `to_raw`."""
     folded = [theta.astype(float) for theta in thetas]
     for offset, scale in (step.affine() for step in steps):
         folded[0][:, 0] += folded[0][:, 1:] @ offset
@@ -48,11 +49,12 @@ def from_raw(thetas: Sequence[Array], steps: Sequence[Step], task: Task) -> list
 
 
 def thetas_and_texts(variables: dict[str, Matrix]) -> tuple[list[Array], dict[str, Any]]:
-    """Theta1, Theta2, …, or else one-vs-all's all_theta; and what an export says of them."""
+    """Find Theta1, Theta2, … or one-vs-all's all_theta, and the texts that an export adds."""
     found = {name.lower(): value for name, value in variables.items()}
     names = list(takewhile(found.__contains__, (f"theta{i}" for i in count(1))))
-    if not (names := names or [name for name in found if name == "all_theta"]):
-        held = ", ".join(list(variables)[:8]) or "no arrays"
+    names = names or [name for name in found if name == "all_theta"]
+    if not names:
+        held = listed(list(variables)) or "no arrays"
         raise InputError(f"a .mat model needs Theta1, Theta2, … or all_theta, and it holds {held}")
     thetas = [dense(as_matrix(found[k], k.capitalize()), k).astype(float) for k in names]
     return thetas, {
@@ -63,6 +65,7 @@ def thetas_and_texts(variables: dict[str, Matrix]) -> tuple[list[Array], dict[st
 
 
 def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
+    """Read a classifier's matrices, and work out its inputs and classes."""
     thetas, texts = thetas_and_texts(read_variables(path))
     for layer, (theta, following) in enumerate(pairwise(thetas), start=1):
         if following.shape[1] != len(theta) + 1:
@@ -71,7 +74,9 @@ def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
                 f"columns, the first for the bias. It has {following.shape[1]}"
             )
     activation, output = (texts.get(key, ["sigmoid"])[0] for key in ("activation", "output"))
-    n, K, names = thetas[0].shape[1] - 1, len(thetas[-1]), texts.get("class_names", ())
+    n = thetas[0].shape[1] - 1
+    K = len(thetas[-1])
+    names = texts.get("class_names", ())
     if output == "linear":
         raise InputError("it holds a regression, which only its model.npz can predict with")
     if K < 2:
@@ -80,30 +85,35 @@ def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
         raise InputError("its class_names or feature_names do not fit its matrices")
 
     network = Network((n, *map(len, thetas)), activation, output)
-    schema = Schema(n, texts.get("feature_names"), None, None, 1.0, False)
+    schema = Schema(n, texts.get("feature_names"), None, None)
     if n in (400, 784) and K == 10 and sorted(names or RISING) == list(RISING):
-        share, image, white, order = _best_reading(network, thetas, names)
-        if share < CONVINCING and not names:
+        accuracy, image, white, order = _best_reading(network, thetas, names)
+        if accuracy < CONVINCING and not names:
             log.warning(
                 "%s names only %.0f%% of some plain digits: is it trained? Its outputs are "
                 "taken in the course's order, 1 to 9, 0",
-                *(path, 100 * share),
+                *(path, 100 * accuracy),
             )
-            image, white, order = ImageLayout(isqrt(n), isqrt(n), "F"), 1.0, COURSE_ORDER
-        if share >= CONVINCING or not names:
-            schema, names = Schema(n, None, None, image, white, True), order
+            image = ImageLayout(isqrt(n), isqrt(n), "F")
+            white = 1.0
+            order = COURSE_ORDER
+        if accuracy >= CONVINCING or not names:
+            schema = Schema(n, None, None, image, white, like_mnist=True)
+            names = order
     elif not names:
         log.info("Note: %s does not name its classes, so they are numbered from 1", path)
         names = tuple(str(k + 1) for k in range(K))
-    whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names)
-    labels = tuple(map(int, names)) if whole else names
+    are_integers = all(
+        name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names
+    )
+    labels = tuple(map(int, names)) if are_integers else names
     return schema, Classification(labels, names), network, thetas
 
 
 def _best_reading(
     network: Network, thetas: list[Array], names: tuple[str, ...]
 ) -> tuple[float, ImageLayout, float, tuple[str, ...]]:
-    """The share of digits named rightly, with the pixel layout, white and outputs that do best.
+    """Find the pixel layout, white and order of outputs that do best on generated digits.
 
     The file does not say: the course puts 0 last and flattens by columns, and its ports may not.
     """
@@ -116,6 +126,6 @@ def _best_reading(
         white = 255.0 if np.std(X @ thetas[0][:, 1:].T) < 0.05 else 1.0
         units = network.values(thetas, white * X).argmax(axis=1)
         for order in [names] if names else [COURSE_ORDER, RISING]:
-            share = np.mean(np.array(order)[units] == digits.astype(str))
-            readings.append((float(share), image, white, order))
+            accuracy = np.mean(np.array(order)[units] == digits.astype(str))
+            readings.append((float(accuracy), image, white, order))
     return max(readings, key=lambda reading: reading[0])

@@ -6,9 +6,9 @@ import numpy as np
 
 from thetalab.base.errors import InputError, listed
 from thetalab.base.files import digest, read_json
+from thetalab.base.findings import PREFIXES, Finding
 from thetalab.config.overrides import command_for, spell
 from thetalab.evaluation.evaluate import main_metrics
-from thetalab.evaluation.verdict import WARNING
 from thetalab.model.model import load_model
 from thetalab.network.parameters import describe
 from thetalab.report.pictures import Picture, pictures_in
@@ -59,7 +59,9 @@ class RunSection:
         score = f"Its {split} {self.metric.name} is {self.metric.in_scores(self.scores[split])}."
         warnings = self.made.warnings if self.made else []
         self.verdict = folder.verdict() or [score]  # a sweep's trial has no verdict of its own
-        self.verdict += [f"{WARNING}{warning.rstrip('.')}." for warning in warnings]
+        about_data = [Finding("data", text, "warning").sentence() for text in warnings]
+        caveats = {PREFIXES["warning"] + caveat for caveat in folder.caveats()}
+        self.verdict += [line for line in about_data if line not in caveats]
         self.score_table = score_table(self.scores, self.model.task.is_rare)
         self.penalty_note = penalty_note(self.scores)
         self.class_table = class_table(folder)

@@ -6,6 +6,7 @@ A run, a fold of a sweep and a refit all use `fit_rows`.
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.config.schema import Config, Flat
+from thetalab.data.fingerprint import Fingerprint
 from thetalab.model.encoder import Encoder
 from thetalab.model.initial import starting_point
 from thetalab.model.model import Model
@@ -21,9 +23,10 @@ from thetalab.network.objective import Network
 from thetalab.network.parameters import roll
 from thetalab.runs.fitted import Fitted, State, TrainingSummary, training_lineage
 from thetalab.runs.folder import SNAPSHOT_AT, Curves
+from thetalab.runs.next_period import recalibrated
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.provenance import weights_files
-from thetalab.runs.threshold import threshold_for, with_threshold
+from thetalab.runs.threshold import member_holdouts, threshold_for, with_threshold
 from thetalab.tasks.task import Classification
 from thetalab.training.memory import check_memory
 from thetalab.training.optimizers import check_together
@@ -104,7 +107,14 @@ def fit_rows(
     # Given weights belong to the preprocessing of the whole training split.
     encoder = data.encoder(config, None if weights else rows.train)
     network = network_for(config, encoder)
-    initial = starting_point(weights[0], network, encoder) if weights else None
+    dataset = data.dataset
+    fingerprint = Fingerprint.of(
+        dataset.X[rows.train], data.splits.labels[rows.train], encoder.schema
+    )
+    initial = None
+    if weights:
+        initial, seen_before = starting_point(weights[0], network, encoder)
+        fingerprint = fingerprint.joined(seen_before)
     examples, validation, class_weights = _examples(config, data, encoder, rows)
     layout = _layout(config, data, encoder, rows)
 
@@ -118,9 +128,15 @@ def fit_rows(
         task = replace(task, factors=tuple(class_weights.tolist()))
     networks = tuple(tuple(roll(flat, network.layers)) for flat in result.members)
     model = Model(encoder.schema, encoder.steps, task, network, networks, parameters_of(config))
-    if data.dataset.is_table:
-        model = replace(model, average=np.ravel(examples.X.mean(axis=0, dtype=float)))
-    model = with_threshold(model, config, examples, validation, layout.held_out)
+    average = np.ravel(examples.X.mean(axis=0, dtype=float)) if dataset.is_table else None
+    model = replace(model, average=average, fingerprint=fingerprint)
+    # The members' holdouts lie within the training period, so they need no recalibration.
+    holdouts = member_holdouts(model, examples, layout.held_out)
+    if data.splits.by_time and options.max_iter:
+        model = recalibrated(model, data, rows.train)
+    model = with_threshold(
+        model, config, chain(holdouts, [(model, validation)] if validation else [])
+    )
 
     summary = TrainingSummary(
         iterations=len(result.costs),
@@ -158,7 +174,10 @@ def _layout(config: Config, data: Prepared, encoder: Encoder, rows: Rows) -> Inp
     layout = encoder.layout(options.dtype)
     if not (options.early_stopping and options.holdout):
         return layout
-    held_out = data.splits.holdouts(rows.train, options.holdout, options.seed, options.members)
+    # A regression holds out scattered times. Judged on a long stretch, a member would stop before
+    # it had learnt the present level. Classes get their level from `recalibrated` instead.
+    splits = data.splits if encoder.task.labels else replace(data.splits, kind="group")
+    held_out = splits.holdouts(rows.train, options.holdout, options.seed, options.members)
     return replace(layout, held_out=held_out)
 
 
@@ -181,6 +200,11 @@ def network_for(config: Config, encoder: Encoder) -> Network:
     if model.threshold is not None and len(task.labels) != 2:
         raise InputError(f"model.threshold is for two classes, not for {task.describe()}")
     return Network(layers, model.activation, task.output(model.output))
+
+
+def unseen_rows(model: Model, data: Prepared, rows: Array) -> Array:
+    """Return those of the held-out rows that are no copies of rows that the model has seen."""
+    return rows[~model.has_seen(data.dataset.X[rows])] if len(rows) else rows
 
 
 def rows_for(config: Config, data: Prepared, need_validation: bool = False) -> Rows:

@@ -9,6 +9,7 @@ from typing import Literal, TypedDict
 
 from thetalab.base.errors import InputError
 from thetalab.base.files import TEMPORARY, beside, holding, read_rows, remove, rename
+from thetalab.base.findings import PREFIXES
 from thetalab.base.ownership import Manifest, require_replaceable
 
 Kind = Literal["run", "sweep"]
@@ -111,6 +112,11 @@ class RunFolder:
         """Read the sentences of verdict.txt."""
         path = self / "verdict.txt"
         return path.read_text("utf-8").splitlines() if path.exists() else []
+
+    def caveats(self) -> list[str]:
+        """Read those sentences of the verdict that put the scores in doubt."""
+        prefix = PREFIXES["caveat"]
+        return [line.removeprefix(prefix) for line in self.verdict() if line.startswith(prefix)]
 
     @contextmanager
     def locked(self) -> Iterator[None]:

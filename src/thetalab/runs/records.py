@@ -20,7 +20,7 @@ from thetalab.data import builtin
 from thetalab.runs.folder import LEARNING, Curves, RunFolder
 from thetalab.runs.provenance import DataSummary, Provenance
 from thetalab.tracking import views
-from thetalab.tracking.record import OWNER_TAG, Record
+from thetalab.tracking.record import CAVEATS_TAG, OWNER_TAG, Record
 
 SYMBOLS = {"model.hidden": "h", "train.lambda": "λ", "train.max_iter": "it"}
 SYMBOLS |= {"train.learning_rate": "α", "train.batch_size": "batch", "data.seed": "split"}
@@ -36,6 +36,7 @@ UNNAMED = (
     "train.checkpoint_seconds",
 )
 MAX_WORDS, MAX_VALUE = 4, 24
+MAX_TAG = 5000  # characters, which every version of MLflow accepts
 PER_CLASS_UP_TO = 100  # classes; per_class.csv has them all
 
 
@@ -132,6 +133,8 @@ def finished(record: Record, folder: RunFolder) -> Record:
     metrics |= {name: training[name] for name in ("iterations", "evaluations")}
     metrics |= {"train_seconds": training["seconds"]} | _per_class(folder) | record.metrics
     tags = record.tags | {"stop_reason": training["stop_reason"]} | views.IMAGES_TAG
+    if caveats := folder.caveats():
+        tags[CAVEATS_TAG] = "\n".join(caveats)[:MAX_TAG]
     record = so_far(record, folder.curves() | {"time": training["times"]})
     return replace(
         record, status="FINISHED", metrics=metrics, tags=tags, seconds=training["seconds"]

@@ -8,8 +8,10 @@ from thetalab.config.schema import Config
 from thetalab.model.scoring import answers_of
 from thetalab.runs.checkpoints import fit_with_checkpoints
 from thetalab.runs.fitted import Fitted
-from thetalab.runs.fitting import Rows
+from thetalab.runs.fitting import Rows, rows_for, unseen_rows
+from thetalab.runs.next_period import flagging_as_many
 from thetalab.runs.prepared import Prepared
+from thetalab.runs.threshold import threshold_for
 from thetalab.tasks.task import Regression
 
 
@@ -27,6 +29,9 @@ def refit(config: Config, data: Prepared, scored: Fitted) -> Fitted:
         parameters=scored.model.parameters,
         scored=scored.model,
     )
+    if data.splits.by_time and isinstance(threshold_for(config, model), str):
+        held_out = np.setdiff1d(rows, rows_for(config, data).train)
+        model = flagging_as_many(model, scored.model, data, held_out)
     return replace(
         scored,
         model=model,
@@ -38,8 +43,10 @@ def refit(config: Config, data: Prepared, scored: Fitted) -> Fitted:
 def _with_errors(scored: Fitted, data: Prepared) -> Fitted:
     """Give a regression its errors on the held-out rows, for `predict --interval`."""
     model = scored.model
-    rows = np.union1d(data.splits.validation, data.splits.test)
-    if not (isinstance(model.task, Regression) and len(rows)):
+    if not isinstance(model.task, Regression):
+        return scored
+    rows = unseen_rows(model, data, np.union1d(data.splits.validation, data.splits.test))
+    if not len(rows):
         return scored
     examples = model.examples(data.dataset, rows, model.thetas[0].dtype)
     task = model.task.with_errors(answers_of(model, examples, examples.Y, rows))

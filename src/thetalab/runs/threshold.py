@@ -1,6 +1,6 @@
 """The probability from which a model of two classes answers with the positive one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,30 +24,22 @@ def threshold_for(config: Config, encoder: Encoder) -> float | str | None:
     return config.model.threshold or ("f1" if is_needed else None)
 
 
-def with_threshold(
-    model: Model,
-    config: Config,
-    examples: Examples,
-    validation: Examples | None,
-    held_out: Sequence[Array],
-) -> Model:
-    """Give a model its threshold, tuned on the validation rows and on each member's holdout."""
+def member_holdouts(
+    model: Model, examples: Examples, held_out: Sequence[Array]
+) -> Iterator[tuple[Model, Examples]]:
+    """Pair each member of an ensemble with the training examples that it held out."""
+    for thetas, rows in zip(model.networks, held_out, strict=False):
+        yield replace(model, networks=(thetas,)), examples.take(rows)
+
+
+def with_threshold(model: Model, config: Config, unseen: Iterable[tuple[Model, Examples]]) -> Model:
+    """Give a model its threshold. It is tuned on each model's answers for its `unseen` examples."""
     threshold = threshold_for(config, model)
     if threshold is None or not isinstance(model.task, Classification):
         return model
     if isinstance(threshold, str):
-        unseen = [
-            (replace(model, networks=(thetas,)), examples.take(rows))
-            for thetas, rows in zip(model.networks, held_out, strict=False)
-        ]
-        if validation:
-            unseen.append((model, validation))
-        if not unseen:
+        parts = [answers_of(each, part, part.Y, np.empty(0, int)) for each, part in unseen]
+        if not parts or not np.ptp(Answers.joined(parts).actual):
             return model
-        answers = Answers.joined(
-            [answers_of(member, part, examples.Y, np.empty(0, int)) for member, part in unseen]
-        )
-        if not np.ptp(answers.actual):
-            return model
-        threshold = tuned_threshold(threshold, answers)
+        threshold = tuned_threshold(threshold, Answers.joined(parts))
     return replace(model, task=replace(model.task, threshold=threshold))

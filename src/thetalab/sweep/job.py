@@ -15,7 +15,7 @@ from thetalab.evaluation.scores import score
 from thetalab.figures.weights import draw_weights
 from thetalab.runs.checkpoints import Checkpoint
 from thetalab.runs.fitted import Fitted, State
-from thetalab.runs.fitting import Rows, fit_rows, parameters_of
+from thetalab.runs.fitting import Rows, fit_rows, parameters_of, unseen_rows
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.prepared import Prepared, load_prepared
 from thetalab.sweep.plan import trial_code
@@ -84,7 +84,10 @@ def _fit(job: Job, data: Prepared, scratch: Path) -> Fitted:
 def _write(folder: RunFolder, job: Job, data: Prepared, fitted: Fitted) -> None:
     """Score the model on the training and validation rows, and write the trial's files."""
     model = fitted.model
-    scores, answers = score(model, job.config, data, job.rows._asdict(), with_intervals=False)
+    rows = Rows(job.rows.train, unseen_rows(model, data, job.rows.validation))
+    if not len(rows.validation):
+        raise InputError("the model, or its initial weights, were trained on every validation row")
+    scores, answers = score(model, job.config, data, rows._asdict(), with_intervals=False)
     fitted.save(folder)
     write_json(folder.metrics, scores)
     write_terms(folder, model.task, answers)

@@ -1,7 +1,11 @@
 """The two tasks: how labels become targets, and what the outputs mean.
 
-Labels are first encoded, as one number each: a class's output unit, or the quantity itself.
-`headline` names the metric that ranks a task's models, and `loss` the one that shows small changes.
+A label goes through three forms. As the user gave it, it is a class or a quantity. `encode` makes
+it one number: the class's output unit, or the quantity itself. `targets` makes it a row of Y.
+`decide` and `decode` lead back from the network's logits.
+
+Both tasks have the same methods. `headline` names the metric that ranks a task's models, and
+`loss` the one that shows small changes.
 """
 
 import math
@@ -12,7 +16,7 @@ from typing import Any, Literal, Self, cast
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, listed
 from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset
 from thetalab.data.images import COURSE_LAYOUT
@@ -21,8 +25,8 @@ from thetalab.features import Graph, Stored
 from thetalab.tasks.metrics import Answers
 
 KEPT_ERRORS = 1999  # of more held-out rows, a regression keeps evenly spaced ranks
-RARER = 0.35  # of two classes, one with a smaller share of the rows is the one that is looked for
-RARE = 0.4  # of an even share. Below it, accuracy can be won by never predicting the class
+RARER = 0.35  # of two classes, one with a smaller fraction of the rows is the positive one
+RARE = 0.4  # of the mean class's size. Below it, never predicting the class can win on accuracy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +42,7 @@ class TaskOptions:
 
 
 def shares(z: Array, output: str) -> Array:
-    """The outputs for logits z, scaled so that each row sums to 1."""
+    """Turn logits z into outputs, scaled so that each row sums to 1."""
     log_h = -np.logaddexp(0, -z) if output == "sigmoid" else z
     h = np.exp(log_h - log_h.max(axis=1, keepdims=True))
     return np.asarray(h / h.sum(axis=1, keepdims=True))
@@ -51,21 +55,24 @@ class Classification(Stored):
     With a `threshold`, the `positive` class is the answer from that probability up.
     """
 
-    kind, loss = "classification", "log_loss"
+    kind = "classification"
+    loss = "log_loss"
     labels: tuple[Any, ...]
     names: tuple[str, ...]
     threshold: float | None = None
     wanted: int | None = None
     """The unit of the positive class, if that was chosen."""
     is_rare: bool = False
-    """Whether some class is."""
+    """Whether any class is rare."""
     factors: tuple[float, ...] = ()
-    """Any weights that the classes had in training. Probabilities are freed of them."""
+    """Any weights that the classes had in training. Probabilities are divided by them again."""
 
     @classmethod
     def fit(cls, dataset: Dataset, rows: Array, options: TaskOptions) -> Self:
+        """Find the classes among all the labels, and choose the positive one."""
         distinct, counts = np.unique(np.asarray(dataset.y), return_counts=True)
-        labels, rarest = distinct.tolist(), counts.min() / counts.sum()
+        labels = distinct.tolist()
+        rarest = counts.min() / counts.sum()
         if not 2 <= len(labels) <= MAX_CLASSES:
             raise InputError(f"training needs 2 to {MAX_CLASSES:,} classes, not {len(labels):,}")
         if options.label_scale == "log":
@@ -79,8 +86,9 @@ class Classification(Stored):
         task = cls(tuple(labels), names, is_rare=bool(rarest < RARE / len(labels)))
         if options.positive is not None:
             return replace(task, wanted=task._unit(options.positive, "data.positive"))
-        is_clear = len(labels) == 2 and rarest < RARER
-        return replace(task, wanted=labels.index(distinct[counts.argmin()]) if is_clear else None)
+        if len(labels) == 2 and rarest < RARER:
+            return replace(task, wanted=labels.index(distinct[counts.argmin()]))
+        return task
 
     @property
     def headline(self) -> str:
@@ -96,6 +104,7 @@ class Classification(Stored):
         return self.labels.index(max(self.labels)) if self.wanted is None else self.wanted
 
     def output(self, configured: str) -> str:
+        """Name the output function, given the value of `model.output`."""
         return configured
 
     def describe(self) -> str:
@@ -103,12 +112,13 @@ class Classification(Stored):
         return f"{self.units:,} classes{positive if self.units == 2 else ''}"
 
     def encode(self, y: Array) -> Array:
-        """-1 for a class that the task lacks."""
-        units, distinct = {label: k for k, label in enumerate(self.labels)}, np.unique(y)
+        """Give each label's output unit, or -1 for a class that the task lacks."""
+        units = {label: k for k, label in enumerate(self.labels)}
+        distinct = np.unique(y)
         return np.array([units.get(k, -1) for k in distinct.tolist()])[distinct.searchsorted(y)]
 
     def recognise(self, y: Array) -> Array:
-        """As `encode`, for labels from another file, which may spell them otherwise."""
+        """Encode labels from another file, which may spell them in another way."""
         spellings = {name: k for k, name in enumerate(self.names)}
         spellings |= {str(label): k for k, label in enumerate(self.labels)}
         if sorted(self.names) == list("0123456789"):
@@ -116,40 +126,45 @@ class Classification(Stored):
         return np.array([*spellings.values(), -1])[match_labels(y.tolist(), list(spellings))]
 
     def decode(self, encoded: Array) -> Array:
+        """Give the label of each output unit."""
         return np.asarray(np.array(self.labels)[encoded])
 
     def class_weights(self, given: Mapping[str, float] | str | None) -> list[float] | str | None:
-        """`train.class_weight`, in the order of the outputs."""
+        """Put the weights of `train.class_weight` in the order of the outputs."""
         if not isinstance(given, Mapping):
             return given
         weights = {self._unit(name, "train.class_weight"): given[name] for name in given}
         return [weights.get(k, 1.0) for k in range(self.units)]
 
     def _unit(self, name: object, key: str) -> int:
-        if (unit := self.recognise(np.array([name]))[0]) < 0:
-            classes = ", ".join(self.names[:20])
+        """Find the class that a key names."""
+        (unit,) = self.recognise(np.array([name]))
+        if unit < 0:
+            classes = listed(self.names, 20)
             raise InputError(f"{key} names the class '{name}', but the classes are {classes}")
         return int(unit)
 
     def spelt(self, encoded: Array) -> Array:
+        """Write encoded labels as people read them."""
         return np.take(np.array(self.names, object), encoded)
 
     def targets(self, encoded: Array) -> Array:
+        """Make Y, with one true value in each row."""
         return np.asarray(encoded[:, None] == np.arange(self.units))
 
     def decide(self, z: Array, output: str) -> Array:
-        """The encoded answer for each row of logits."""
+        """Choose the encoded answer for each row of logits."""
         if self.threshold is None:
             return np.asarray(z.argmax(axis=1))
         p = self.probabilities(z, output)[:, self.positive]
         return np.where(p >= self.threshold, self.positive, 1 - self.positive)
 
     def taught_by(self, scored: Any) -> Self:
-        """After a refit: with what only held-out rows could teach the model that was scored."""
+        """After a refit, take the scored model's threshold, which needed held-out rows."""
         return replace(self, threshold=scored.threshold)
 
     def answers(self, z: Array, output: str, Y: Array, Y_train: Array) -> Answers:
-        """What logits z say, beside the targets Y. The training targets give the baseline."""
+        """Set what logits z say beside the targets Y. The training targets give the baseline."""
         return Answers(
             actual=Y.argmax(axis=1),
             predicted=self.decide(z, output),
@@ -160,11 +175,12 @@ class Classification(Stored):
         )
 
     def probabilities(self, z: Array, output: str) -> Array:
+        """Turn logits into probabilities, undoing any class weights."""
         p = shares(z.astype(float), output) / (self.factors or 1)
         return np.asarray(p / p.sum(axis=1, keepdims=True))
 
     def to_onnx(self, g: Graph, z: str, output: str) -> dict[str, tuple[Any, ...]]:
-        """The graph's outputs, each with its type and the shape of a row."""
+        """Add the outputs to the graph, and give each one's type and the shape of its rows."""
         kind = object if isinstance(self.labels[0], str) else np.int64
         log_h = g.op("Neg", g.op("Softplus", g.op("Neg", z))) if output == "sigmoid" else z
         log_h = g.op("Sub", log_h, np.log(self.factors)) if self.factors else log_h
@@ -172,7 +188,8 @@ class Classification(Stored):
         unit = g.op("ArgMax", z, axis=1, keepdims=0)
         if self.threshold is not None:
             reached = g.op("GreaterOrEqual", g.columns(p, self.positive), self.threshold)
-            yes, no = (g.constant(k, np.int64) for k in (self.positive, 1 - self.positive))
+            yes = g.constant(self.positive, np.int64)
+            no = g.constant(1 - self.positive, np.int64)
             unit = g.op("Where", reached, yes, no)
         label = g.op("Gather", g.constant(self.labels, kind), unit, name="label")
         return {label: (kind,), p: (np.float32, self.units)}
@@ -180,12 +197,14 @@ class Classification(Stored):
 
 @dataclass(frozen=True, eq=False)
 class Regression(Stored):
-    """A linear output z stands for z · scale + offset. So λ and the costs have no unit.
+    """A linear output z stands for z · scale + offset. With `log`, that is the label's logarithm.
 
-    With `log`, that is the label's logarithm.
+    So λ and the costs do not depend on the label's unit of measurement.
     """
 
-    kind, headline, loss, is_rare = "regression", "rmse", "rmse", False
+    kind = "regression"
+    headline = loss = "rmse"
+    is_rare = False
     labels = names = cast(tuple[Any, ...], ())
     offset: Array
     scale: Array
@@ -195,7 +214,13 @@ class Regression(Stored):
 
     @classmethod
     def fit(cls, dataset: Dataset, rows: Array, options: TaskOptions) -> Self:
-        y, log = np.asarray(dataset.y), options.label_scale == "log"
+        """Standardise the labels of those rows, or their logarithms."""
+        y = np.asarray(dataset.y)
+        log = options.label_scale == "log"
+        if not np.ptp(y):
+            raise InputError(
+                f"every label is {y[0]:g}, so there is nothing to learn. Check data.label_column"
+            )
         if options.positive is not None:
             raise InputError("data.positive is for two classes, and this label is a quantity")
         if log and y.min() <= 0:
@@ -205,6 +230,7 @@ class Regression(Stored):
     @classmethod
     @np.errstate(over="ignore", invalid="ignore")
     def of(cls, y: Array, weights: Array | None = None) -> Self:
+        """Standardise these labels, which may have several columns."""
         Y = y.reshape(len(y), -1).astype(float)
         offset = np.average(Y, axis=0, weights=weights)
         scale = np.sqrt(np.average((Y - offset) ** 2, axis=0, weights=weights))
@@ -228,7 +254,7 @@ class Regression(Stored):
     recognise = decode = encode
 
     def spelt(self, encoded: Array) -> Array:
-        """Without the digits that are only rounding."""
+        """Drop the digits that are only rounding error."""
         return np.array([float(f"{y:.9g}") for y in encoded])
 
     def class_weights(self, given: Mapping[str, float] | str | None) -> list[float] | None:
@@ -246,22 +272,29 @@ class Regression(Stored):
         return y[:, 0] if self.units == 1 else y
 
     def taught_by(self, scored: Any) -> Self:
+        """After a refit, take the scored model's errors, which needed held-out rows."""
         return replace(self, errors=scored.errors * scored.scale / self.scale)
 
     def with_errors(self, held_out: Answers) -> Self:
+        """Keep the sizes of these errors, for prediction intervals."""
         sizes = np.abs(self.targets(held_out.actual) - self.targets(held_out.predicted))[:, 0]
         ranks = np.linspace(0, len(sizes), min(len(sizes), KEPT_ERRORS) + 1)[1:].round()
         return replace(self, errors=np.sort(sizes)[ranks.astype(int) - 1])
 
-    def bounds(self, z: Array, share: float) -> tuple[Array, Array]:
-        """Conformal: a new row's error is as likely to have any rank among the held-out ones."""
-        if (rank := math.ceil(share * (len(self.errors) + 1))) > len(self.errors):
+    def bounds(self, z: Array, level: float) -> tuple[Array, Array]:
+        """Find the ends of each row's prediction interval, by conformal prediction.
+
+        A new row's error is as likely to have any rank among the held-out errors as any other.
+        """
+        rank = math.ceil(level * (len(self.errors) + 1))
+        if rank > len(self.errors):
             raise InputError(
-                f"an interval for {share:g} of the rows needs the errors of "
-                f"{math.ceil(share / (1 - share)):,} held-out rows, and the model has "
+                f"an interval for {level:g} of the rows needs the errors of "
+                f"{math.ceil(level / (1 - level)):,} held-out rows, and the model has "
                 f"{len(self.errors):,}. Ask for less, or train it again with rows held out"
             )
-        return self.decide(z - self.errors[rank - 1]), self.decide(z + self.errors[rank - 1])
+        error = self.errors[rank - 1]
+        return self.decide(z - error), self.decide(z + error)
 
     def answers(self, z: Array, output: str, Y: Array, Y_train: Array) -> Answers:
         return Answers(self.decide(Y), self.decide(z), self.decide(Y_train).mean())
