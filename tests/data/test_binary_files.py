@@ -66,6 +66,15 @@ def test_what_octave_saves_is_read():
         assert (data.X.tolist(), data.y.tolist()) == ([[1, 0], [0, 2.5], [3, 4]], ["a", "bc", "a"])
 
 
+def test_octaves_text_may_hold_a_range_and_an_empty_matrix():
+    Path("set.mat").write_text(
+        "# name: x\n# type: double_range\n# base, limit, increment\n0 0.3 0.1\n\n\n"
+        "# name: none\n# type: matrix\n# rows: 0\n# columns: 0\n\n\n"
+        "# name: y\n# type: matrix\n# rows: 1\n# columns: 4\n 1 0 1 0\n\n\n"
+    )
+    assert tl.load_dataset("set.mat").X[:, 0] == pytest.approx([0, 0.1, 0.2, 0.3])
+
+
 def test_a_folder_of_pictures():
     for i, image in enumerate(IMAGES):
         Path("set", "ab"[i // 2]).mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
-from support import FIXTURES, untracked_run
+from support import FIXTURES, fitted, in_process, untracked_run
 
 import thetalab as tl
 from thetalab.data.dataset import as_text
@@ -148,6 +148,12 @@ def test_a_typing_error_is_placed_in_its_own_file():
     second.iloc[3, 1] = "12O.50"
     with pytest.raises(tl.InputError, match=r"row 5 of b\.csv, column 'price'"):
         load(folder_of(a=ORDERS[:60], b=second))
+
+
+def test_a_model_answers_every_row_of_a_folder_of_tables():
+    source = folder_of(a=ORDERS[:70], b=ORDERS[50:])
+    fitted(f"data.source={source}", "data.label_column=returned", "train.max_iter=1").save("m.npz")
+    assert len(in_process("predict", "m.npz", source).stdout.splitlines()) == 1 + 140
 
 
 def test_predictions_say_which_file_each_row_came_from(without_pictures):

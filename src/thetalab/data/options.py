@@ -4,21 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StrictStr
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
 
 from thetalab.base.errors import listed
 from thetalab.base.options import SEVERAL, TEXT_KEYS, Count, Fraction, Whole
 from thetalab.data.columns import Role
 from thetalab.data.schema import Schema
 
-Name = Annotated[str, Field(min_length=1)]
+
+def _not_empty(source: str | tuple[str, ...]) -> str | tuple[str, ...]:
+    if not (source and all(source)):
+        raise ValueError("a name or a path, or a list of paths")
+    return source
 
 
 @dataclass(frozen=True, kw_only=True)
 class SourceOptions:
     """What to read: digits, mnist, fashion, a file, several tables, or a folder."""
 
-    source: Name | Annotated[tuple[Name, ...], Field(min_length=1)] = "digits"
+    source: Annotated[str | tuple[str, ...], AfterValidator(_not_empty)] = "digits"
     """What to train on: `digits`, `mnist`, `fashion`, [a file or folder](data-files.md), or a list
     of tables such as `[march.csv,april.csv]`."""
     path: str | None = None

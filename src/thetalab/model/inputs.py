@@ -18,6 +18,7 @@ from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
 from thetalab.data.drift import OUT_OF_RANGE, find_drift
 from thetalab.data.formats.folder import pictures_in, read_each
+from thetalab.data.formats.readers import find_pieces
 from thetalab.data.images import SUFFIXES, white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
@@ -120,9 +121,9 @@ class Query:
 def read_query(
     path: Path, model: Encoder, options: ReadOptions, transpose: bool, force: bool = False
 ) -> Query:
-    """Read and check a data file, a picture or a folder of pictures."""
+    """Read and check a data file, a picture, or a folder of tables or of pictures."""
     schema = model.schema
-    if path.is_dir():
+    if path.is_dir() and not find_pieces([path]):
         return _folder(path, model)
     if path.suffix.lower() in SUFFIXES:
         return Query([str(path)], picture_row(path, schema), are_pictures=True)

@@ -8,14 +8,14 @@ from scipy.sparse import coo_array
 
 from thetalab.base.arrays import Matrix
 from thetalab.base.errors import InputError
-from thetalab.data.formats.limits import read_all
+from thetalab.data.formats.limits import check_shape, read_all
 from thetalab.data.formats.sparse import dense_if_small
 
 _VARIABLE = re.compile(r"^# name: *(\S+)\s*?\n# type: *(?:global )?([^\r\n]*)\r?\n", re.MULTILINE)
 _FIELD = re.compile(r"^# *(\w*):?(.*)", re.MULTILINE)
 _STRING = re.compile(r"^# length: \d+ *\r?\n([^\r\n]*)", re.MULTILINE)
 # Complex, diagonal and permutation matrices are no data, and are passed over.
-_NUMERIC = re.compile(r"(sparse )?(bool |float |u?int\d+ )?(matrix|scalar|bool)")
+_NUMERIC = re.compile(r"(sparse )?(bool |float |u?int\d+ )?(matrix|scalar|bool)|.*range")
 
 
 def read_octave_text(path: Path) -> dict[str, Matrix]:
@@ -35,16 +35,20 @@ def read_octave_text(path: Path) -> dict[str, Matrix]:
             variables[name] = np.array(_STRING.findall(body), str)
         elif _NUMERIC.fullmatch(kind.strip()):
             try:
-                variables[name] = _numbers(body)
+                variables[name] = _numbers(kind, body)
             except (ValueError, LookupError, OverflowError) as error:
                 raise InputError(f"the variable {name} is truncated or damaged ({error})") from None
     return variables | {name: np.array(texts) for name, texts in cells.items() if texts}
 
 
-def _numbers(body: str) -> Matrix:
-    """Read a scalar, a dense or sparse matrix, or an array of more dimensions."""
+def _numbers(kind: str, body: str) -> Matrix:
+    """Read a scalar, a range, a dense or sparse matrix, or an array of more dimensions."""
     fields = dict(_FIELD.findall(body))
-    values = np.fromstring(_FIELD.sub("", body).replace("NA", "NaN"), sep=" ")
+    values = np.fromstring(_FIELD.sub("", body).replace("NA", "NaN").strip(), sep=" ")
+    if "range" in kind:
+        base, limit, step = values[:3].tolist()
+        count = check_shape([np.floor((limit - base) / (step or np.inf) + 1e-9) + 1])
+        return np.atleast_2d(base + step * np.arange(count))
     if "ndims" in fields:  # the sizes come first, then the values column by column
         sizes, values = np.split(values, [int(fields["ndims"])])
         return values.reshape(list(map(int, sizes)), order="F")

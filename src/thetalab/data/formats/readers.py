@@ -77,7 +77,7 @@ def format_of(path: Path) -> Format:
     return Format("delimited", "read_delimited", is_table=True)
 
 
-def find_pieces(paths: Sequence[Path], held_out: Sequence[Path]) -> dict[str, Path]:
+def find_pieces(paths: Sequence[Path], held_out: Sequence[Path] = ()) -> dict[str, Path]:
     """List the tables that a source is made of, by their paths below the folder they share.
 
     A validation or test file that is `held_out` is no piece, though it lies in the folder.
