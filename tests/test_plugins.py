@@ -187,7 +187,11 @@ class Lazy:
 def training_with(cls):
     tl.register_optimizer("own", cls)
     network = Network((4, 5, 3), "tanh", "softmax")
-    return Training(network, Examples(X, Y), None, TrainOptions(optimizer="own", batch_size=20))
+    return Training(
+        network.objective(Examples(X, Y), 1, "float32"),
+        None,
+        TrainOptions(optimizer="own", batch_size=20),
+    )
 
 
 def test_an_optimiser_resumes_exactly_from_a_checkpoint():

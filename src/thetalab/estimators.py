@@ -215,7 +215,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             examples = examples.reweighted(factors)
             validation = validation and validation.reweighted(factors)
         initial = np.squeeze([unroll(thetas) for thetas in self.networks_]) if warm else None
-        training = Training(network, examples, validation, settings, initial)
+        objective = network.objective(examples, settings.l2, settings.dtype)
+        training = Training(objective, validation, settings, initial)
         self._targets: Any = targets
         self._network: Network = network
         return training

@@ -118,7 +118,8 @@ def test_gates_shut_out_inputs_that_say_nothing():
 def start(**options):
     settings = TrainOptions(optimizer="adam", **EVERYTHING | options)
     network = Network((4, 9, 8, 3), "relu", "linear")
-    return loop.Training(network, Examples(X, Y), None, settings, layout=InputLayout(ImageLayout(2, 2)))
+    objective = network.objective(Examples(X, Y), settings.l2, settings.dtype)
+    return loop.Training(objective, None, settings, layout=InputLayout(ImageLayout(2, 2)))
 
 
 def test_a_checkpoint_resumes_exactly_and_a_seed_repeats():

@@ -84,7 +84,9 @@ def test_a_short_run_and_a_restored_one_take_the_long_runs_steps(digits, optimiz
     network = Network((400, *hidden, 10), "sigmoid", "sigmoid")
 
     def start():
-        return Training(network, examples, examples, TrainOptions(optimizer=optimizer))
+        return Training(
+            network.objective(examples, 1, "float32"), examples, TrainOptions(optimizer=optimizer)
+        )
 
     whole = start().run(45)
     for cut in (4, 37):

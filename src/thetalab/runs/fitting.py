@@ -18,6 +18,7 @@ from thetalab.data.fingerprint import Fingerprint
 from thetalab.model.encoder import Encoder
 from thetalab.model.initial import starting_point
 from thetalab.model.model import Model
+from thetalab.network.activations import ACTIVATIONS
 from thetalab.network.examples import Examples, class_factors
 from thetalab.network.objective import Network
 from thetalab.network.parameters import roll
@@ -118,7 +119,8 @@ def fit_rows(
     examples, validation, class_weights = _examples(config, data, encoder, rows)
     layout = _layout(config, data, encoder, rows)
 
-    progress = Progress(Training(network, examples, validation, options, initial, layout))
+    objective = network.objective(examples, options.l2, options.dtype)  # J and its gradient
+    progress = Progress(Training(objective, validation, options, initial, layout))
     if state:
         progress.restore(state)
     result = progress.run(network, options.max_iter, watch)
@@ -194,6 +196,7 @@ def network_for(config: Config, encoder: Encoder) -> Network:
     task = encoder.task
     hidden = model.hidden if model.kind == "network" else ()
     layers = (len(encoder.features), *hidden, task.units)
+    ACTIVATIONS.named(model.activation, "model.activation")
     check_together(config.train, "train.")
     check_memory(layers, config.train)
     task.class_weights(config.train.class_weight)

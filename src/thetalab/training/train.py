@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from thetalab.base.arrays import Array, ImageLayout
 from thetalab.base.threads import borrow_blas_threads, in_threads
 from thetalab.network.examples import Examples, class_factors
-from thetalab.network.objective import Network
+from thetalab.network.objective import Network, Objective
 from thetalab.optimize import Resumable, StopReason
 from thetalab.training.members import Member, start_members
 from thetalab.training.memory import check_memory
@@ -117,10 +117,9 @@ def train(
     if validation is not None:
         held_out = Examples.of(*validation, output=output).reweighted(factors)
     network = Network(tuple(layers), activation, output)
-    examples = examples.reweighted(factors)
+    objective = network.objective(examples.reweighted(factors), settings.l2, settings.dtype)
     layout = InputLayout(ImageLayout(*image_shape) if image_shape else None)
-    training = Training(network, examples, held_out, settings, initial, layout)
-    return training.run(settings.max_iter, callback)
+    return Training(objective, held_out, settings, initial, layout).run(settings.max_iter, callback)
 
 
 class Training(Resumable):
@@ -131,14 +130,12 @@ class Training(Resumable):
 
     def __init__(
         self,
-        network: Network,
-        examples: Examples,
+        objective: Objective,
         validation: Examples | None,
         options: TrainOptions,
         initial: ArrayLike | None = None,
         layout: InputLayout = PLAIN,
     ) -> None:
-        objective = network.objective(examples, options.l2, options.dtype)
         check_together(options)
         check_memory(objective.layers, options, objective.X)
         with borrow_blas_threads():
