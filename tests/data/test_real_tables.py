@@ -42,6 +42,11 @@ def test_one_mixed_table_saved_in_many_ways(name):
     check(MESSY, name, read_json(MESSY / "expected.json")[name])
 
 
+def test_a_measurement_that_rises_within_each_class_stays():
+    data = tl.load_dataset(shared("inputs/public/Dry_Bean_Dataset.xlsx"), label_column="Class")
+    assert "Area" in data.feature_names
+
+
 def test_well_known_public_files():
     folder = shared("inputs/public")
     for name, case in read_json(folder / "expected.json").items():

@@ -202,9 +202,9 @@ def split(dataset: Dataset, options: DataOptions) -> Splits:
 
 
 def _divide(dataset: Dataset, labels: Array, blocks: Blocks, options: DataOptions) -> Splits:
-    end = len(labels) - dataset.test_rows - dataset.validation_rows
-    ends = [dataset.extra_rows, end, end + dataset.validation_rows]
-    extra, pool, own_validation, own_test = np.split(np.arange(len(labels)), ends)
+    extra, pool, own_validation, own_test = (
+        np.arange(p.start, p.stop) for p in dataset.parts.values()
+    )
     whole = Splits(
         train=pool,
         validation=pool[:0],
@@ -303,7 +303,7 @@ def split_findings(splits: Splits, dataset: Dataset) -> Iterator[Finding]:
         )
         yield Finding("lacking_class", message, "caveat", key="data.split")
     if dataset.groups is not None:
-        pool = len(splits.labels) - dataset.test_rows - dataset.validation_rows
+        pool = dataset.parts["main"].stop
         theirs = {name for name in dataset.groups[pool:] if not name.startswith(" ")}
         shared = theirs.intersection(dataset.groups[:pool])
         if shared:

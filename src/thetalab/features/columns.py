@@ -168,7 +168,7 @@ class OneHot(Step):
             gaps = np.isnan(X[:, j])
             codes, counts = np.unique(X[~gaps, j].astype(int), return_counts=True)
             own = sorted(set(codes[_flagged(counts, len(X))]) - {OTHER})
-            if features(rows.schema.columns)[j].subject:  # which `TargetMeans` has encoded
+            if features(rows.schema.columns)[j].subject:  # `TargetMeans` has encoded it
                 own = []
             own += [OTHER] if len(own) < len(codes) else []
             flags += [(j, code) for code in ([*own, MISSING] if gaps.any() else own)]

@@ -106,10 +106,11 @@ def read_label_list(path: Path, options: ReadOptions) -> tuple[Array, list[Findi
 def _column_types(layout: Layout, options: ReadOptions, mark: str) -> list[pa.DataType]:
     """Choose each column's type from the first rows. Arrow takes twice as long to find them.
 
-    A column that the user has named keeps its spelling, as text.
+    A column that the user has named keeps its spelling, as text, unless it is to be numbers.
     """
     width = len(layout.sample)
-    named = [options.label_column, *options.keep, *options.roles]
+    named = [options.label_column, *options.keep]
+    named += [name for name, role in options.roles.items() if role is not Role.number]
     as_text = {find_column(name, layout.names, width) for name in named if name is not None}
 
     def type_of(position: int, cells: set[str]) -> pa.DataType:

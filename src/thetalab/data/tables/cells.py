@@ -114,11 +114,10 @@ class Cells:
     def sample(self) -> list[str]:
         """A few texts that are not missing, to look at before a whole column is parsed.
 
-        Of numbers, these are the least and the greatest.
+        Of numbers, the first three are enough.
         """
         if self.texts is None:
-            ends = (np.fmin.reduce(self.values), np.fmax.reduce(self.values))
-            return list(filter(None, map(spell, ends)))
+            return list(map(spell, self.values[~self.empty()][:3]))
         filled = np.flatnonzero(~self.among(NUMBER_GAPS))
         texts = self.texts.take(filled[:: len(filled) // SAMPLE + 1]).to_pylist()
         return [text.translate(NARROW) for text in texts]
@@ -227,6 +226,12 @@ def each_column(work: Callable[[Any], T], columns: Sequence[Any], rows: int) -> 
         return list(map(work, columns))
     with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
         return list(pool.map(work, columns))
+
+
+def count_distinct(values: Array) -> int:
+    """Count the distinct numbers, apart from NaN. Sorting is much quicker than `np.unique`."""
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] > ordered[:-1])) + 1
 
 
 def spell(value: object) -> str:

@@ -12,7 +12,7 @@ from thetalab.data.columns import Column, Role, label_key
 from thetalab.data.labels import are_whole
 from thetalab.data.tables import left_out, numbers
 from thetalab.data.tables.categories import match_texts
-from thetalab.data.tables.cells import PIXELS_FROM, Table, spell
+from thetalab.data.tables.cells import PIXELS_FROM, Table, count_distinct, spell
 from thetalab.data.tables.parse import parse
 
 MOST = 10  # findings of one kind; `thetalab inspect` shows every column
@@ -25,7 +25,11 @@ def check_training_table(table: Table, columns: list[Column], X: Array) -> list[
     if len(used) < PIXELS_FROM:
         for column, values in zip(used, X.T, strict=True):
             findings += _unreadable_cells(table, column)
-            findings += _suspicions(column, values) if column.role is Role.number else ()
+            findings += (
+                _suspicions(column, values[: left_out.LOOKED_AT])
+                if column.role is Role.number
+                else ()
+            )
     return _first_few(findings)
 
 
@@ -123,13 +127,12 @@ def _unreadable_cells(table: Table, column: Column) -> Iterator[Finding]:
 
 def _suspicions(column: Column, values: Array) -> Iterator[Finding]:
     """Report numbers that stay as they are, though they may be an id or mark missing values."""
-    head = values[: left_out.LOOKED_AT]
-    is_distinct = are_whole(head) and len(np.unique(head)) == len(head) >= left_out.FEW_ROWS
+    is_distinct = are_whole(values) and count_distinct(values) == len(values) >= left_out.FEW_ROWS
     is_time = left_out.TIME_WORDS.intersection(left_out.words_of(column.name))
     if (
         is_distinct
         and not is_time
-        and (left_out.is_named_code(column) or (np.diff(head) > 0).all())
+        and (left_out.is_named_code(column) or (np.diff(values) > 0).all())
     ):
         message = f"is a feature, but may be an id. If it is one, set {column.override('id')}"
         yield _about(column, "may_be_an_id", message)

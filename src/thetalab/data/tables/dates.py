@@ -93,7 +93,9 @@ def choose_first_year(cells: Cells, date_format: str) -> int:
 
 
 def _has_short_year(cells: Cells, days: Array) -> Array:
-    return np.asarray(np.isfinite(days) & ~cells.matching(r".*\d{4}.*"))
+    return np.asarray(
+        np.isfinite(days) & ~np.asarray(pc.match_substring_regex(cells.texts, r"\d{4}"))
+    )
 
 
 def _months_of(days: Array) -> Array:
@@ -124,10 +126,8 @@ def as_strptime(date_format: str | None) -> str:
     """Return the format as Python spells it. A spreadsheet's DD/MM/YYYY is accepted too."""
     if not date_format:
         return ""
-    codes = {"yyyy": "%Y", "yy": "%y", "mmm": "%b", "mm": "%m", "m": "%m", "dd": "%d", "d": "%d"}
-    spelt = date_format
-    if "%" not in spelt:
-        spelt = re.sub("(?i)" + "|".join(codes), lambda part: codes[part[0].lower()], spelt)
+    codes = {"yyyy": "%Y", "yy": "%y", "mmm": "%b", "mm": "%m", "dd": "%d"}
+    spelt = re.sub("(?i)" + "|".join(codes), lambda part: codes[part[0].lower()], date_format)
     try:
         if "%y" not in spelt.lower():
             raise ValueError("it has no year")

@@ -16,13 +16,15 @@ from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import LOST_BY_PANDAS, kind_of
 from thetalab.data.tables import dates, numbers
 from thetalab.data.tables.categories import distinct_values, missing_words
-from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, spell
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, count_distinct, spell
 from thetalab.data.tables.left_out import is_named_code, is_named_id
 from thetalab.data.tables.parse import parse, unreadable
 
 FEW_VALUES = 20  # with no more distinct numbers than this, a category can say all that they do
 MAX_CATEGORIES = 10_000  # the commonest are kept, because a model stores their names
 RARE_UNIT = 0.1  # of the rows; more of them in another unit would be too many to lose
+_COMPACT = r"(19|20)\d\d[01]\d[0-3]\d"
+_MAY_BE_FOREIGN = r"\d\d?\D{3,24}\d{2,4}|\D{3,20}(19|20)\d\d"
 ORDER_NAMES = {dates.DAY_FIRST: "day first", dates.MONTH_FIRST: "month first"}
 
 
@@ -82,15 +84,6 @@ def _are_padded_codes(cells: Cells) -> bool:
 
 def looks_like_dates(cells: Cells, date_format: str | None) -> bool:
     """Say whether most of a sample of the cells are dates, in any spelling or in that format."""
-
-    def is_date(text: str) -> bool:
-        may_be_foreign = re.fullmatch(r"\d\d?\D{3,24}\d{2,4}|\D{3,20}(19|20)\d\d", text)
-        is_compact = re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text)
-        return (
-            bool(is_compact)
-            or kind_of(dates.in_english(text) if may_be_foreign else text) == "date"
-        )
-
     sample = cells.sample
     if date_format and sample:
         # strptime would read the number 1234 by %y%m%d too.
@@ -98,7 +91,10 @@ def looks_like_dates(cells: Cells, date_format: str | None) -> bool:
         fitting = [text if len(text) == digits or not text.isdecimal() else "" for text in sample]
         if np.isfinite(dates.with_format(fitting, date_format)).mean() > 0.5:
             return True
-    return 2 * sum(map(is_date, sample)) > len(sample)
+    if all(re.fullmatch(_MAY_BE_FOREIGN, text) for text in sample[:5]):
+        sample = list(map(dates.in_english, sample))
+    dated = [text for text in sample if kind_of(text) == "date" or re.fullmatch(_COMPACT, text)]
+    return 2 * len(dated) > len(sample)
 
 
 def _as_dates(table: Table, column: Column, given: bool, options: ReadOptions) -> Column | None:
@@ -147,8 +143,8 @@ def as_numbers(table: Table, column: Column, given: bool, options: ReadOptions) 
     cells = table.cells[column.position]
     column = replace(column, decimal=table.decimal or column.decimal)
     if cells.texts is not None:
-        starts = [re.match(r"\D{0,5}\d", text) for text in cells.sample]
-        if not given and (not starts or 2 * starts.count(None) > len(starts)):
+        numeric = [t for t in cells.sample if re.match(r"\W*\d", t) or kind_of(t) == "amount"]
+        if not given and 2 * len(numeric) < max(len(cells.sample), 1):
             return None
         column = _with_spelling(table, column, options)
     elif column.decimal == "," and cells.values.dtype.kind == "f":
@@ -159,10 +155,10 @@ def as_numbers(table: Table, column: Column, given: bool, options: ReadOptions) 
     parsed = parse(cells, column)
     is_measure = column.unit and not numbers.is_sign(column.unit)
     if not parsed.wrong.any():
-        return None if is_measure and not given and _count(parsed.values) < 3 else column
+        return None if is_measure and not given and count_distinct(parsed.values) < 3 else column
     if given and not parsed.wrong.all():
         return replace(column, lenient=True)
-    if given or cells.texts is None or _are_slips(cells, column, parsed.wrong):
+    if given or cells.texts is None or _are_slips(cells, column, parsed.values, parsed.wrong):
         raise _ask_about(table, column, parsed.wrong)
     return None
 
@@ -219,36 +215,28 @@ def _missing_marks(cells: Cells, column: Column) -> list[str]:
     if parsed.wrong.sum() > 1 and cells.texts is not None:
         words = cells.take(parsed.wrong).texts.to_pylist()
         is_one_word = len(set(map(str.lower, words))) == 1 and not re.search(r"\d", words[0])
-        if is_one_word and _count(parsed.values) > FEW_VALUES / 2:
+        if is_one_word and count_distinct(parsed.values) > FEW_VALUES / 2:
             marks.append(words[0].lower())
-    least = np.fmin.reduce(parsed.values)
+    least = np.nanmin(parsed.values) if (parsed.values <= -99).any() else 0
     if re.fullmatch(r"-99+(\.9+)?", spell(least)):
-        others = parsed.values[parsed.values > least]
-        is_far = len(others) and others.min() > least / 10
-        if is_far and np.count_nonzero(parsed.values == least) > 1:
+        lowest = parsed.values[parsed.values <= least / 10]
+        if len(lowest) > 1 and lowest.max() == least:
             marks.append(spell(least))
     return marks
 
 
-def _are_slips(cells: Cells, column: Column, wrong: Array) -> bool:
+def _are_slips(cells: Cells, column: Column, values: Array, wrong: Array) -> bool:
     """Say whether cells that are no numbers are mistakes, and not values of a category or a code.
 
     They are among many distinct numbers. Among few, only a lone cell such as 3O is.
     """
-    values = numbers.read_numbers(cells, column.decimal).values[cells.values]
-    if column.unit in numbers.CLOCKS:
-        values = parse(cells, column).values
-    is_code = cells.matching(r"[A-Za-z]*\d+[A-Za-z]?|")  # such as the seat 12A
-    are_codes = is_named_code(column) or (is_code.all() and wrong.sum() >= 5)
-    if are_codes or np.isfinite(values).sum() < wrong.sum():
+    are_lettered = cells.matching(r"[A-Za-z]*\d+[A-Za-z]?|").all()  # such as the seat 12A
+    if wrong.sum() >= 5 and (are_lettered or is_named_code(column)):
         return False
     is_lone = wrong.sum() == 1 and re.search(r"\d[^\W\d]|[^\W\d]\d", cells.text(wrong.argmax()))
-    return bool(is_lone) or _count(values) > FEW_VALUES
-
-
-def _count(values: Array) -> int:
-    """Count the distinct numbers."""
-    return len(np.unique(values[np.isfinite(values)]))
+    return bool(is_lone) or count_distinct(values) > max(
+        FEW_VALUES, count_distinct(cells.values[wrong]) / 2
+    )
 
 
 def _ask_about(table: Table, column: Column, wrong: Array) -> InputError:

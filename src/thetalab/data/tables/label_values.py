@@ -75,7 +75,7 @@ def read_labels(table: Table, columns: list[Column], options: ReadOptions) -> La
     elif y.dtype.kind == "i" and cells.texts is not None and cells.matching(r"[+-]?[0-9]+").all():
         y = np.array(cells.texts.to_pylist()).astype(np.int64)[cells.values]  # past 2^53 too
 
-    classes = () if y.dtype.kind == "f" else tuple(map(str, np.unique_values(y)))
+    classes = () if y.dtype.kind == "f" else tuple(map(str, set(y.tolist())))
     column = replace(
         column,
         missing=int((~present).sum()),

@@ -11,16 +11,16 @@ from thetalab.data.columns import PIXEL_NAME, Column, Role
 from thetalab.data.labels import are_whole
 from thetalab.data.spelling import kind_of
 from thetalab.data.tables.categories import missing_words
-from thetalab.data.tables.cells import Cells
+from thetalab.data.tables.cells import Cells, count_distinct
 
-ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "rownames", "rowname"}
+PEOPLE = "subject|patient|person|participant|respondent|user|customer|client|student|employee"
+_ID = re.compile(rf"({PEOPLE}|order|sample|row|u|uu|gu)?id|rownames?")
 # These name measurements too, such as a Reynolds number, so the values have to agree.
 NUMBERING_WORDS = {"no", "nr", "num", "number", "#", "index", "idx", "row", "key", "code"}
 NUMBERING_WORDS |= {"serial", "obs", "record", "ticket", "invoice", "ref"}
 # In a series, these count up as a row number does, and are still measurements.
 TIME_WORDS = {"year", "yr", "month", "week", "day", "hour", "time", "age", "date", "timestamp"}
 TIME_WORDS |= {"t", "period", "trend"}
-PEOPLE = "subject|patient|person|participant|respondent|user|customer|client|student|employee"
 
 # The next two are for a heading's words, run together.
 _PRIVATE_TEXT = rf"({PEOPLE}|contact|owner|first|last|full|given|middle|sur|nick)+name"
@@ -65,12 +65,13 @@ def words_of(name: str) -> list[str]:
 def is_named_id(column: Column) -> bool:
     """Say whether the heading plainly calls the column an id, as customerID or id_cliente does."""
     words = words_of(column.name)
-    return words[-1] in ID_WORDS or (words[0] in ID_WORDS and len(words) == 2)
+    return bool(_ID.fullmatch(words[-1]) or (_ID.fullmatch(words[0]) and len(words) == 2))
 
 
 def is_named_code(column: Column) -> bool:
     """Say whether the heading allows that the column holds codes, as Ticket or InvoiceNo does."""
-    return words_of(column.name)[-1] in ID_WORDS | NUMBERING_WORDS
+    last = words_of(column.name)[-1]
+    return last in NUMBERING_WORDS or last.endswith("number") or is_named_id(column)
 
 
 def is_private(cells: Cells, column: Column) -> bool:
@@ -93,8 +94,7 @@ def is_private(cells: Cells, column: Column) -> bool:
 def useless_text(cells: Cells, column: Column) -> Reason | None:
     """Return why nothing can be learnt from these values of a category, if that is so."""
     if cells.texts is None:
-        distinct = len(np.unique(cells.values))
-        return Reason.identifier if distinct >= MOSTLY * len(cells) else None
+        return Reason.identifier if count_distinct(cells.values) >= MOSTLY * len(cells) else None
     filled = ~missing_words(cells)
     distinct = filled.sum()
     is_prose = pc.mean(pc.count_substring(cells.texts[:1000], " ")).as_py() >= 2
@@ -108,7 +108,7 @@ def counts_rows(values: Array, column: Column, y: Array | None = None) -> bool:
     """Say whether these whole numbers count the rows. Years, ages and amounts never do.
 
     They must run from 0 or 1, or be consecutive under a heading like OrderNumber. Given the
-    classes y, it is enough that they rise or are consecutive, and put the classes in blocks.
+    classes y, it is enough that they are sorted or consecutive, and put the classes in blocks.
     """
     words = words_of(column.name)
     if column.unit or TIME_WORDS.intersection(words) or PIXEL_NAME.fullmatch(column.name):
@@ -116,17 +116,19 @@ def counts_rows(values: Array, column: Column, y: Array | None = None) -> bool:
     if column.name == "Unnamed: 0":  # pandas' index, which starts again where frames were joined
         return are_whole(values)
     head = values[:LOOKED_AT]
-    if not are_whole(head) or len(np.unique(head)) < MOSTLY * len(head):
+    if not are_whole(head) or count_distinct(head) < MOSTLY * len(head):
         return False
     least = float(values.min())
     are_consecutive = float(values.max()) - least < len(values) / MOSTLY
-    rises = np.mean(values[1:] > values[:-1]) > MOSTLY if len(values) > 1 else False
+    rises = values[1:] > values[:-1]
     is_only_numbering = NUMBERING_WORDS.issuperset(words) and words != ["number"]  # as "No." is
-    if is_named_code(column) and (are_consecutive or is_only_numbering):
+    is_named = is_named_code(column) or words[-1].endswith(("id", "no"))  # in ORDERNO too
+    if is_named and (are_consecutive or is_only_numbering):
         return True
-    if len(values) >= FEW_ROWS and are_consecutive and rises and least in (0, 1):
+    if len(values) >= FEW_ROWS and are_consecutive and rises.mean() > MOSTLY and least in (0, 1):
         return True
-    if y is None or y.dtype.kind == "f" or len(y) < ENOUGH_ROWS or not (rises or are_consecutive):
+    may_count = are_consecutive or rises.all() or not rises.any()
+    if y is None or y.dtype.kind == "f" or len(y) < ENOUGH_ROWS or not may_count:
         return False
     y = y[np.argsort(values)]
     return 0 < np.count_nonzero(y[1:] != y[:-1]) == len(np.unique(y)) - 1
