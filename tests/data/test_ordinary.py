@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
-from support import FIXTURES, fitted, in_process, read_json
+from support import FIXTURES, in_process, prepared, read_json
 
 import thetalab as tl
 from thetalab.data.options import DataOptions
@@ -23,13 +23,19 @@ def label_of(name):
     return CASES[name]["options"][0].removeprefix("data.label_column=")
 
 
+def trained(*overrides):
+    """The model that a run delivers, after its refit."""
+    config, folder = prepared(*QUICK, *overrides)
+    return tl.fit(config, tl.load_prepared(folder)).model
+
+
 def load(name):
     return tl.load_dataset(FOLDER / name, label_column=label_of(name))
 
 
 @pytest.mark.parametrize("name", having("later_r2"))
 def test_the_model_answers_later_rows_well(name):
-    model = fitted(*QUICK, f"data.source={FOLDER / name}", *CASES[name]["options"])
+    model = trained(f"data.source={FOLDER / name}", *CASES[name]["options"])
     later = pd.read_csv(FOLDER / name.replace(".csv", "-later.csv"))
     actual = later.pop(label_of(name))
     assert r2_score(actual, model.predict(later)) >= CASES[name]["later_r2"]
@@ -60,7 +66,7 @@ def test_a_model_answers_well_for_subjects_that_it_knows_and_for_new_ones():
     is_new = patient >= 60
     is_later = np.arange(800) % 10 == 9
     frame[~is_new & ~is_later].to_csv("visits.csv", index=False)
-    model = fitted(*QUICK, "data.source=visits.csv", "data.label_column=effect", "data.test=0")
+    model = trained("data.source=visits.csv", "data.label_column=effect")
     errors = model.predict(frame) - frame.effect
     assert errors[~is_new & is_later].std() < 0.5 * own.std()
     assert errors[is_new].std() < 1.1 * own[is_new].std()

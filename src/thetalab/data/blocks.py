@@ -57,14 +57,15 @@ def possible_blocks(dataset: Dataset, labels: Array) -> Iterator[Blocks]:
 def _copies(dataset: Dataset, labels: Array) -> Blocks:
     """Bundle each row with its copies, unless the table has very few kinds of row."""
     alone = Blocks("random", np.arange(len(labels)), "at random. data.split changes that")
-    hashes = row_hashes(
-        np.column_stack([row_hashes(dataset.X).view(np.int64), labels.view(np.int64)])
-    )
+    hashes = row_hashes(dataset.X)
+    if dataset.is_table:  # but a picture is a copy even if it was filed under another class
+        hashes = row_hashes(np.column_stack([hashes.view(np.int64), labels.view(np.int64)]))
     ordered = np.sort(hashes)  # which is much quicker than finding the copies
     if (ordered[1:] != ordered[:-1]).all():
         return alone
     _, firsts, copies, sizes = np.unique(hashes, True, True, True)
-    if len(firsts) < FEWEST_KINDS or sizes.max() > max(20, len(labels) / 20):
+    are_few = len(firsts) < FEWEST_KINDS or sizes.max() > max(20, len(labels) / 20)
+    if are_few and dataset.is_table:
         return alone
     reason = (
         f"at random, but {len(labels) - len(firsts):,} copies stay with the rows that they repeat"

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -163,7 +163,7 @@ def match_labels(values: Iterable[object], known: Sequence[object]) -> Array:
     What pandas or another export made of a value is matched too, where only one fits:
     7 for "007", True for "yes", and "1.5" for "1,5".
     """
-    spellings = (str, label_key, _loosely)
+    spellings: list[Callable[[object], str]] = [str, label_key, _loosely]
     tables = []
     for spelling in spellings:
         table: dict[str, int] = {}

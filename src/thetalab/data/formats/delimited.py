@@ -106,7 +106,7 @@ def read_label_list(path: Path, options: ReadOptions) -> tuple[Array, list[Findi
 def _column_types(layout: Layout, options: ReadOptions, mark: str) -> list[pa.DataType]:
     """Choose each column's type from the first rows. Arrow takes twice as long to find them.
 
-    A column that the user has named keeps its spelling, as text, unless it is to be numbers.
+    A column that the user has named keeps its spelling, unless its role is number.
     """
     width = len(layout.sample)
     named = [options.label_column, *options.keep]

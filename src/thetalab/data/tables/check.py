@@ -35,7 +35,7 @@ def check_training_table(table: Table, columns: list[Column], X: Array) -> list[
 
 def check_later_table(table: Table, used: list[Column], X: Array) -> list[Finding]:
     """Report the cells of a later table that the model cannot use as they are."""
-    findings = []
+    findings: list[Finding] = []
     for column, values in zip(used, X.T, strict=True):
         findings += _unreadable_cells(table, column)
         cells = table.cells[column.position]
@@ -127,13 +127,10 @@ def _unreadable_cells(table: Table, column: Column) -> Iterator[Finding]:
 
 def _suspicions(column: Column, values: Array) -> Iterator[Finding]:
     """Report numbers that stay as they are, though they may be an id or mark missing values."""
-    is_distinct = are_whole(values) and count_distinct(values) == len(values) >= left_out.FEW_ROWS
+    is_distinct = count_distinct(values) >= max(left_out.FEW_ROWS, left_out.MOSTLY * len(values))
     is_time = left_out.TIME_WORDS.intersection(left_out.words_of(column.name))
-    if (
-        is_distinct
-        and not is_time
-        and (left_out.is_named_code(column) or (np.diff(values) > 0).all())
-    ):
+    may_count = is_distinct and are_whole(values) and not is_time
+    if may_count and (left_out.is_named_code(column) or np.mean(np.diff(values) > 0) > 0.75):
         message = f"is a feature, but may be an id. If it is one, set {column.override('id')}"
         yield _about(column, "may_be_an_id", message)
     for code in (np.fmin.reduce(values), np.fmax.reduce(values)):

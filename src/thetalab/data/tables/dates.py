@@ -5,6 +5,7 @@ Each distinct text is read once, so the arrays here have one entry for each of `
 
 import re
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -40,7 +41,7 @@ def read_dates(cells: Cells, date_format: str, first_year: int) -> Array:
     """
     days = np.full(len(cells.texts), np.nan)
     filled = ~cells.among(NUMBER_GAPS)
-    readers = (
+    readers: tuple[Callable[[Any], Array | float], ...] = (
         lambda texts: with_format(texts, date_format),
         lambda texts: _parse(texts, rf"{YEAR_FIRST}|\d{{8}}|\d{{4}}"),
         lambda texts: _parse(_in_iso_order(texts, date_format), YEAR_FIRST),

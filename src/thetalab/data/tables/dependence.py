@@ -162,7 +162,7 @@ def _recur(table: Table, column: Column, codes: Array, used: list[Column], y: Ar
     if column.role is Role.number:
         y = y[:LOOKED_AT]
         means = np.bincount(codes, y if y.dtype.kind == "f" else y == y[0]) / sizes
-        return in_blocks and np.mean(np.diff(means) ** 2) >= means.var()
+        return bool(in_blocks and np.mean(np.diff(means) ** 2) >= means.var())
 
     def is_fixed(other: Column) -> bool:
         values = np.nan_to_num(table.cells[other.position].values[:LOOKED_AT])
@@ -170,4 +170,4 @@ def _recur(table: Table, column: Column, codes: Array, used: list[Column], y: Ar
         each[codes] = values
         return bool((each[codes] == values).all() and 2 < len(np.unique(each)) < len(each))
 
-    return in_blocks or any(map(is_fixed, used))
+    return bool(in_blocks) or any(map(is_fixed, used))

@@ -39,8 +39,8 @@ def read_labels(table: Table, columns: list[Column], options: ReadOptions) -> La
     """Read the labels from one column, from several one-hot columns, or from none."""
     present = np.ones(len(table), bool)
     if len(columns) != 1:
-        y = _one_hot_classes(table, columns) if columns else None
-        return Labels({column.position: column for column in columns}, present, y)
+        hot = _one_hot_classes(table, columns) if columns else None
+        return Labels({column.position: column for column in columns}, present, hot)
 
     column = columns[0]
     cells = table.cells[column.position].without(column.gaps)

@@ -131,7 +131,7 @@ def counts_rows(values: Array, column: Column, y: Array | None = None) -> bool:
     if y is None or y.dtype.kind == "f" or len(y) < ENOUGH_ROWS or not may_count:
         return False
     y = y[np.argsort(values)]
-    return 0 < np.count_nonzero(y[1:] != y[:-1]) == len(np.unique(y)) - 1
+    return bool(0 < np.count_nonzero(y[1:] != y[:-1]) == len(np.unique(y)) - 1)
 
 
 def is_the_label(values: Array, column: Column, y: Array, label: Column) -> bool:

@@ -156,14 +156,17 @@ def _plain_labels(table: Table, free: list[Column], expected: Schema) -> list[in
     extra = free[expected.width :]
     if 3 <= len(extra) <= MAX_CLASSES:
         Y = np.column_stack([parse(table.cells[c.position], c).values for c in extra])
-        return [] if not_one_hot(Y).any() else positions[expected.width :]
-    if len(extra) != 1:
+        if not not_one_hot(Y).any():
+            return positions[expected.width :]
+    if not extra:
         return [c.position for c in free if c.name.lower() in LABEL_NAMES - {"y"}][:1]
-    if table.names is None and isinstance(expected.label_column, int):
+    if len(extra) == 1 and table.names is None and isinstance(expected.label_column, int):
         return [expected.label_column if expected.label_column in positions else positions[-1]]
     try:
         chosen = choose_label(table, positions)
     except InputError:
+        if len(extra) > 1:
+            return []
         raise InputError(
             f"cannot tell which column holds the labels. It has {len(free)} columns, and the model "
             f"takes {expected.width}. Give its name or position (0 is the first, -1 the last) "

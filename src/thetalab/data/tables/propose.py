@@ -25,7 +25,7 @@ def given_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
 
     The keys for one role, such as `data.label_column`, win over `data.roles`.
     """
-    roles = {i: role for i, role in table.declared.items() if role is Role.weight}
+    roles: dict[int, Role] = {i: role for i, role in table.declared.items() if role is Role.weight}
     roles |= {table.find(name, "a column in data.roles"): r for name, r in options.roles.items()}
     roles |= {table.find(c, "data.ignore_columns"): Role.ignored for c in options.ignore_columns}
     if options.weight_column is not None:
