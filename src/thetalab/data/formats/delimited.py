@@ -28,7 +28,7 @@ from thetalab.data.tables.label_values import read_labels
 
 # The marks of a missing value that Arrow is told of, so that numbers with them stay quick.
 QUICK_MARKS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
-WHOLE_NUMBER = r"0|-?[1-9]\d{0,14}"  # with no 0 in front, and short enough for a float to hold
+EXACT_DIGITS = 15  # a column with missing values becomes floats, which hold no more
 PIXEL_VALUES = set(map(str, range(256)))
 BLOCK = 1 << 21  # bytes that Arrow parses at a time: small blocks need less memory,
 WIDE_BLOCK = 1 << 24  # but a row must fit in one, and each costs time for every column
@@ -80,7 +80,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     if lengths.min() < width:
         raise InputError(
             f"row {table.lines[lengths.argmin()]} has only {lengths.min()} of {width} cells. "
-            "Give each missing value an empty cell or a ?, and close any quotation that the row opens"
+            "Give each missing value an empty cell or a ?, and close any open quotation"
         )
     return table
 
@@ -178,19 +178,21 @@ def _parse(
         frame = read(texts)
 
     def cells_of(name: str) -> Cells:
-        cells = Cells.of_arrow(frame[name])
-        return _as_whole_numbers(cells) if typed[name] == pa.int64() else cells
+        is_whole = typed[name] == pa.int64()
+        return Cells.of_arrow(_as_whole_numbers(frame[name]) if is_whole else frame[name])
 
     return each_column(cells_of, names, frame.num_rows)
 
 
-def _as_whole_numbers(cells: Cells) -> Cells:
-    """Turn a column of text into numbers, if that loses nothing of any cell's spelling."""
-    is_whole = cells.matching(WHOLE_NUMBER)
-    if not set(cells.texts.filter(~is_whole).to_pylist()).issubset(QUICK_MARKS):
-        return cells
-    numbers = pc.if_else(is_whole, cells.texts, None).cast(pa.int64())
-    return Cells(np.asarray(numbers)[cells.values])
+def _as_whole_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Turn a column of text into numbers, unless a cell is no plain whole number."""
+    texts = pc.ascii_trim_whitespace(column)
+    lengths = np.asarray(pc.binary_length(texts))
+    is_padded = np.asarray(pc.starts_with(texts, "0")) & (lengths > 1)
+    if lengths.max() <= EXACT_DIGITS and not is_padded.any():
+        with suppress(pa.ArrowInvalid):
+            return pc.if_else(pc.is_in(texts, pa.array(QUICK_MARKS)), None, texts).cast(pa.int64())
+    return column
 
 
 def _evened(text: Text, layout: Layout, separator: str) -> tuple[bytes, Array]:
