@@ -232,7 +232,7 @@ def test_a_huge_cell_is_named_in_whichever_split_it_falls(houses, row):
 
 def test_a_huge_cell_is_named_at_prediction(houses):
     with pytest.raises(tl.InputError, match=r"example 1 has 1e\+60 for area"):
-        fitted(*CLASSES).predict(houses.assign(area=1e60))
+        fitted(*CLASSES).predict(houses.assign(area=1e60), force=True)
 
 
 def test_a_regressions_sweep_ranks_by_the_chosen_metric(houses):

@@ -56,8 +56,10 @@ def test_kaggles_28_pixel_digits_are_converted_as_the_training_data_was(
     assert [int(row["label"]) for row in answers(done)] == expected.argmax(axis=1).tolist()
     stated = [float(row["probability"]) for row in answers(done)]
     assert stated == pytest.approx(expected.max(axis=1), abs=1e-4)
-    right = np.sum(expected.argmax(axis=1) == mnist[1])
-    assert (f"({right} of 100)" in done.stderr) == labelled
+    is_new = ~tl.load_model(default_model).has_seen(digits.X[::50])
+    right = np.sum((expected.argmax(axis=1) == mnist[1])[is_new])
+    assert 0 < is_new.sum() < 100
+    assert (f"({right} of {is_new.sum()})" in done.stderr) == labelled
 
 
 def test_a_tables_columns_go_by_name_and_its_classes_stay_text():

@@ -19,7 +19,7 @@ def draw(m, levels=None, seed=0):
 
 
 def recorded(X):
-    return Fingerprint.of(X, X[:, 0] > 0, PLAIN)
+    return Fingerprint.of(X, np.sign(X[:, 0]), PLAIN)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +71,12 @@ def test_copies_are_found_among_new_rows(repeats):
 def test_equal_rows_are_no_copies_in_a_table_of_few_distinct_rows(levels):
     fingerprint = recorded(draw(2000, levels))
     assert not fingerprint.seen(draw(700, levels, seed=1), PLAIN).any()
+
+
+def test_one_equal_row_is_no_copy_where_coincidences_are_rare_but_possible():
+    known = draw(100, 9)
+    assert len(np.unique(known, axis=0)) == 100
+    assert not recorded(known).seen(np.vstack([known[:1], draw(60, 9, seed=1)]), PLAIN).any()
 
 
 def test_repeated_trials_of_one_setting_are_no_copies():

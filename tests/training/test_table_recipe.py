@@ -33,7 +33,7 @@ def test_a_long_tail_that_says_nothing_gives_no_wild_answer():
     frame, rng = features()
     model = model_of(frame.assign(y=frame.even + rng.normal(0, 0.1, 600)))
     wild = frame[:20].assign(long=1e9, noise=-1e9)
-    assert model.predict(wild) == pytest.approx(wild.even.to_numpy(), abs=0.15)
+    assert model.predict(wild, force=True) == pytest.approx(wild.even.to_numpy(), abs=0.15)
 
 
 def test_bins_find_sharp_turns():

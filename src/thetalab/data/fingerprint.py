@@ -15,7 +15,7 @@ from thetalab.data.schema import Schema
 # Stored fingerprints depend on the next number and on every step of `row_hashes`.
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 CHUNK = 1 << 15  # cells, which then stay in the processor's cache
-SHUFFLED_ROWS = 2000  # that show whether rows can be equal by coincidence
+SHUFFLED_CELLS = 100_000  # that show whether rows can be equal by coincidence
 MISLABELLED = 0.02  # the fraction of copies that may differ in their label
 SHIFT = 0.1  # standard deviations by which coincidences may be commoner in a later file
 
@@ -85,10 +85,11 @@ class Fingerprint:
         """Record the raw rows X. Their labels only help to tell what its repeated rows are."""
         each = _hashes(X, schema)
         hashes, counts = np.unique(each, return_counts=True)
-        repeated = float(counts[counts > 1].sum() / len(each))
-        if repeated and not is_sparse(X) and _are_copies(X, y, each, schema):
+        repeated = counts[counts > 1].sum()
+        if not (repeated if is_sparse(X) else _can_coincide(X, y, each, schema)):
             return cls(hashes, 0.0)
-        return cls(hashes, repeated)
+        # One more is counted, since a coincidence may be too rare to have shown among these rows.
+        return cls(hashes, float((repeated + 1) / (len(each) + 1)))
 
     def seen(self, X: Matrix, schema: Schema) -> Array:
         """Say for each raw row of X whether it is a copy of a recorded row.
@@ -130,18 +131,19 @@ UNRECORDED = Fingerprint(np.empty(0, np.uint64), 0.0, is_complete=False)
 """Stands for the rows behind weights that have no fingerprint, such as the course's."""
 
 
-def _are_copies(X: Array, y: Array, hashes: Array, schema: Schema) -> bool:
-    """Say whether the repeated rows of X are copies, and not coincidences or repeated trials.
+def _can_coincide(X: Array, y: Array, hashes: Array, schema: Schema) -> bool:
+    """Say whether rows of X can be equal without being copies.
 
-    Copies have the same label too, and values taken from unrelated rows never make up a known row.
+    They can if equal rows differ in their labels, as repeated trials do, or if values taken from
+    unrelated rows sometimes make up a known row.
     """
     order = np.argsort(hashes)
     is_repeat = np.diff(hashes[order]) == 0
-    if np.mean((y[order][1:] != y[order][:-1])[is_repeat]) > MISLABELLED:
-        return False
+    if np.count_nonzero(np.diff(y[order])[is_repeat]) > MISLABELLED * is_repeat.sum():
+        return True
     rng = np.random.default_rng(0)
-    shuffled = rng.permuted(X[rng.integers(len(X), size=SHUFFLED_ROWS)], axis=0)
-    return not np.isin(_hashes(shuffled, schema), hashes).any()
+    sample = X[rng.integers(len(X), size=1 + SHUFFLED_CELLS // X.shape[1])]
+    return bool(np.isin(_hashes(rng.permuted(sample, axis=0), schema), hashes).any())
 
 
 def _hashes(X: Matrix, schema: Schema) -> Array:
