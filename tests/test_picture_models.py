@@ -98,10 +98,10 @@ def test_an_object_that_was_cut_out_keeps_its_outline(colour, background):
     assert tl.load_dataset("cut").X[0, :3].tolist() == [background] * 3
 
 
-def test_copies_of_a_picture_stay_in_one_split(fruit):
+def test_copies_of_a_picture_stay_in_one_split_whatever_their_classes(fruit):
     shutil.copytree(fruit, "twice")
     for path in list(Path("twice").rglob("*.*")):
-        shutil.copy(path, path.with_stem(f"{path.stem} copy"))
+        shutil.copy(path, f"twice/lime/{path.parent.name} {path.name}")
     data = prepare(Composer().config(["data.source=twice"]))
     train, test = (
         {bytes(row) for row in data.dataset.X[rows]}

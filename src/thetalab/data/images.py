@@ -102,7 +102,7 @@ def _on_paper(pixels: Array, on_white: bool) -> Array:
     colour, alpha = np.split(pixels, [3], axis=2)
     visible = colour[alpha[..., 0] > alpha.max() / 2]
     if alpha.min() == 1 or not len(visible):
-        return colour * alpha
+        return np.asarray(colour * alpha)
     if on_white:
         paper = np.full(3, visible.mean() < 0.95)  # but white ink must not vanish
     elif len(visible) > alpha.size / 2 and np.ptp(visible, axis=0).max() > 0.2:

@@ -178,7 +178,7 @@ def _folder(folder: Path, model: Encoder) -> Query:
 def _class_of(picture: Path, folder: Path, model: Encoder) -> int:
     """Return the class that the outermost of a picture's subfolders names, or -1 if none does."""
     names = picture.parent.relative_to(folder).parts or [folder.name]
-    classes = model.task.recognise(np.array(names)) if model.task.labels else []
+    classes = model.task.recognise(np.array(names)) if model.task.labels else [-1]
     return next((int(found) for found in classes if found >= 0), -1)
 
 

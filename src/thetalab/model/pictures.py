@@ -12,7 +12,7 @@ from thetalab.data.schema import Schema
 
 LONGEST = 4  # a matrix is no picture if one side is over this many times the other
 SHORTEST = 4  # nor if a side is shorter than this
-FILE_OR_IMAGE = str | PathLike | bytes | Image.Image
+FILE_OR_IMAGE = str, PathLike, bytes, Image.Image
 
 
 def as_pictures(X: Any, schema: Schema) -> list[Picture] | None:
