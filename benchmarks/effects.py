@@ -13,14 +13,15 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn.datasets import load_digits
-from thetalab.runs.scoring import score
 
-from thetalab.runs.fitting import fit
+from thetalab.evaluation.scores import score
+from thetalab.runs.fitting import fit_rows
 from thetalab.sweep.effects import effects_of, interactions
 from thetalab.sweep.plan import Planner
 from thetalab.sweep.ranking import Outcome, ranked
 from thetalab.sweep.space import Space
 
+CLAIMS = ("matters", "may matter", "depends", "may depend")
 ROWS = 1000
 FIXED = ["data.source=sample.npz", "data.validation=0.6", "data.test=0", "train.max_iter=40"]
 IDLE_AXES = {"model.hidden": "30,31,32", "train.epsilon": "0.12,0.121,0.122"}
@@ -47,28 +48,35 @@ def outcomes_of(overrides: list[str]) -> list[Outcome]:
     """Train a sweep's trials in this process."""
     outcomes = []
     for trial in Planner().trials(Space(overrides).points()):
-        model = fit(trial.config, trial.data, trial.rows).model
+        model = fit_rows(trial.config, trial.data, trial.rows).model
         scores, answers = score(model, trial.config, trial.data, trial.rows._asdict(), False)
         outcomes.append(Outcome.of(trial, scores, answers["validation"]))
     return outcomes
 
 
-def false_claims(sample: Callable, key: str, design: list[str], case: int) -> tuple[bool, bool]:
-    """Return whether the idle axis is said to matter, and whether it is said to interact."""
+def false_claims(sample: Callable, key: str, design: list[str], case: int) -> list[bool]:
+    """Return whether the verdict makes each of the CLAIMS about the idle axis."""
     with TemporaryDirectory() as folder, chdir(folder):
         np.savez("sample.npz", **sample(np.random.default_rng(case)))
         axes = [axis.format(*range(3 * case, 3 * case + 3)) for axis in design]
         settings = ranked(outcomes_of([*FIXED, *axes, f"{key}={IDLE_AXES[key]}"]))
         effects = effects_of(settings)
-        crossed = [{each.key, each.effect.key} for each in interactions(settings, effects)]
-        return any(each.is_clear for each in effects[key]), any(key in keys for keys in crossed)
+        own = [each for each in effects[key] if each.is_clear]
+        crossed = [
+            i.effect for i in interactions(settings, effects) if key in (i.key, i.effect.key)
+        ]
+    return [
+        any(each.lacks_luck == is_hedged for each in found)
+        for found in (own, crossed)
+        for is_hedged in (False, True)
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=60)
+    parser.add_argument("--cases", type=int, default=40)
     cases = parser.parse_args().cases
-    print("| Sweep | Data | Idle axis | Said to matter | Said to interact |\n|---|---|---|---|---|")
+    print(f"| Sweep | Data | Idle axis | {' | '.join(CLAIMS)} |\n{'|---' * 7}|")
     for name, sample, key in product(DESIGNS, (digits, curve), IDLE_AXES):
         claims = [false_claims(sample, key, DESIGNS[name], case) for case in range(cases)]
         counts = " | ".join(f"{count} of {cases}" for count in np.sum(claims, axis=0))

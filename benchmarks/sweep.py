@@ -73,9 +73,7 @@ def main() -> None:
     took = {name: statistics.median(each) for name, each in times.items()}
     print(f"The floor: {took['floor']:.1f} s")
     for name in checkouts:
-        print(
-            f"{checkouts[name]}: {took[name]:.1f} s, {took[name] / took['floor']:.2f} floors"
-        )
+        print(f"{checkouts[name]}: {took[name]:.1f} s, {took[name] / took['floor']:.2f} floors")
     if arguments.against:
         print(f"This checkout takes {took['this'] / took['other']:.2f} of the other's time.")
 

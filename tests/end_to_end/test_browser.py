@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import threading
 from contextlib import contextmanager, suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import (
     free_port,
     listens,
@@ -22,24 +21,14 @@ from support import (
     write_table,
 )
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = [
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-    *("--disable-quic", "--no-first-run", "--no-proxy-server"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
+from thetalab.tracking.server import answers
+
 SCREEN = {"width": 1280, "height": 800}
+PHONE = {"width": 390, "height": 800}
 MARKUP = "<img src=x onerror=alert(1)>", "</td><script>alert(2)</script>", "=a&amp;b"
 
-pytestmark = pytest.mark.skipif("CI" not in os.environ and not CHROMIUM, reason="needs chromium")
 
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=45_000)
-    with sync_playwright() as playwright:
-        yield (chromium := playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET))
-        chromium.close()
+expect.set_options(timeout=45_000)
 
 
 def drain(server):
@@ -132,10 +121,11 @@ def test_each_printed_link_opens_on_what_matters(browser):
         card = page.get_by_test_id("experiment-view-compare-runs-card").first
         places = [sees(card.get_by_text(re.compile(f"{name}$")))["x"] for name in names]
         assert places == sorted(places)
+        expect(page.get_by_text("hidden_layer_by_iteration")).to_have_count(0)
 
         visit(page, links["Its report"])
         sees(frame.get_by_text(f"Best: lambda={ranked[0]['train.lambda']}"))
-        sees(frame.get_by_role("cell", name=f"{best:.2%}"))
+        sees(frame.get_by_text(f"Its validation accuracy is {best:.2%}"))
 
         visit(page, all_runs)
         sees(page.get_by_role("link", name="#1 digits it=12"))
@@ -155,6 +145,37 @@ def test_each_printed_link_opens_on_what_matters(browser):
         assert later.value.ok
 
 
+@pytest.mark.long
+def test_a_sweeps_report_opens_from_a_shared_server_and_fits_a_phone(browser):
+    Path("site").mkdir()
+    port = free_port()
+    command = "mlflow", "server", "--workers", "1", "--port", port
+    env = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}"}
+    with running(*command, cwd="site", MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false") as server:
+        drain(server)
+        wait_until(lambda: answers(port))
+        grid = "model.hidden=5,10", "train.lambda=1,200", "train.max_iter=10"
+        printed = thetalab("sweep", *grid, **env).stdout
+        with browser.new_context(viewport=SCREEN) as context:
+            page = context.new_page()
+            visit(page, re.search(r"Its report: (\S+)", printed)[1])
+            frame = page.frame_locator("iframe.mlflow-html-iframe")
+            sees(frame.get_by_text(re.search("Best: .*", printed)[0]))
+            effects = frame.get_by_alt_text("Which settings matter")
+            effects.scroll_into_view_if_needed()
+            sees_picture(effects)
+        thetalab("report", **env)
+
+    with browser.new_context(viewport=PHONE, offline=True) as context:
+        page = context.new_page()
+        page.goto(Path("report.html").resolve().as_uri())
+        for cell in page.locator(".ranking td:visible").all():
+            box = cell.bounding_box()
+            assert box["x"] + box["width"] <= PHONE["width"]
+        for chart in page.locator(".gallery").first.locator("img").all():
+            assert chart.evaluate("image => image.width / image.naturalWidth") > 0.6
+
+
 def test_the_report_opens_offline_sorts_by_number_and_keeps_text_as_text(browser):
     table = Path("<b>table.csv")
     write_table(table, names=MARKUP)
@@ -170,7 +191,7 @@ def test_the_report_opens_offline_sorts_by_number_and_keeps_text_as_text(browser
         page.on("pageerror", events.append)
         page.goto(address := Path("report.html").resolve().as_uri())
         sees(page.get_by_role("heading", name=f"on {table}"))
-        sees(page.get_by_text(re.compile("Best: |Tied: ")))
+        sees(page.get_by_text(re.compile("Best: ")))
         for name in MARKUP:
             expect(page.get_by_role("cell", name=name, exact=True)).to_have_count(3)
         assert (

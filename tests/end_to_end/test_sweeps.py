@@ -16,6 +16,7 @@ from support import (
     read_json,
     running,
     runs,
+    shared,
     wait_until,
     write_table,
 )
@@ -79,7 +80,8 @@ def test_trials_equal_stand_alone_runs_and_widening_reuses_them(tmp_path):
     assert len(parent.outputs.model_outputs) == 1
     charts = {item.path for item in client(tmp_path).list_artifacts(parent.info.run_id, "figures")}
     assert charts == {
-        f"figures/{name}.png" for name in ("accuracy", "cost_curves", "heat_map", "hidden_layers")
+        f"figures/{name}.png"
+        for name in ("accuracy", "cost_curves", "effects", "heat_map", "hidden_layers")
     }
     assert all(run.data.metrics["train.max_iter"] in (5, 12) for run in logged)
     assert len({run.info.run_name[:NAME_WIDTH] for run in logged}) == 6
@@ -133,6 +135,27 @@ def test_folds_and_seeds_give_a_mean_and_a_spread():
     assert list(read_json(Path("out/best/metrics.json"))) == ["train", "test"]
 
 
+def test_exercise_5s_learning_curve_is_in_the_courses_unit_at_distinct_sizes(monkeypatch):
+    drawn = {}
+    monkeypatch.setattr(
+        "thetalab.figures.sweeps.draw_scores",
+        lambda path, alongs, _: drawn.update({path.stem: alongs}),
+    )
+    data = f"data.source={shared('inputs/public/ex5data1.mat')}"
+    in_process(
+        "sweep",
+        "sweep=learning_curve",
+        data,
+        "model.kind=one_vs_all",
+        "train.lambda=0",
+        "train.seed=0",
+    )
+    (curve,) = drawn["error"]
+    assert curve.values == ["1", "2", "5", "8", "12"]
+    errors = [curve.scores[split][-1][0] for split in ("train", "validation")]
+    assert errors == pytest.approx([22.373906, 29.433818], rel=1e-3)  # as the course's code prints
+
+
 def test_a_search_keeps_to_its_budget_and_resumes_on_any_number_of_workers(tmp_path):
     axes = "train.lambda=tag(log,interval(1e-3,1e3))", "model.hidden=interval(2,9)"
     in_process("sweep", "--out", "a", TABLE, *axes, "sweep.trials=12")
@@ -140,6 +163,8 @@ def test_a_search_keeps_to_its_budget_and_resumes_on_any_number_of_workers(tmp_p
     first, second = read_csv(Path("a/trials.csv")), read_csv(Path("b/trials.csv"))
     assert second[:12] == first and "Reused 12" in done.stderr
     assert len(second) == len(children(tmp_path)) == 16
+    importances = {row["key"]: float(row["effect"]) for row in read_csv(Path("b/effects.csv"))}
+    assert importances["train.lambda"] > importances["model.hidden"]
     penalties = sorted(float(row["train.lambda"]) for row in second)
     assert 1e-3 <= penalties[0] < 1 < penalties[-1] <= 1e3
 

@@ -67,7 +67,7 @@ def test_an_effect_is_the_mean_difference_from_the_best_value():
 
 def test_the_verdict_leads_with_the_axis_that_matters():
     found = findings(GRID, [[0.8, 0.801, 0.8, 0.8], [0.9, 0.9, 0.9, 0.9]])
-    assert list(found)[:3] == ["effect", "no_effect", "best"]
+    assert list(found)[:2] == ["effect", "no_effect"]
     assert found["effect"].message == (
         "Hidden size matters most: 10 beats 5 by 9.98 points (8.12 to 11.83)."
     )

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,19 @@ from thetalab.tasks.metrics import Metric
 from thetalab.tasks.task import Regression, Task
 
 WIDTH = 5.2  # inches
-TICKS_UP_TO = 12  # values of an axis; more than this lie on a numeric scale
+TICKS_UP_TO = 9  # values of an axis; more than this lie on a numeric scale
 NAMED_CURVES = 8
 MAX_EFFECTS = 60
+
+
+class EffectRow(NamedTuple):
+    """One value's effect, with the ends of its 95% interval. The fields are effects.csv's."""
+
+    key: str
+    value: str
+    effect: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -42,19 +52,19 @@ class Curve:
 
 
 def draw_effects(
-    path: Path, effects: Sequence[tuple[str, str, Sequence[float]]], metric: Metric
+    path: Path, effects: Sequence[EffectRow], metric: Metric
 ) -> None:
     """Draw a row for each key and value, with its effect and the two ends of its interval."""
     shown = effects[:MAX_EFFECTS]
     label = f"validation {metric.name}, less that of the best value"
     with chart(path, WIDTH, 1.2 + 0.26 * len(shown), xlabel=label) as axis:
-        keys = [key for key, _, _ in shown]
-        for row, (key, _, (effect, low, high)) in enumerate(shown):
+        keys = [each.key for each in shown]
+        for row, (key, _, effect, low, high) in enumerate(shown):
             colour = "0.5" if low <= 0 <= high else COLOURS["validation"]
             axis.plot([low, effect, high], [row] * 3, "o-", markevery=[1], c=colour)
             if keys.index(key) == row > 0:
                 axis.axhline(row - 0.5, c="0.85", lw=1)
-        axis.set_yticks(range(len(shown)), [short(f"{key}={value}", 30) for key, value, _ in shown])
+        axis.set_yticks(range(len(shown)), [short(f"{each.key}={each.value}", 30) for each in shown])
         axis.invert_yaxis()
         axis.axvline(0, c="0.6", ls="--", lw=1)
         axis.xaxis.set_major_formatter(_ticks(metric))
@@ -110,21 +120,22 @@ def draw_cost_curves(path: Path, curves: Sequence[Curve]) -> None:
     compared, its costs are drawn in the label's own unit.
     """
     title = "Training cost; the best are named"
-    with chart(path, WIDTH, 4.2, title=title, xlabel="iteration", ylabel="cost J") as axis:
+    with chart(path, WIDTH, 5, title=title, xlabel="iteration", ylabel="cost J") as axis:
         for rank, curve in enumerate(curves):
             unit = curve.task.scale**2 if isinstance(curve.task, Regression) else 1
             look = {} if rank < NAMED_CURVES else {"c": "0.8", "lw": 0.8, "zorder": 1}
             axis.plot(range(1, len(curve.costs) + 1), np.multiply(curve.costs, unit), **look)
         if any(cost > 0 for curve in curves for cost in curve.costs):
             use_log_scale(axis)
-        axis.legend([short(curve.name, 55) for curve in curves[:NAMED_CURVES]], loc="upper right")
+        names = [short(curve.name, 55) for curve in curves[:NAMED_CURVES]]
+        axis.figure.legend(names, loc="outside lower center")
 
 
 def draw_side_by_side(path: Path, panels: Sequence[tuple[str, Model]]) -> None:
     """Draw the first units of several models' hidden layers, each under its title."""
     columns = 2 if panels[0][1].image else 1
     rows = math.ceil(len(panels) / columns)
-    with chart(path, WIDTH, 0.4 + 2.9 * rows, panels=(rows, columns)) as grid:
+    with chart(path, WIDTH, 0.4 + 3.2 * rows, panels=(rows, columns)) as grid:
         axes = np.ravel(grid)
         for axis, (title, model) in zip(axes, panels, strict=False):
             show_weights(axis, model.thetas[0][: 25 if model.image else 16], model)

@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from PIL import Image
+
 from thetalab.runs.folder import RunFolder
 
+WIDE = 1000  # pixels. A wider picture has a row to itself, or its text would be too small
 CAPTIONS = {
     "cost": "The cost at each iteration",
     "hidden_layer": "The first layer's weights",
@@ -34,12 +37,15 @@ class Picture:
 
     caption: str
     address: str
+    is_wide: bool = False
 
     @classmethod
     def of(cls, path: Path, caption: str = "") -> "Picture":
         """Read a picture. Without a caption, it gets the one that goes with the file's name."""
+        with Image.open(path) as image:
+            is_wide = image.width > WIDE
         content = base64.b64encode(path.read_bytes()).decode()
-        return cls(caption or CAPTIONS[path.stem], f"data:image/png;base64,{content}")
+        return cls(caption or CAPTIONS[path.stem], f"data:image/png;base64,{content}", is_wide)
 
 
 def pictures_in(folder: RunFolder, names: Iterable[str]) -> dict[str, Picture]:

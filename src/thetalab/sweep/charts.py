@@ -10,14 +10,14 @@ import numpy as np
 from thetalab.figures import sweeps as figures
 from thetalab.figures.scores import draw_bars
 from thetalab.model.model import load_model
-from thetalab.sweep.effects import Effects
+from thetalab.sweep.effects import Effects, as_rows
 from thetalab.sweep.plan import Trial
 from thetalab.sweep.ranking import ERROR, SPLITS, Setting, varied_keys
 from thetalab.tasks.metrics import COST
 
 LAMBDA, FRACTION = "train.lambda", "train.fraction"
 MAX_CURVES = 60
-MAX_PANELS = 6
+MAX_PANELS = 4
 
 
 def draw_charts(
@@ -28,12 +28,7 @@ def draw_charts(
     metric = settings[0].metric
     _draw_curves(folder / "cost_curves.png", settings)
     if effects:
-        rows = [
-            (key, effect.value, effect.in_score(metric.sign))
-            for key, axis in effects.items()
-            for effect in axis
-        ]
-        figures.draw_effects(folder / "effects.png", rows, metric)
+        figures.draw_effects(folder / "effects.png", as_rows(effects, metric.sign), metric)
     if importances:
         bars = {key: np.array(importance) for key, importance in importances.items()}
         draw_bars(folder / "effects.png", bars, "Which keys matter", "Optuna's importance")

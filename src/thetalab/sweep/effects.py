@@ -8,10 +8,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import chain, permutations
 from statistics import fmean, median
 
-from thetalab.figures.sweeps import in_order
+from thetalab.figures.sweeps import EffectRow, in_order
 from thetalab.sweep.ranking import LEVEL, Setting, varied_keys
 from thetalab.tasks.intervals import Difference, Repeats, gap
 
@@ -37,11 +37,6 @@ class Effect:
     def is_clear(self) -> bool:
         return self.behind.low > 0
 
-    def in_score(self, sign: int) -> list[float]:
-        """Return its score less the best value's, and that interval, for a metric of this sign."""
-        effect, *ends = (0 - sign * each for each in self.behind)
-        return [effect, *sorted(ends)]
-
 
 Effects = dict[str, list[Effect]]
 """For each axis, the effects of its values, in the order of those values."""
@@ -65,6 +60,15 @@ def effects_of(settings: Sequence[Setting]) -> Effects:
         rivals = math.perm(len(values), 2)  # luck may put any value ahead of any other
         effects[key] = [_effect(key, value, best, settings, rivals) for value in values]
     return dict(sorted(effects.items(), key=lambda item: _size(largest(item[1])), reverse=True))
+
+
+def as_rows(effects: Effects, sign: int) -> list[EffectRow]:
+    """List each value's score less that of its axis's best value, for a metric of this sign."""
+    rows = []
+    for effect in chain(*effects.values()):
+        size, *ends = (0 - sign * each for each in effect.behind)  # a bare minus would give -0
+        rows.append(EffectRow(effect.key, effect.value, size, *sorted(ends)))
+    return rows
 
 
 def largest(effects: Sequence[Effect]) -> Effect:

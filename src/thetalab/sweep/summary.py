@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from thetalab.base.files import csv_text, write_text
-from thetalab.sweep.effects import Effects
+from thetalab.figures.sweeps import EffectRow
+from thetalab.sweep.effects import Effects, as_rows
 from thetalab.sweep.ranking import SPLITS, Outcome, Setting
 from thetalab.tasks.intervals import GAP
 from thetalab.tasks.metrics import metrics_of
@@ -44,12 +45,8 @@ def write_effects(
 
     `sign` is the metric's: 1 if higher is better, and -1 if lower is.
     """
-    rows: list[Sequence[object]] = [("key", "value", "effect", "low", "high")]
-    rows += [(key, None, importance, None, None) for key, importance in importances.items()]
-    for axis in effects.values():
-        for effect in axis:
-            rows.append((effect.key, effect.value, *effect.in_score(sign)))
-    write_text(path, csv_text(rows))
+    searched = [(key, None, importance, None, None) for key, importance in importances.items()]
+    write_text(path, csv_text([EffectRow._fields, *as_rows(effects, sign), *searched]))
 
 
 def _scores(outcome: Outcome) -> dict[str, tuple[str, str]]:

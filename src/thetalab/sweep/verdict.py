@@ -50,37 +50,40 @@ def _importances(space: Space, settings: Sequence[Setting]) -> Iterator[Finding]
 def _effects(settings: Sequence[Setting], effects: Effects) -> Iterator[Finding]:
     """Give each axis of a grid a sentence, and then each two axes that interact."""
     metric = settings[0].metric
-    claims: list[Effect] = []
+    stated: list[Effect] = []
     for key, axis in effects.items():
         effect = largest(axis)
+        stated.append(effect)
         tied = [each.value for each in axis if each.behind.low <= 0]
         tie = f"makes no clear difference among {listed(tied)}"
         if effect.is_clear:
             verb = "may matter" if effect.lacks_luck else "matters"
-            most = " most" if not claims and len(effects) > 1 else ""
+            most = " most" if len(stated) == 1 and len(effects) > 1 else ""
             rest = f" It {tie}." if len(tied) > 1 else ""
             message = f"{_name(key)} {verb}{most}: {_beats(effect, metric)}.{rest}"
-            claims.append(effect)
             yield Finding("effect", message, key=key)
         elif len(tied) > 1:
             widest = show_difference(metric, *effect.behind)
-            yield Finding("no_effect", f"{_name(key)} {tie}. They differ by up to {widest}.", key=key)
+            yield Finding(
+                "no_effect", f"{_name(key)} {tie}. They differ by up to {widest}.", key=key
+            )
 
     crossed = {frozenset([i.key, i.effect.key]): i for i in interactions(settings, effects)}
     for each in crossed.values():
         verb = "may depend" if each.effect.lacks_luck else "depends"
-        claims.append(each.effect)
+        stated.append(each.effect)
         yield Finding(
             "interaction",
             f"The best value of {each.effect.key} {verb} on {each.key}: where that is "
             f"{each.value}, {_beats(each.effect, metric)}.",
             key=each.effect.key,
         )
-    if any(effect.lacks_luck for effect in claims):
+    guessed = dict.fromkeys(effect.key for effect in stated if effect.lacks_luck)
+    if guessed:
         yield Finding(
             "one_seed",
-            "One seed and so few settings cannot rule out the luck of the initial weights. "
-            "To be sure, add train.seed=0,1,2.",
+            "One seed and so few settings cannot measure the luck of the initial weights, so the "
+            f"intervals for {' and '.join(guessed)} rest on a guess. Add train.seed=0,1,2.",
             "caveat",
             key="train.seed",
         )

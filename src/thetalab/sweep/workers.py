@@ -16,7 +16,6 @@ from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING, Any
 
 from thetalab.base.errors import InputError
-from thetalab.runs.addresses import lasting_model_file
 
 if TYPE_CHECKING:  # a worker sets itself up before NumPy loads
     from thetalab.sweep.job import Finished, Job
@@ -114,6 +113,8 @@ class RayWorkers:
 
     def run(self, slot: int, job: "Job", trial: "Trial") -> "Finished | str":
         """Run a job on any node, and wait for its result or for the cause of its failure."""
+        from thetalab.runs.addresses import lasting_model_file
+
         ray = self._ray
         weights = trial.config.train.initial_weights
         with self._lock:
