@@ -51,9 +51,7 @@ class Curve:
     task: Task
 
 
-def draw_effects(
-    path: Path, effects: Sequence[EffectRow], metric: Metric
-) -> None:
+def draw_effects(path: Path, effects: Sequence[EffectRow], metric: Metric) -> None:
     """Draw a row for each key and value, with its effect and the two ends of its interval."""
     shown = effects[:MAX_EFFECTS]
     label = f"validation {metric.name}, less that of the best value"
@@ -64,7 +62,9 @@ def draw_effects(
             axis.plot([low, effect, high], [row] * 3, "o-", markevery=[1], c=colour)
             if keys.index(key) == row > 0:
                 axis.axhline(row - 0.5, c="0.85", lw=1)
-        axis.set_yticks(range(len(shown)), [short(f"{each.key}={each.value}", 30) for each in shown])
+        axis.set_yticks(
+            range(len(shown)), [short(f"{each.key}={each.value}", 30) for each in shown]
+        )
         axis.invert_yaxis()
         axis.axvline(0, c="0.6", ls="--", lw=1)
         axis.xaxis.set_major_formatter(_ticks(metric))
