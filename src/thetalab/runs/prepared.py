@@ -106,7 +106,7 @@ class Prepared:
 
     def digest_of(self, rows: Array) -> str:
         """Return a digest of these rows' numbers and labels."""
-        return _digest_of(self.splits, rows)
+        return _digest_of(self.dataset, self.splits, rows)
 
     def announce(self, config: Config) -> None:
         """Log the sizes of the splits, each column's role, and the findings about the data."""
@@ -211,7 +211,7 @@ def _read_and_split(config: Config) -> Prepared:
         keys=_values(config, DataOptions),
         files=sources,
         rows={name: len(rows) for name, rows in splits.parts.items()},
-        held_out={name: _digest_of(splits, rows) for name, rows in splits.parts.items()},
+        held_out={name: _digest_of(dataset, splits, rows) for name, rows in splits.parts.items()},
         split=splits.reason,
         notes=list(dataset.notes),
         warnings=list(dataset.warnings),
@@ -229,8 +229,10 @@ def _as_typed(column: Column, values: Array) -> Array:
     return values
 
 
-def _digest_of(splits: Splits, rows: Array) -> str:
-    return files.digest(rows.tobytes(), splits.labels[rows].tobytes())[:16]
+def _digest_of(dataset: Dataset, splits: Splits, rows: Array) -> str:
+    """Digest the rows' numbers and labels. Rows of `data.extra` come first, and are not counted."""
+    numbers = rows - dataset.extra_rows
+    return files.digest(numbers.tobytes(), splits.labels[rows].tobytes())[:16]
 
 
 def _values(config: Config, options: type[Any]) -> Flat:
