@@ -189,4 +189,4 @@ def test_equal_models_are_called_different_about_once_in_twenty():
             pair, old=replace(pair.old, predicted=old), new=replace(pair.new, predicted=new)
         )
         different += judge(dealt, METRICS["accuracy"]).outcome is not Outcome.too_close
-    assert 8 <= different <= 30
+    assert 4 <= different <= 20

@@ -92,7 +92,12 @@ def judge(pair: Paired | None, metric: Metric, are_labels_trusted: bool = True) 
 
 
 def _lead(metric: Metric, old: Answers, new: Answers, rivals: int = 1) -> Difference:
-    return gap(metric, {(0, 0): old}, {(0, 0): new}, rivals)
+    """Find how far the new model is ahead, with that lead's interval."""
+    lead = gap(metric, {(0, 0): old}, {(0, 0): new}, rivals)
+    # Accuracy moves by whole rows. Without this continuity correction, winning four rows to none
+    # would count as proof, though equal models do that once in sixteen.
+    row = 1 / len(new.actual) if metric.name == "accuracy" else 0
+    return Difference(lead.size, lead.low - row, lead.high + row)
 
 
 def _both(metric: Metric, old: Answers, new: Answers) -> str:

@@ -94,4 +94,4 @@ def _signature(model: Model) -> ModelSignature:
     flags = ["force", "probabilities"] if labels else ["force"]
     params = ParamSchema([ParamSpec(flag, "boolean", False) for flag in flags])
     inputs = Schema([ColSpec("binary", PICTURE)]) if model.schema.from_pictures else None
-    return ModelSignature(inputs, Schema([TensorSpec(np.dtype(answer), (-1,))]), params)  # type: ignore[arg-type]
+    return ModelSignature(inputs, Schema([TensorSpec(np.dtype(answer), (-1,))]), params)
