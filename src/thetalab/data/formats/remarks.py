@@ -33,7 +33,7 @@ def without_remarks(table: Table, trained: Schema | None) -> Table:
         "repeats the header": _copies_of_header(table),
         "is a comment, title or footnote": [
             row
-            for row in np.flatnonzero(is_alone & ~is_blank & (len(table.cells) > 1))
+            for row in np.flatnonzero(is_alone & ~is_blank & (len(table.cells) > 1)).tolist()
             if _is_remark(table.cells[0].text(row), len(table.cells), values)
         ],
     }
