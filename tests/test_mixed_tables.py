@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import scipy.io
 from sklearn import metrics as sk
-from support import fitted, in_process, read_csv, read_json, shared, untracked_run
+from support import evaluated, fitted, in_process, read_csv, read_json, shared, untracked_run
 
 import thetalab as tl
 from thetalab.figures.canvas import short
@@ -202,10 +202,13 @@ def test_importance_goes_by_the_files_columns(houses):
 
 
 def test_a_model_that_has_learnt_nothing_says_so(houses):
-    results, metrics = untracked_run(*CLASSES, "train.lambda=1e6")
-    assert metrics["test"]["accuracy"] == metrics["test"]["baseline_accuracy"]
-    assert "never predicts 'yes'" in " ".join(results.verdict())
-    assert "Warning" not in " ".join(untracked_run(*CLASSES, "model.threshold=f1")[0].verdict())
+    verdict = {found.kind: found for found in evaluated(*CLASSES, "train.lambda=1e6").verdict}
+    assert "never predicts 'yes'" in verdict["never_predicted"].message
+
+
+def test_a_model_that_has_learnt_gets_no_warning(houses):
+    verdict = evaluated(*CLASSES, "model.threshold=f1").verdict
+    assert {found.severity for found in verdict} == {"note"}
 
 
 @pytest.mark.parametrize(

@@ -18,16 +18,17 @@ EACH_PROBABILITY_UP_TO = 100  # classes
 
 
 def write_per_class(folder: RunFolder, model: Model, answers: dict[str, Answers]) -> None:
+    """Write per_class.csv. For a regression it has only its header."""
     rows: list[Any] = [("split", "class", "precision", "recall", "examples")]
-    for split, said in answers.items() if model.task.names else ():
-        rows += [(split, *row) for row in zip(model.task.names, *said.per_class(), strict=True)]
+    for split, each in answers.items() if model.task.names else ():
+        rows += [(split, *row) for row in zip(model.task.names, *each.per_class(), strict=True)]
     write_text(folder / "per_class.csv", csv_text(rows))
 
 
 def write_predictions(
     folder: RunFolder, model: Model, dataset: Dataset, parts: Parts, answers: dict[str, Answers]
 ) -> None:
-    """predictions.csv has every held-out row, and mistakes.csv the worst, with their features."""
+    """Write every held-out row to predictions.csv, and the worst ones to mistakes.csv."""
     held_out = [split for split in parts if split != "train"]
     if not held_out:
         for name in ("predictions.csv", "mistakes.csv"):
@@ -35,18 +36,25 @@ def write_predictions(
         return
     rows = np.concatenate([parts[split] for split in held_out])
     splits = np.repeat(held_out, [len(parts[split]) for split in held_out])
-    said, names = Answers.joined([answers[split] for split in held_out]), model.task.names
+    joined = Answers.joined([answers[split] for split in held_out])
+    names = model.task.names
     spelt = model.task.spelt
     columns = [("row", rows + 1 if dataset.numbers is None else dataset.numbers[rows])]
     if dataset.files is not None:
         columns += [("file", as_text(dataset.files[rows]))]
-    columns += [("split", splits), ("label", spelt(said.actual)), ("answer", spelt(said.predicted))]
+    columns += [
+        ("split", splits),
+        ("label", spelt(joined.actual)),
+        ("answer", spelt(joined.predicted)),
+    ]
     columns += [(name, as_text(text[rows])) for name, text in (dataset.cells or {}).items()]
     if 0 < len(names) <= EACH_PROBABILITY_UP_TO:
-        shares = said.probabilities.round(6).T
-        columns += [(f"probability_{name}", p) for name, p in zip(names, shares, strict=True)]
-    order, worst = np.argsort(rows), said.worst()[:MISTAKES]
+        headings = (f"probability_{name}" for name in names)
+        columns += zip(headings, joined.probabilities.round(6).T, strict=True)
+    order = np.argsort(rows)
     write_text(folder / "predictions.csv", _csv([(name, a[order]) for name, a in columns]))
+
+    worst = joined.worst()[:MISTAKES]
     columns = [(name, a[worst]) for name, a in columns]
     if dataset.is_table:
         X = dataset.X[rows[worst]]
@@ -55,5 +63,6 @@ def write_predictions(
 
 
 def _csv(columns: list[tuple[str, Array]]) -> str:
+    """Write columns, each with its heading, as CSV."""
     cells = zip(*(values.tolist() for _, values in columns), strict=True)
     return csv_text([[name for name, _ in columns], *cells])
