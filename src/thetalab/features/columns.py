@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from thetalab.base.arrays import Array, Matrix
+from thetalab.base.arrays import Array
 from thetalab.data.columns import features
 from thetalab.data.dataset import Dataset
 from thetalab.features import Feature, Graph, Rows, Step, StepOptions
@@ -140,7 +140,7 @@ def _daily_rate(days: Array, values: Array) -> float:
 
 
 def _shows_cycle(dates: Array, period: float) -> bool:
-    """Say whether these dates can teach a cycle: it must come round again, and they must vary in it.
+    """Say whether these dates can teach a cycle: it must come round, and they must vary in it.
 
     Three months say nothing of the rest of the year, and midnight alone nothing of the day.
     """
@@ -252,14 +252,17 @@ class TargetMeans(Step):
         if not pairs:
             return []
         columns, codes = np.array(pairs, int).T.copy()
-        return [cls(columns, codes, np.empty(0)).refitted(dataset.X, rows, targets())]
+        return [cls(columns, codes, np.empty(0)).refitted(dataset, rows, targets())]
 
-    def refitted(self, X: Matrix, rows: Array, Y: Array) -> Self:
+    def refitted(self, dataset: Dataset, rows: Array, Y: Array) -> Self:
         """The same values' means on those rows. Each is drawn towards 0, as far as it is noise."""
         Y = Y[:, -1 if Y.shape[1] == 2 else 0 : MAX_MEANS].astype(float)
-        Y, means = (Y - Y.mean(axis=0)) / np.maximum(Y.std(axis=0), 1e-12), []
+        if any(column.subject for column in dataset.columns):
+            Y = _unexplained(dataset, rows, Y)
+        Y = (Y - Y.mean(axis=0)) / np.maximum(Y.std(axis=0), 1e-12)
+        means = []
         for j in np.unique(self.columns):
-            places, size = self._rows(j, X[rows, j]), (self.columns == j).sum() + 1
+            places, size = self._rows(j, dataset.X[rows, j]), (self.columns == j).sum() + 1
             counts = np.bincount(places, minlength=size)[1:, None]
             sums = np.column_stack([np.bincount(places, y, size)[1:] for y in Y.T])
             # Beyond what chance gives, the means' squares show how much the values really differ.
@@ -296,6 +299,16 @@ class TargetMeans(Step):
             last = g.constant(len(codes), np.int64)
             parts.append(g.op("Gather", table, g.op("Min", values, last)))
         return g.op("Concat", *parts, axis=1)
+
+
+def _unexplained(dataset: Dataset, rows: Array, Y: Array) -> Array:
+    """Return what a linear fit on the other columns leaves of Y, which a subject may explain."""
+    others = [j for j, column in enumerate(features(dataset.columns)) if not column.subject]
+    X = dataset.X[np.ix_(rows, others)].astype(float)
+    known = ~np.isnan(X)
+    X = np.where(known, X - np.nansum(X, axis=0) / known.sum(axis=0).clip(1), 0)
+    X /= np.maximum(X.std(axis=0), 1e-12)
+    return Y - X @ np.linalg.solve(X.T @ X + np.eye(len(others)), X.T @ Y)
 
 
 def used_codes(steps: Sequence[Step], j: int) -> set[int]:

@@ -33,7 +33,7 @@ from thetalab.training.options import InputLayout
 SAMPLE = 50_000  # training rows of a mixed table that preprocessing is fitted on
 HUGE = 1e150  # the square of a larger number may overflow
 FOLDS = 10  # for target encoding: with fewer, training's means rest on fewer rows than later ones
-HIDDEN = 0.7  # of the training rows; more would serve new subjects better, and known ones worse
+HIDDEN = 0.5  # of the training rows; more would serve new subjects better, and known ones worse
 DIGITS = tuple("0123456789")
 
 
@@ -79,15 +79,15 @@ class Encoder:
         Target encoding is cross-fitted: no row's inputs have seen its own label, as no new row's
         will have.
         """
-        dataset = _with_hidden_subjects(dataset)
-        examples = self.examples(dataset, rows, dtype)
+        shown = _with_hidden_subjects(dataset)
+        examples = self.examples(shown, rows, dtype)
         if self.steps and isinstance(self.steps[0], TargetMeans):
             folds = np.random.default_rng([0, 0, 5]).permutation(len(rows)) % FOLDS
             for fold in range(FOLDS):
                 inside = folds == fold
-                means = self.steps[0].refitted(dataset.X, rows[~inside], examples.Y[~inside])
+                means = self.steps[0].refitted(dataset, rows[~inside], examples.Y[~inside])
                 steps = means, *self.steps[1:]
-                examples.X[inside] = apply_steps(steps, dataset.X, dtype, rows[inside])
+                examples.X[inside] = apply_steps(steps, shown.X, dtype, rows[inside])
         return examples
 
     def inputs(

@@ -48,6 +48,9 @@ def _training_dataset(table: Table, options: ReadOptions) -> Dataset:
 
     used = features(columns)
     X = parse_features(table, used)
+    findings = check_training_table(table, columns, X)
+    if options.missing != "auto":  # the user need not be told their own marks
+        findings = [found for found in findings if found.kind != "missing_mark"]
     label = next(iter(labels.columns), None)
     weight = _having(columns, Role.weight)
     return Dataset(
@@ -56,7 +59,7 @@ def _training_dataset(table: Table, options: ReadOptions) -> Dataset:
         weights=parse_weights(table, weight[0]) if weight else None,
         feature_names=tuple(column.name for column in used) if table.names else None,
         label_column=label if label is None else (table.names and table.names[label]) or label,
-        findings=(*labels.findings, *check_training_table(table, columns, X)),
+        findings=(*labels.findings, *findings),
         columns=tuple(columns),
         groups=group_names(table, subject) if subject else None,
         times=parse(table.cells[time.position], time).values if time else None,
