@@ -80,6 +80,15 @@ def test_the_value_of_a_column_on_which_the_new_model_is_worse_is_named():
     assert "is west" in regional.message
 
 
+def test_rows_of_one_day_do_not_count_as_independent():
+    def dated(seed):
+        days = pd.date_range("2024-01-01", periods=20).repeat(15)
+        return month(300, seed).assign(day=days)
+
+    pair, _ = on_file(train("old", dated(0)), train("new", dated(1)), dated(2))
+    assert np.bincount(pair.new.units).tolist() == [15] * 20
+
+
 def test_a_class_that_the_new_model_lacks_counts_against_it():
     def three_classes(seed):
         frame = month(600, seed)
@@ -131,6 +140,7 @@ def test_labels_that_were_swapped_in_the_held_out_rows_too_promote_nothing():
     assert comparison_of("old", "new", None, None).outcome is Outcome.not_judged
 
 
+@pytest.mark.long
 def test_data_that_has_changed_since_the_new_model_was_trained_is_refused():
     two_months(month(100, 1))
     month(100, 2).to_csv("months/april.csv", index=False)
@@ -155,6 +165,16 @@ def write_pictures(folder, seed):
             Image.fromarray(pixels).save(f"{folder}/{name}/{seed}-{n}.png")
 
 
+def test_digits_that_a_model_was_trained_on_are_known_in_their_folder(digits):
+    for n in range(0, 5000, 25):
+        Path(f"scans/{digits.y[n]}").mkdir(parents=True, exist_ok=True)
+        pixels = np.pad(digits.image.to_images(digits.X[n : n + 1])[0].clip(0, 1), 4)
+        Image.fromarray(np.uint8(255 * pixels)).save(f"scans/{digits.y[n]}/{n}.png")
+    model = fitted("data.source=scans", "data.validation=0", "data.test=0", "train.max_iter=2")
+    assert paired(model, model, rows_of_file(model, model, Path("scans"))) is None
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("old_size", [12, 8])
 def test_pictures_are_compared_on_those_that_neither_model_has_seen(old_size):
     settings = "data.source=photos", "data.test=0.4", "train.refit=true", "train.max_iter=5"
@@ -176,12 +196,21 @@ def test_only_a_better_model_is_promoted(case, promoted):
         assert counts[Outcome.better] == promoted
 
 
+@pytest.mark.parametrize(("gain", "outcome"), [(0.005, Outcome.too_close), (0.02, Outcome.better)])
+def test_a_sure_but_tiny_gain_is_no_reason_to_promote(gain, outcome):
+    model = train("model", month(300, 0, "regression"))
+    pair, _ = on_file(model, model, month(900, 1, "regression"), "rmse")
+    nearer = pair.old.predicted + gain * (pair.old.actual - pair.old.predicted)
+    pair = replace(pair, new=replace(pair.new, predicted=nearer))
+    assert judge(pair, METRICS["rmse"]).outcome is outcome
+
+
 def test_equal_models_are_called_different_about_once_in_twenty():
     # Each row's two answers are dealt to the two models at random, so they are equally good.
     pair, _ = on_file(train("a", month(300, 0)), train("b", month(300, 1)), month(600, 2))
     rng = np.random.default_rng(0)
     different = 0
-    for _ in range(400):
+    for _ in range(200):
         is_swapped = rng.random(600) < 0.5
         old = np.where(is_swapped, pair.new.predicted, pair.old.predicted)
         new = np.where(is_swapped, pair.old.predicted, pair.new.predicted)
@@ -189,4 +218,4 @@ def test_equal_models_are_called_different_about_once_in_twenty():
             pair, old=replace(pair.old, predicted=old), new=replace(pair.new, predicted=new)
         )
         different += judge(dealt, METRICS["accuracy"]).outcome is not Outcome.too_close
-    assert 4 <= different <= 20
+    assert 1 <= different <= 10

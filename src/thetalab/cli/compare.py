@@ -59,7 +59,7 @@ def comparison_of(
                 )
         if new.scored:
             log.info(
-                "Note: NEW was refitted on its held-out rows, so it is scored as it was before"
+                "Note: the new model is scored as it was before its refit on the held-out rows"
             )
             new = new.scored
         with stored(new_address, with_data=True) as run:

@@ -1,4 +1,4 @@
-"""thetalab ui, report, export and draw"""
+"""The commands that show or hand on results: `thetalab ui`, `report`, `export` and `draw`."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -96,7 +96,8 @@ def export_arguments(parser: ArgumentParser) -> None:
 
 
 def export(arguments: Namespace) -> None:
-    name, out = arguments.model, arguments.out
+    name = arguments.model
+    out = arguments.out
     if name == "digits":  # a folder of that name is ./digits
         with output_file(out, [], arguments.force):
             exports.export_digits(out)

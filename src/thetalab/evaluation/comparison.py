@@ -18,9 +18,10 @@ from thetalab.tasks.task import Task
 FEWEST_ROWS = 30  # with fewer, a 95% interval misses the truth far more than once in twenty
 MOST_VALUES = 20  # of a column, to look at one by one. More would make each test stricter
 MOST_WEAKNESSES = 10
-# Any two models differ a little on some part of the rows. A loss there is named only if it exceeds
-# this fraction of the old model's overall error.
-NOTABLE = 0.1
+# Two trainings by one recipe really differ a little, and more so on a part of the rows. So a
+# difference counts only beyond these fractions of the old model's error.
+MARGIN = 0.01
+MARGIN_ON_A_PART = 0.1
 
 
 class Outcome(StrEnum):
@@ -80,15 +81,28 @@ def judge(pair: Paired | None, metric: Metric, are_labels_trusted: bool = True) 
         f"{metric.name}: {_both(metric, pair.old, pair.new)}. The difference is "
         f"{change:+{metric.spec}} (95% interval {low:+{metric.spec}} to {high:+{metric.spec}})."
     )
-    if lead.high < 0:
-        outcome, verdict = Outcome.worse, "The new model is worse."
-    elif lead.low <= 0:
-        outcome, verdict = Outcome.too_close, "It is too close to call."
-    elif doubt := _doubt(pair, are_labels_trusted):
-        outcome, verdict = Outcome.not_judged, f"Nothing is judged: {doubt}."
-    else:
-        outcome, verdict = Outcome.better, "The new model is better."
+    outcome, verdict = _verdict(pair, lead, MARGIN * _error(metric, pair.old), are_labels_trusted)
     return Comparison(outcome, verdict, pair.about, scores, _weaknesses(pair, metric))
+
+
+def _verdict(
+    pair: Paired, lead: Difference, margin: float, are_labels_trusted: bool
+) -> tuple[Outcome, str]:
+    if lead.high < -margin:
+        return Outcome.worse, "The new model is worse."
+    if lead.low <= 0 <= lead.high:
+        return Outcome.too_close, "It is too close to call."
+    if lead.low <= margin:
+        why = f"the difference may be under {MARGIN:.0%} of the old model's error"
+        return Outcome.too_close, f"It is too close to call: {why}."
+    if doubt := _doubt(pair, are_labels_trusted):
+        return Outcome.not_judged, f"Nothing is judged: {doubt}."
+    return Outcome.better, "The new model is better."
+
+
+def _error(metric: Metric, answers: Answers) -> float:
+    """Measure how far a score is from perfect: from 1 for an accuracy, and from 0 for a loss."""
+    return abs(metric.of(answers) - max(metric.sign, 0))
 
 
 def _lead(metric: Metric, old: Answers, new: Answers, rivals: int = 1) -> Difference:
@@ -133,9 +147,8 @@ def _weaknesses(pair: Paired, metric: Metric) -> tuple[Finding, ...]:
         measure = by_row if part.column else METRICS["accuracy"]
         old = pair.old.take(part.rows)
         new = pair.new.take(part.rows)
-        overall = measure.of(pair.old)
-        error = abs(1 - overall if measure.sign > 0 else overall)
-        if _lead(measure, old, new, rivals=2 * len(parts)).high < -NOTABLE * error:
+        margin = MARGIN_ON_A_PART * _error(measure, pair.old)
+        if _lead(measure, old, new, rivals=2 * len(parts)).high < -margin:
             message = (
                 f"It is clearly worse {part.words} ({len(part.rows):,} rows). "
                 f"{measure.name if part.column else 'recall'}: {_both(measure, old, new)}."

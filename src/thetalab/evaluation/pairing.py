@@ -12,7 +12,7 @@ from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, log
 from thetalab.base.files import locate
 from thetalab.config.schema import Config
-from thetalab.data.columns import Role
+from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset, as_text
 from thetalab.data.fingerprint import row_hashes
 from thetalab.data.load import read_dataset
@@ -22,6 +22,8 @@ from thetalab.model.inputs import Query, read_query
 from thetalab.model.model import Model
 from thetalab.runs.prepared import Prepared
 from thetalab.tasks.metrics import Answers
+
+STRETCHES = 20  # of time, in a file. Rows of one day share its weather, and much else
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +69,15 @@ def rows_of_file(old: Model, new: Model, path: Path) -> Rows:
 
 
 def _clusters(model: Model, query: Query) -> Array:
-    """Number the rows by their group or, without groups, give the copies of a row one number."""
+    """Give one number to the rows of a group, of a stretch of time, or that are copies."""
     for column in model.schema.columns:
         if column.role is Role.group and column.name in query.cells:
             return np.unique(query.cells[column.name], return_inverse=True)[1]
+    for j, column in enumerate(features(model.schema.columns)):
+        if column.role is Role.date:
+            dates, order = np.unique(query.X[:, j], return_inverse=True)
+            if len(dates) >= STRETCHES:
+                return order * STRETCHES // len(dates)
     if model.fingerprint and model.fingerprint.coincidence:  # equal rows are no copies there
         return np.arange(query.X.shape[0])
     return row_hashes(query.X)

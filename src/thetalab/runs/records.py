@@ -35,17 +35,18 @@ UNNAMED = (
     "data.label_column",
     "train.checkpoint_seconds",
 )
-MAX_WORDS, MAX_VALUE = 4, 24
-MAX_TAG = 5000  # characters, which every version of MLflow accepts
+MAX_WORDS = 4  # settings in a run's name
+MAX_VALUE = 24  # characters of each
 PER_CLASS_UP_TO = 100  # classes; per_class.csv has them all
 
 
 def symbol(key: str) -> str:
+    """Shorten a key to its symbol, such as λ, or else to its last part."""
     return SYMBOLS.get(key, key.rpartition(".")[2])
 
 
 def short_name(values: Mapping[str, str]) -> str:
-    """Such as `h=50 λ=0.3 lbfgs`, since MLflow's lists show few characters."""
+    """Write settings as briefly as `h=50 λ=0.3 lbfgs`, since MLflow's lists are narrow."""
 
     def word(key: str, value: str) -> str:
         value = value if len(value) <= MAX_VALUE else f"…{value[-MAX_VALUE:]}"
@@ -68,6 +69,7 @@ def run_name(config: Config) -> str:
 
 
 def data_name(config: Config) -> str:
+    """Name the data by its files, without their folders."""
     return "+".join(PurePath(source).name or source for source in config.data.sources)
 
 
@@ -77,16 +79,17 @@ def _changed(config: Config) -> Flat:
 
 
 def for_mlflow(name: str) -> str:
-    """A name that MLflow accepts, though it may hold a class's or a column's."""
+    """Replace the characters that MLflow refuses in the name of a param or a metric."""
     return re.sub(r"[^\w.-]", "_", name)[:200]
 
 
 def params_of(config: Config) -> dict[str, str]:
+    """Turn all the settings, including the user's own keys, into MLflow's params."""
     return {for_mlflow(key): str(value) for key, value in (config.flat() | config.own).items()}
 
 
 def started(key: str, name: str, config: Config, data: DataSummary) -> Record:
-    """All that is known before training.
+    """Make the record of all that is known before training.
 
     Numbers that vary are metrics too, since MLflow sorts and filters params as text.
     """
@@ -111,7 +114,7 @@ def started(key: str, name: str, config: Config, data: DataSummary) -> Record:
 
 
 def started_alone(config: Config, data: DataSummary) -> Record:
-    """A run outside a sweep. Its key holds for as long as its training takes the same steps."""
+    """Start the record of a run outside a sweep. A resumed training gets the same key."""
     key = digest(config.flat(), Provenance.of(config, data).text(), data.digest)[:32]
     experiment = os.environ.get("DVC_EXP_NAME")
     record = started(key, experiment or run_name(config), config, data)
@@ -119,13 +122,14 @@ def started_alone(config: Config, data: DataSummary) -> Record:
 
 
 def so_far(record: Record, curves: Curves) -> Record:
+    """Add the cost curves, as far as the training has come."""
     named = {"cost": curves["cost"], "validation_curve": curves["validation_cost"]}
     named = {name: curve for name, curve in named.items() if curve}
     return replace(record, curves=named, times=curves["time"], time=time.time())
 
 
 def finished(record: Record, folder: RunFolder) -> Record:
-    """With all the numbers in metrics.json, where a stage of the user's may have added some."""
+    """Add the results, with every number in metrics.json, even those that a user added."""
     training = read_json(folder.training)
     scores = {k.replace(".", "_", 1): v for k, v in flatten(read_json(folder.metrics)).items()}
     # The UI lists metrics in the order of their logging, so the held-out ones go first.
@@ -134,7 +138,7 @@ def finished(record: Record, folder: RunFolder) -> Record:
     metrics |= {"train_seconds": training["seconds"]} | _per_class(folder) | record.metrics
     tags = record.tags | {"stop_reason": training["stop_reason"]} | views.IMAGES_TAG
     if caveats := folder.caveats():
-        tags[CAVEATS_TAG] = "\n".join(caveats)[:MAX_TAG]
+        tags[CAVEATS_TAG] = "\n".join(caveats)
     record = so_far(record, folder.curves() | {"time": training["times"]})
     return replace(
         record, status="FINISHED", metrics=metrics, tags=tags, seconds=training["seconds"]
@@ -142,10 +146,11 @@ def finished(record: Record, folder: RunFolder) -> Record:
 
 
 def charted_images(folder: RunFolder) -> dict[str, Path | bytes]:
-    """The hidden layer under the names that let the UI put it beside other runs'."""
+    """Name the pictures of the hidden layer so that the UI can set them beside other runs'."""
     last = folder.figures / "hidden_layer.png"
     steps = {n: folder / name for n, name in LEARNING.items() if (folder / name).exists()}
-    steps |= {read_json(folder.training)["best_iteration"]: last} if steps else {}
+    if steps:
+        steps[read_json(folder.training)["best_iteration"]] = last
     images = views.charted(views.HIDDEN_LAYER, 0, last)
     for step, path in steps.items():
         images |= views.charted(views.LEARNING, step, path)
@@ -158,7 +163,7 @@ def numbers(values: Flat) -> dict[str, float]:
 
 
 def _per_class(folder: RunFolder) -> dict[str, float]:
-    """The last split's precision and recall."""
+    """Read each class's precision and recall on the last split."""
     rows = read_rows(folder / "per_class.csv")
     rows = [row for row in rows if row["split"] == rows[-1]["split"]]
     metrics: dict[str, float] = {}
@@ -172,7 +177,7 @@ def _per_class(folder: RunFolder) -> dict[str, float]:
 
 @cache
 def _common_tags() -> dict[str, str]:
-    """Who ran what. There is no commit outside a repository, or without git."""
+    """Say who ran which version of the code. There is no commit outside a repository, or without git."""
     tags = {"thetalab.version": __version__, "mlflow.source.name": "thetalab"}
     with suppress(OSError, KeyError, ImportError):  # for a user with no name, as in a container
         tags["mlflow.user"] = getpass.getuser()
