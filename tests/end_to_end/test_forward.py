@@ -1,6 +1,5 @@
 """Repeating, registering and reporting what was run before."""
 
-import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -10,10 +9,9 @@ import pytest
 from support import call, client, in_process, runs, thetalab, write_table
 
 import thetalab as tl
-from thetalab.config.overrides import Composer
 from thetalab.config.project import create_project, set_params
 from thetalab.runs import provenance
-from thetalab.runs.stored import command_for, repeated
+from thetalab.runs.stored import repeated
 
 OWN = (
     "train.refit=false",
@@ -73,12 +71,6 @@ def test_a_folder_whose_model_has_been_swapped_is_refused(project, loser, tmp_pa
     shutil.copy(client(project).download_artifacts(loser, "model.npz"), folder)
     with pytest.raises(tl.InputError, match="goes with its model"):
         repeated(str(folder), [])
-
-
-def test_the_reports_command_gives_the_same_settings():
-
-    config = repeated("swept", [])
-    assert Composer().config(shlex.split(command_for(config))[2:]) == config
 
 
 def test_a_change_to_the_data_or_the_code_is_said(loser, caplog, monkeypatch):

@@ -21,6 +21,7 @@ from support import (
     write_table,
 )
 
+from thetalab.runs.folder import RunFolder
 from thetalab.sweep.plan import sweep_key
 from thetalab.tracking.views import NAME_WIDTH
 
@@ -154,6 +155,14 @@ def test_exercise_5s_learning_curve_is_in_the_courses_unit_at_distinct_sizes(mon
     assert curve.values == ["1", "2", "5", "8", "12"]
     errors = [curve.scores[split][-1][0] for split in ("train", "validation")]
     assert errors == pytest.approx([22.373906, 29.433818], rel=1e-3)  # as the course's code prints
+
+
+def test_a_sweeps_verdict_repeats_its_winners_caveats():
+    rows = [f"{i * 37 % 101},{i % 2 * 3 + i * 53 % 97 / 100},{i % 2}\n" for i in range(300)]
+    Path("leaky.csv").write_text("size,refund,label\n" + "".join(rows))
+    done = in_process("sweep", "--out", "out", "data.source=leaky.csv", "train.max_iter=20,30")
+    caveats = RunFolder(Path("out/best")).caveats()
+    assert caveats and all(caveat in done.stdout for caveat in caveats)
 
 
 def test_a_search_keeps_to_its_budget_and_resumes_on_any_number_of_workers(tmp_path):

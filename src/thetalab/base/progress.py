@@ -29,6 +29,7 @@ def bar(title: str) -> Iterator[Show]:
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.description}", markup=False),
         console=Console(stderr=True, soft_wrap=True),
+        refresh_per_second=4,  # each refresh takes time from the training
         disable=not log.isEnabledFor(logging.INFO),
     )
     task = shown.add_task("")

@@ -8,6 +8,7 @@ import numpy as np
 
 from thetalab.base.errors import InputError
 from thetalab.base.files import digest, holding, outputs, write_text
+from thetalab.base.findings import PREFIXES
 from thetalab.base.progress import Show, bar
 from thetalab.config.overrides import command_for
 from thetalab.config.secrets import without_secrets
@@ -154,6 +155,7 @@ class _Sweep:
                 draw_charts(new.figures, settings, effects, importances)
             findings = verdict(self._space, settings, effects, scores, len(failures))
             sentences = [finding.message for finding in findings]
+            sentences += [PREFIXES["caveat"] + caveat for caveat in new.best.caveats()]
             write_text(new / SweepNotes.NAME, replace(self._notes, verdict=sentences).text())
         if fitted:
             cache.discard(*fitted.checkpoints)
