@@ -19,6 +19,7 @@ FLIGHTS = "time_hour carrier tailnum origin dest distance sched_dep_time"
 WEATHER = "time_hour origin temp dewp humid wind_speed pressure"
 EMAIL = "time to_multiple cc image attach dollar winner num_char line_breaks format re_subj number"
 HOTEL = "arrival_date lead_time adults children stays_in_week_nights meal market_segment agent"
+SEVERAL_REQUESTS = "total_of_special_requests > 1"
 CITIES = "date city high_temp low_temp avg_dewpt avg_humidity avg_hg avg_wind"
 
 
@@ -41,7 +42,7 @@ CASES = [
     Case("nycflights13/weather", WEATHER, "precip > 0", "2013-01 2013-05 2013-06"),
     Case("nycflights13/weather", WEATHER, "visib < 5", "2013-06 2013-11 2013-12"),
     Case("openintro/email", EMAIL, "spam == 1", "2012-01 2012-03 2012-04"),
-    Case("modeldata/hotel_rates", HOTEL, "total_of_special_requests > 1", "2016-07 2017-03 2017-05"),
+    Case("modeldata/hotel_rates", HOTEL, SEVERAL_REQUESTS, "2016-07 2017-03 2017-05"),
     Case("mosaicData/Weather", CITIES, "low_vis < 1", "2016-01 2017-07 2018-01"),
 ]
 

@@ -34,7 +34,7 @@ def row_hashes(X: Matrix, columns: Sequence[Column] = ()) -> Array:
     if is_sparse(X):
         stored: Any = X
         totals = np.cumsum(_mixed(_bits(stored.data), keys[stored.indices]))
-        return np.diff(np.insert(totals, 0, 0)[stored.indptr])
+        return np.asarray(np.diff(np.insert(totals, 0, 0)[stored.indptr]))
     names = {j: _name_bits(c) for j, c in enumerate(features(columns)) if c.role is Role.category}
     hashes = np.empty(len(X), np.uint64)
     for rows in row_chunks(X, CHUNK):
@@ -58,15 +58,15 @@ def _bits(values: Array) -> Array:
 def _name_bits(column: Column) -> Array:
     """Hash a category's names. The last two places are for a missing value and an unknown one."""
     names = [*map(label_key, column.categories), "\0", ""]
-    return np.frombuffer(
-        b"".join(blake2b(n.encode(), digest_size=8).digest() for n in names), "<u8"
-    )
+    digests = (blake2b(name.encode(), digest_size=8).digest() for name in names)
+    return np.frombuffer(b"".join(digests), "<u8")
 
 
 def _mixed(bits: Array, keys: Any) -> Array:
     """Scramble the bits, differently for each odd key. Zero stays zero, as sparse data needs."""
     mixed: Array = (bits ^ bits >> 32) * keys
-    return mixed ^ mixed >> 29
+    mixed ^= mixed >> 29
+    return mixed
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,8 @@ def _suspects(dataset: Dataset) -> list[Column]:
         X = dense(X[:, positions], "looking for leaks")
     known = features(dataset.columns)
     columns = [
-        known[j] if known else Column(str(j), j, Role.number, named=False) for j in positions
+        known[j] if known else Column(str(j), j, Role.number, named=False)
+        for j in map(int, positions)
     ]
     left = [_unexplained(x, y, column.role) for x, column in zip(X.T, columns, strict=True)]
     return [columns[j] for j in np.argsort(left) if left[j] <= SUSPECT[dataset.task]]

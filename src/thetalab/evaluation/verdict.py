@@ -178,7 +178,7 @@ def _failures(config: Config, model: Model, split: _Judged) -> Iterator[Finding]
             "else a lower one and more train.max_iter."
         )
         yield Finding("no_better_than_baseline", message, "warning", key="train.lambda")
-    never = np.setdiff1d(answers.actual, answers.predicted) if task.labels else np.empty(0)
+    never = np.setdiff1d(answers.actual, answers.predicted) if task.labels else np.empty(0, int)
     if len(never):
         names = listed([f"'{task.names[k]}'" for k in never])
         message = f"On the {split.name} split, the model never predicts {names}."

@@ -1,4 +1,7 @@
-"""Steps that make numbers of a table's gaps, dates and categories."""
+"""Steps that make numbers of a table's missing values, dates and categories.
+
+A flag is an input of 0 or 1.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,25 +17,25 @@ from thetalab.features import Feature, Graph, Rows, Step, StepOptions
 
 MEDIAN_ROWS = 100_000  # more would take longer, and change little
 CYCLES = {365.2425: "year", 7.0: "week", 1.0: "day"}
-MIN_CYCLES = (
-    0.9  # of a cycle that the training dates must span: later rows then fall near known ones
-)
+MIN_CYCLES = 0.9  # of a cycle, that the dates must span: later rows then fall near known ones
 IN_STEP = 0.85  # correlation with a date. A column of years has more, once the rows span two
 ALL_UP_TO = 12  # a category of so few values has a flag for each, however rare
 MAX_LEVELS = 100  # training's time and memory grow with the width
-MIN_ROWS, MIN_SHARE = 3, 0.001  # a rarer value's flag would only learn its rows by heart
-POOLED = 0.1  # of the rows: with more than these under one flag, the values get their mean targets
-MAX_MEANS = 30  # classes that get one
+MIN_ROWS = 3  # a rarer value's flag would only learn its rows by heart
+MIN_FRACTION = 0.001  # the same, as a fraction of the rows
+POOLED = 0.1  # of the rows: with more than these under one flag, the column is target-encoded
+MAX_MEANS = 30  # classes that target encoding gives an input
 INT64 = 7  # ONNX's number for the type
-OTHER, MISSING = -1, -2
+OTHER = -1  # the code of a rare or unknown value
+MISSING = -2
 
 
 @dataclass(frozen=True, eq=False)
 class Fill(Step):
-    """A gap in a number or a date gets its column's median.
+    """A missing number or date gets its column's median.
 
-    Every column has one, since a gap may first appear at prediction. Those that had gaps in
-    training are also `flagged`. A category's median is NaN: it keeps its gaps.
+    Every column has a median, since a value may first be missing at prediction. Columns with
+    missing values in training are also `flagged`. A category's median is NaN, so it is not filled.
     """
 
     kind = "fill"
@@ -44,26 +47,27 @@ class Fill(Step):
         columns = rows.positions("number", "date")
         if not (rows.schema.columns and len(columns)):
             return None
-        X, medians = rows.matrix(), np.full(len(rows.features), np.nan)
+        X = rows.matrix()
+        medians = np.full(len(rows.features), np.nan)
         for j in columns:
             x = X[:: 1 + len(X) // MEDIAN_ROWS, j]
             medians[j] = 0 if np.isnan(x).all() else np.nanmedian(x)
         return cls(medians, columns[np.isnan(X.max(axis=0))[columns]])
 
     def apply(self, X: Array) -> Array:
-        gaps = np.isnan(X)
-        return np.hstack([np.where(gaps, self.medians, X), gaps[:, self.flagged]])
+        is_missing = np.isnan(X)
+        return np.hstack([np.where(is_missing, self.medians, X), is_missing[:, self.flagged]])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
         return [*features, *(features[j].derived("missing") for j in self.flagged)]
 
     def describe(self) -> str:
-        return "gaps filled with medians, and flagged" if len(self.flagged) else ""
+        return "missing values filled with medians" if len(self.flagged) else ""
 
     def to_onnx(self, g: Graph, X: str) -> str:
-        gaps = g.op("IsNaN", X)
-        flags = g.columns(g.numbers(gaps), self.flagged)
-        return g.op("Concat", g.op("Where", gaps, self.medians, X), flags, axis=1)
+        is_missing = g.op("IsNaN", X)
+        flags = g.columns(g.numbers(is_missing), self.flagged)
+        return g.op("Concat", g.op("Where", is_missing, self.medians, X), flags, axis=1)
 
     def affine(self) -> tuple[Array, Array]:
         if len(self.flagged):
@@ -149,9 +153,10 @@ def _shows_cycle(dates: Array, period: float) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class OneHot(Step):
-    """The `kept` columns, then a flag for each of `columns` holding the code beside it.
+    """One-hot encoding: each common value of a category becomes a flag.
 
-    Rare values share a flag. One that training never met counts as rare; if none was, it sets none.
+    The `kept` columns come first. Then flag i says whether column `columns[i]` holds `codes[i]`.
+    Rare values share a flag, which a new value also sets. Without rare values, it sets no flag.
     """
 
     kind = "one_hot"
@@ -161,17 +166,19 @@ class OneHot(Step):
 
     @classmethod
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
-        if not len(categories := rows.positions("category")):
+        categories = rows.positions("category")
+        if not len(categories):
             return None
-        X, flags = rows.matrix(), []
+        X = rows.matrix()
+        flags = []
         for j in categories:
-            gaps = np.isnan(X[:, j])
-            codes, counts = np.unique(X[~gaps, j].astype(int), return_counts=True)
+            is_missing = np.isnan(X[:, j])
+            codes, counts = np.unique(X[~is_missing, j].astype(int), return_counts=True)
             own = sorted(set(codes[_flagged(counts, len(X))]) - {OTHER})
             if features(rows.schema.columns)[j].subject:  # `TargetMeans` has encoded it
                 own = []
             own += [OTHER] if len(own) < len(codes) else []
-            flags += [(j, code) for code in ([*own, MISSING] if gaps.any() else own)]
+            flags += [(j, code) for code in ([*own, MISSING] if is_missing.any() else own)]
         return cls(np.setdiff1d(np.arange(X.shape[1]), categories), *np.array(flags).T.copy())
 
     def apply(self, X: Array) -> Array:
@@ -192,7 +199,7 @@ class OneHot(Step):
 
     def describe(self) -> str:
         pooled = ", with the rare values pooled" if OTHER in self.codes else ""
-        return f"categories as {len(self.codes):,} flags{pooled}"
+        return f"categories one-hot encoded as {len(self.codes):,} inputs{pooled}"
 
     def to_onnx(self, g: Graph, X: str) -> str:
         parts = [g.columns(X, self.kept)]
@@ -205,30 +212,30 @@ class OneHot(Step):
         return g.op("Concat", *parts, axis=1)
 
     def each(self) -> dict[int, Array]:
-        """Each category's column, and the codes of its flags."""
+        """Give the codes that have flags, for each category's column."""
         return {j: self.codes[self.columns == j] for j in np.unique(self.columns)}
 
 
 def _places(values: Array, codes: Array) -> Array:
-    """Each value's place among the codes, from 1; or 0. A gap's code is MISSING."""
+    """Find each value's place among the codes, from 1, or else 0. NaN counts as MISSING."""
     places = np.zeros(codes.max() - MISSING + 2, int)
     places[codes - MISSING] = np.arange(len(codes)) + 1
     return np.asarray(places.take(np.fmax(values, MISSING).astype(int) - MISSING, mode="clip"))
 
 
 def _flagged(counts: Array, m: int) -> Array:
-    """Which of a category's values get a flag of their own, given how many of m rows each has."""
+    """Choose the values that get a flag of their own, given how many of the m rows each has."""
     commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
-    least = 1 if len(counts) <= ALL_UP_TO else max(MIN_ROWS, MIN_SHARE * m)
+    least = 1 if len(counts) <= ALL_UP_TO else max(MIN_ROWS, MIN_FRACTION * m)
     return commonest[counts[commonest] >= least]
 
 
 @dataclass(frozen=True, eq=False)
 class TargetMeans(Step):
-    """A category with too many values for flags also becomes each value's mean target.
+    """Target encoding: a category with too many values for flags also becomes their mean targets.
 
-    A row of `means` is for the code and the column beside it. It is measured from the mean of all
-    rows, in the targets' deviations, so a value that has no row here gives 0.
+    Row i of `means` is for the value `codes[i]` of column `columns[i]`. The targets are
+    standardised, so a value that is not listed gets 0, which is the mean of all rows.
     """
 
     kind = "target_means"
@@ -238,7 +245,7 @@ class TargetMeans(Step):
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Array, targets: Callable[[], Array]) -> list[Self]:
-        """One, or none if flags will do."""
+        """Fit the step. The list is empty if one-hot encoding is enough for every column."""
         pairs = []
         for j, column in enumerate(features(dataset.columns)):
             if column.subject:
@@ -255,27 +262,30 @@ class TargetMeans(Step):
         return [cls(columns, codes, np.empty(0)).refitted(dataset, rows, targets())]
 
     def refitted(self, dataset: Dataset, rows: Array, Y: Array) -> Self:
-        """The same values' means on those rows. Each is drawn towards 0, as far as it is noise."""
+        """Measure the same values' means on those rows. Each shrinks as far as it is noise."""
         Y = Y[:, -1 if Y.shape[1] == 2 else 0 : MAX_MEANS].astype(float)
         if any(column.subject for column in dataset.columns):
             Y = _unexplained(dataset, rows, Y)
         Y = (Y - Y.mean(axis=0)) / np.maximum(Y.std(axis=0), 1e-12)
         means = []
         for j in np.unique(self.columns):
-            places, size = self._rows(j, dataset.X[rows, j]), (self.columns == j).sum() + 1
+            places = self._rows(j, dataset.X[rows, j])
+            size = (self.columns == j).sum() + 1
             counts = np.bincount(places, minlength=size)[1:, None]
             sums = np.column_stack([np.bincount(places, y, size)[1:] for y in Y.T])
             # Beyond what chance gives, the means' squares show how much the values really differ.
-            squares, chance = (sums**2 / counts.clip(1)).sum(axis=0), np.count_nonzero(counts)
+            squares = (sums**2 / counts.clip(1)).sum(axis=0)
+            chance = np.count_nonzero(counts)
             real = ((squares - chance) / max(counts.sum() - chance, 1)).clip(0.01, 0.99)
             means.append(sums / (counts + (1 - real) / real))
         return replace(self, means=np.vstack(means))
 
     def _rows(self, j: int, values: Array) -> Array:
-        """Each value's row in `_table(j)`."""
+        """Find each value's row in `_table(j)`."""
         return _places(values, self.codes[self.columns == j])
 
     def _table(self, j: int) -> Array:
+        """Give the means of column j, below a row of zeros for the values that are not listed."""
         return np.pad(self.means[self.columns == j], ((1, 0), (0, 0)))
 
     def apply(self, X: Array) -> Array:
@@ -287,7 +297,7 @@ class TargetMeans(Step):
         return [*features, *(features[j].derived(f"mean target {k}") for j, k in each)]
 
     def describe(self) -> str:
-        return f"{len(self.codes):,} values of large categories as their mean targets"
+        return f"{len(self.codes):,} values of categories target-encoded"
 
     def to_onnx(self, g: Graph, X: str) -> str:
         parts = [X]
@@ -312,6 +322,6 @@ def _unexplained(dataset: Dataset, rows: Array, Y: Array) -> Array:
 
 
 def used_codes(steps: Sequence[Step], j: int) -> set[int]:
-    """The values of the category in column j that the steps tell from the rest."""
+    """List the values of the category in column j that the steps tell from the rest."""
     coded = (step for step in steps if isinstance(step, OneHot | TargetMeans))
     return {k for step in coded for k in step.codes[step.columns == j].tolist() if k >= 0}
