@@ -226,6 +226,7 @@ COUNT, SHUFFLED = np.arange(1, 201), RNG.permutation(200)
 LARGE = RNG.choice(10**6, 200, replace=False)
 ROLES = {
     "a counter": ("Kunde", COUNT, "id"),
+    "a counter with holes": ("v", [k for k in range(1, 301) if k % 3], "id"),
     "ranks": ("v", SHUFFLED, "number"),
     "a setting in steps of one": ("temperature", COUNT + 19, "number"),
     "a setting in tens": ("v", COUNT * 10, "number"),

@@ -166,7 +166,8 @@ def as_numbers(table: Table, column: Column, given: bool, options: ReadOptions) 
 def _with_spelling(table: Table, column: Column, options: ReadOptions) -> Column:
     """Return the column of text with the decimal mark and the unit of its numbers."""
     cells = table.cells[column.position]
-    if clock := column.unit if column.unit in numbers.CLOCKS else numbers.clock_unit(cells):
+    clock = column.unit if column.unit in numbers.CLOCKS else numbers.clock_unit(cells)
+    if clock:
         return replace(column, unit=clock, plain=False, note="times, as hours")
     # In a file that commas separate, a decimal comma would be most unusual.
     if not table.decimal and table.separator != "," and (cell := numbers.doubtful_comma(cells)):
@@ -176,32 +177,31 @@ def _with_spelling(table: Table, column: Column, options: ReadOptions) -> Column
         )
     decimal = options.decimal or numbers.choose_decimal(cells, column.decimal)
     read = numbers.read_numbers(cells, decimal)
-    sizes = np.bincount(read.frames, cells.counts * np.isfinite(read.values))
+    column = replace(column, decimal=decimal, plain=read.plain)
+    signs = set("".join(cells.sample))
+    if decimal == "," and "." in signs and "," not in signs:
+        column = replace(column, least_grouped=float(np.fmin.reduce(np.abs(read.values))))
+    return _with_unit(cells, column, read)
+
+
+def _with_unit(cells: Cells, column: Column, read: numbers.Numbers) -> Column:
+    """Give the column its commonest unit. A rare one that does not convert means missing."""
     rows = Counter[str]()
+    sizes = np.bincount(read.frames, cells.counts * np.isfinite(read.values))
     for unit, size in zip(read.units, sizes, strict=True):
         rows[unit] += size
     total = rows.total()
     bare = rows.pop("", 0)
     units = [unit for unit, size in rows.most_common() if size]
     # A few letters after bare numbers, as in 135, 136 and 136A, are no unit.
-    unit = column.unit or (
-        units[0] if units and (numbers.is_sign(units[0]) or bare < total / 2) else ""
-    )
+    if not units or not (numbers.is_sign(units[0]) or bare < total / 2):
+        return column
+    unit = column.unit or units[0]
     others = [other for other in units if np.isnan(numbers.conversion(other, unit))]
-    are_rare = sum(rows[other] for other in others) < RARE_UNIT * total
-    is_long_measure = len(unit) > 1 and not numbers.is_sign(unit) and len(cells.texts) > FEW_VALUES
-    are_grouped = (
-        decimal == "," and "," not in "".join(cells.sample) and "." in "".join(cells.sample)
-    )
-    return replace(
-        column,
-        decimal=decimal,
-        unit=unit,
-        gaps=(*column.gaps, *(others if are_rare and is_long_measure else ())),
-        plain=read.plain,
-        least_grouped=float(np.nanmin(np.abs(read.values))) if are_grouped and total else None,
-        note=f"in {unit}" if unit else "",
-    )
+    is_measure = len(unit) > 1 and not numbers.is_sign(unit) and len(cells.texts) > FEW_VALUES
+    if is_measure and sum(rows[other] for other in others) < RARE_UNIT * total:
+        column = replace(column, gaps=(*column.gaps, *others))
+    return replace(column, unit=unit, note=f"in {unit}")
 
 
 def _missing_marks(cells: Cells, column: Column) -> list[str]:
@@ -234,9 +234,9 @@ def _are_slips(cells: Cells, column: Column, values: Array, wrong: Array) -> boo
     if wrong.sum() >= 5 and (are_lettered or is_named_code(column)):
         return False
     is_lone = wrong.sum() == 1 and re.search(r"\d[^\W\d]|[^\W\d]\d", cells.text(wrong.argmax()))
-    return bool(is_lone) or count_distinct(values) > max(
-        FEW_VALUES, count_distinct(cells.values[wrong]) / 2
-    )
+    distinct = count_distinct(values)
+    are_many = distinct > FEW_VALUES and 2 * distinct > count_distinct(cells.values[wrong])
+    return bool(is_lone) or are_many
 
 
 def _ask_about(table: Table, column: Column, wrong: Array) -> InputError:

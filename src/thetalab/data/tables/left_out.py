@@ -34,7 +34,7 @@ _PHONE = (
 
 FEW_ROWS = 10  # in fewer, values may differ or count up by chance
 ENOUGH_ROWS = 30  # to tell that a column follows the label
-MOSTLY = 0.9  # leaves room for a few rows that were removed, or entered twice
+MOSTLY = 0.9  # leaves room for a few rows that were entered twice
 LOOKED_AT = 5000  # rows; more would take longer, and show nothing new
 
 
@@ -119,7 +119,7 @@ def counts_rows(values: Array, column: Column, y: Array | None = None) -> bool:
     if not are_whole(head) or count_distinct(head) < MOSTLY * len(head):
         return False
     least = float(values.min())
-    are_consecutive = float(values.max()) - least < len(values) / MOSTLY
+    are_consecutive = float(values.max()) - least < 1.6 * len(values)  # some rows may be gone
     rises = values[1:] > values[:-1]
     is_only_numbering = NUMBERING_WORDS.issuperset(words) and words != ["number"]  # as "No." is
     is_named = is_named_code(column) or words[-1].endswith(("id", "no"))  # in ORDERNO too
@@ -149,9 +149,8 @@ def is_the_label(values: Array, column: Column, y: Array, label: Column) -> bool
     y = y[::step][known]
     if y.dtype.kind != "f":
         firsts, codes = np.unique(x, return_index=True, return_inverse=True)[1:]
-        return bool(
-            (y[firsts][codes] == y).all() and 1 < len(firsts) == len(np.unique(y)) < len(y) / 2
-        )
+        gives_the_class = (y[firsts][codes] == y).all()
+        return bool(gives_the_class and 1 < len(firsts) == len(np.unique(y)) < len(y) / 2)
     shorter, longer = sorted((column.name, label.name), key=len)
     in_name = shorter.lower() in (longer.lower() if len(shorter) > 2 else words_of(longer))
     if not in_name:

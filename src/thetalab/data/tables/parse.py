@@ -36,31 +36,32 @@ def parse(cells: Cells, column: Column) -> Parsed:
         is_in_hours = cells.are_seconds and column.unit in CLOCKS
         return Parsed(cells.values / 3600 if is_in_hours else cells.values, np.isinf(cells.values))
 
-    missing = cells.among(NUMBER_GAPS)
     if column.role is Role.category:
         codes = read_categories(cells, column)
         return Parsed(codes[cells.values], (codes < 0)[cells.values])
+    missing = cells.among(NUMBER_GAPS)
     if column.role is Role.date:
         values = read_dates(cells, column.date_format, column.first_year)
     elif column.boolean:
         values = np.select([cells.among(TRUE), cells.among(FALSE)], [1.0, 0.0], np.nan)
     else:
-        numbers = read_numbers(cells, column.decimal)
-        factors = np.array([conversion(unit, column.unit) for unit in numbers.units])
-        values = numbers.values * factors[numbers.frames]
-        # A unit can mark missing values, and so does the column's own unit with no number.
-        units = np.array(numbers.units)
-        missing = missing | np.isin(units, column.gaps)[numbers.frames]
-        if column.unit in CLOCKS:
-            values = np.fmin(values, read_times(cells, column.unit))
-        elif column.unit:
-            missing |= cells.among({column.unit})
-        if cells.exact is not None:
-            values = np.where(np.isnan(cells.exact), values, cells.exact)
-    is_read = np.isfinite(values)
-    return Parsed(
-        np.where(is_read, values, np.nan)[cells.values], (~is_read & ~missing)[cells.values]
-    )
+        values, marked = _in_its_unit(cells, column)
+        missing |= marked
+    wrong = ~np.isfinite(values) & ~missing
+    return Parsed(np.where(wrong, np.nan, values)[cells.values], wrong[cells.values])
+
+
+def _in_its_unit(cells: Cells, column: Column) -> tuple[Array, Array]:
+    """Return each text's number in the column's unit, and whether its unit marks it as missing."""
+    numbers = read_numbers(cells, column.decimal)
+    factors = np.array([conversion(unit, column.unit) for unit in numbers.units])
+    values = numbers.values * factors[numbers.frames]
+    if column.unit in CLOCKS:
+        values = np.fmin(values, read_times(cells, column.unit))
+    if cells.exact is not None:
+        values = np.where(np.isnan(cells.exact), values, cells.exact)
+    has_no_number = cells.among({column.unit})
+    return values, has_no_number | np.isin(numbers.units, column.gaps)[numbers.frames]
 
 
 def parse_strictly(table: Table, column: Column) -> Array:

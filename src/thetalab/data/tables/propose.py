@@ -16,6 +16,7 @@ from thetalab.data.tables.label_values import Labels
 from thetalab.data.tables.left_out import Reason
 from thetalab.data.tables.parse import parse
 
+KINDS = {Role.weight: Role.number, Role.group: Role.category}  # how those roles are parsed
 # With nothing else to learn from, 1, 2, 3, … is the x of a curve.
 SPARED_IF_ALONE = (Reason.counter, Reason.alias)
 
@@ -95,12 +96,7 @@ def _propose(
         reason = None if given else Reason.private if is_private else Reason.empty
         return replace(column, role=given or Role.ignored, missing=_count_missing(cells)), reason
 
-    kinds = {
-        Role.weight: Role.number,
-        Role.group: Role.category,
-        None: table.declared.get(position),
-    }
-    kind = kinds.get(given, given)
+    kind = KINDS.get(given, given) if given else table.declared.get(position)
     column = propose_kind(table, column, kind, options)
     if column.role is Role.category:
         if not kind and (reason := left_out.useless_text(cells, column)):
