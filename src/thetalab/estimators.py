@@ -1,7 +1,8 @@
 """scikit-learn estimators: thin wrappers of the training that the pipeline runs."""
 
+import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import partial
@@ -10,9 +11,21 @@ from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    MultiOutputMixin,
+    RegressorMixin,
+    is_classifier,
+)
 from sklearn.model_selection import train_test_split
-from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_is_fitted,
+    check_random_state,
+    column_or_1d,
+    validate_data,
+)
 
 from thetalab.base.arrays import Array, Matrix, as_counts, dense, is_sparse
 from thetalab.base.errors import InputError
@@ -21,8 +34,7 @@ from thetalab.network.activations import sigmoid
 from thetalab.network.examples import Examples, as_weights, class_factors
 from thetalab.network.objective import Network
 from thetalab.network.parameters import roll, unroll
-from thetalab.tasks.targets import Classes, Numbers, both_classes
-from thetalab.tasks.task import shares
+from thetalab.tasks.task import Regression, shares
 from thetalab.training.optimizers import warn_of_idle_keys
 from thetalab.training.options import TrainOptions, train_options
 from thetalab.training.train import Callback, Training, TrainResult
@@ -33,7 +45,11 @@ WHOLE_RUN = ("averaging", "directions", "gates", "linear_path")  # options that 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """What the three estimators share. A field named as one of TrainOptions is passed on to it."""
+    """What the three estimators share. A field that `TrainOptions` also has is passed on to it.
+
+    A subclass says how y becomes the network's targets Y: `_checked_y` checks it,
+    `_fit_encoding` learns the classes or the scale from the first y, and `_encode` applies them.
+    """
 
     tol: float = TrainOptions.tol
     early_stopping: bool = TrainOptions.early_stopping
@@ -59,7 +75,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     callback: Callback | None = None
 
     _others = cast(Sequence[list[Array]], ())  # an ensemble's further networks
-    _kind = cast(Any, Numbers)  # what encodes y as Y, and decodes the outputs
 
     def fit(
         self,
@@ -84,10 +99,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             sample_weight_val: The validation rows' weights.
         """
         warm = self.warm_start and self.__sklearn_is_fitted__()
-        y, targets, examples = self._examples(X, y, sample_weight, self._targets if warm else None)
-        if not is_classifier(self) and np.all(y == y[0]):
+        examples = self._examples(X, y, sample_weight, is_first=not warm)
+        if not is_classifier(self) and np.all(examples.Y[0] == examples.Y):
             raise InputError(
-                f"y is {y[0]} in all {len(y)} sample(s): a regression needs two or more values"
+                f"y is {np.asarray(y, float)[0]} in all {len(examples.Y)} sample(s): "
+                "a regression needs two or more values"
             )
         settings = self._settings(examples.X)
         warn_of_idle_keys(settings)
@@ -96,18 +112,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if (X_val is None) != (y_val is None):
             raise InputError("give both X_val and y_val, or neither")
         if X_val is not None:
-            *_, validation = self._examples(X_val, y_val, sample_weight_val, targets)
+            validation = self._examples(X_val, y_val, sample_weight_val)
         elif settings.early_stopping and not settings.holdout:
-            examples, validation = self._hold_out(examples, y, settings.seed)
-        training = self._training(targets, examples, validation, settings, warm)
+            examples, validation = self._hold_out(examples, settings.seed)
+        training = self._training(examples, validation, settings, warm)
         return self._keep(training, training.run(settings.max_iter, self.callback), warm)
 
-    def _one_pass(self, X: Any, y: Any, sample_weight: Any, targets: Any) -> Self:
-        """Make one pass over these rows, for partial_fit. `targets` is for the first call."""
+    def _one_pass(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        """Make one pass over these rows, for partial_fit."""
         warm = self.__sklearn_is_fitted__()
-        _, targets, examples = self._examples(
-            X, y, sample_weight, self._targets if warm else targets
-        )
+        examples = self._examples(X, y, sample_weight, is_first=not warm, classes=classes)
         settings = self._settings(examples.X)
         if settings.early_stopping or getattr(self, "class_weight", None) == "balanced":
             raise InputError(
@@ -117,18 +131,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"a cosine schedule, {', '.join(WHOLE_RUN)} need a whole run: use fit")
         # A line search would fit each batch and undo the last, so Adam stands in for it.
         optimizer = settings.optimizer if settings.descends else "adam"
-        # These rows bear the part of the penalty that they are of all the rows so far.
+        # If these rows are a tenth of all the rows so far, they get a tenth of the penalty.
         l2 = settings.l2 * (len(examples.Y) / self._count_rows(examples.X, warm))
         settings = settings.but(optimizer=optimizer, l2=l2)
-        training = self._training(targets, examples, None, settings, warm)
+        training = self._training(examples, None, settings, warm)
         if warm:
             training.restore(training.state() | self._momentum)
         return self._keep(training, training.run(1), warm)
-
-    def predict(self, X: ArrayLike) -> Array:
-        """Return the predicted label, or number, for each row of X."""
-        z = self._values(X)
-        return np.asarray(self._targets.decode(z))
 
     @property
     def networks_(self) -> list[list[Array]]:
@@ -154,17 +163,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         ]
         return mean_logits(each, self._network.output)
 
-    def _examples(self, X: Any, y: Any, weights: Any, targets: Any) -> tuple[Array, Any, Examples]:
-        """Return the checked y, its encoding, and the examples to train on.
-
-        The encoding is `targets`. If that is None, it is made from these rows.
-        """
-        is_first = targets is None or not hasattr(self, "n_features_in_")
+    def _examples(
+        self, X: Any, y: Any, weights: Any, is_first: bool = False, classes: Any = None
+    ) -> Examples:
+        """Check the rows, and encode y as Y. The first rows, or `classes`, decide the encoding."""
         X, y = validate_data(self, X, y, reset=is_first, multi_output=True, **ACCEPTED)
-        y = self._kind.as_y(dense(y, "y"))
+        y = self._checked_y(dense(y, "y"))
         weights = None if weights is None else as_counts(as_weights(weights, len(y)))
-        targets = targets or self._kind(y, weights, self.output)
-        return y, targets, Examples.of(X, targets.encode(y), weights, output=self.output)
+        if is_first:
+            self.__dict__.pop("thetas_", None)  # or a failed fit would leave them with new labels
+            self._label_shape: tuple[int, ...] = y.shape[1:]
+            self._fit_encoding(y if classes is None else np.ravel(classes), weights)
+        if y.size != len(y) * math.prod(self._label_shape):
+            raise InputError(f"y has the shape {y.shape}, unlike the y of the first fit")
+        return Examples(X, self._encode(y), weights)
 
     def _settings(self, X: Matrix) -> TrainOptions:
         """Return the estimator's parameters as options for training."""
@@ -176,7 +188,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return train_options(**options | {"dtype": self.dtype or X.dtype, "seed": seed})
 
     def _count_rows(self, X: Any, warm: bool) -> int:
-        """Return the number of rows seen so far, with X's. A repeat of the last X adds none."""
+        """Add X's rows to the count of all the rows seen, and return that count.
+
+        An X that repeats the last one is another pass over the same data, and adds nothing.
+        """
         checksum = 0
         for part in (X.data, X.indices, X.indptr) if is_sparse(X) else (X,):
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
@@ -187,13 +202,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._last_checksum: int = checksum
         return self._rows_seen
 
-    def _hold_out(self, examples: Examples, y: Array, seed: int) -> list[Examples]:
+    def _hold_out(self, examples: Examples, seed: int) -> list[Examples]:
         """Return the examples to train on, and those to stop early on."""
         split = partial(
             train_test_split, test_size=self.validation_fraction, random_state=seed % 2**32
         )
+        y = examples.labels()
         kept, held_out = split(np.arange(len(y)))
-        if y.ndim == 1 and is_classifier(self):
+        if is_classifier(self) and not self._is_multilabel:
             classes, counts = np.unique(y, return_counts=True)
             is_alone = np.isin(y, classes[counts == 1])
             with suppress(ValueError):  # the parts are too small to each have every class
@@ -202,22 +218,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return [examples.take(kept), examples.take(held_out)]
 
     def _training(
-        self, targets: Any, examples: Examples, validation: Any, settings: TrainOptions, warm: bool
+        self, examples: Examples, validation: Any, settings: TrainOptions, warm: bool
     ) -> Training:
         """Return a training that is ready to run. If `warm`, it starts from the last weights."""
         hidden = np.ravel(getattr(self, "hidden", ())).tolist()
-        layers = (self.n_features_in_, *hidden, targets.units)
+        layers = (self.n_features_in_, *hidden, examples.Y.shape[1])
         network = Network(layers, getattr(self, "activation", "sigmoid"), self.output)
         if warm and network != self._network:
             raise InputError("the network's shape or activations have changed since the last fit")
         if is_classifier(self):
-            factors = class_factors(examples, targets.class_weight(self.class_weight))
+            factors = class_factors(examples, self._class_weights())
             examples = examples.reweighted(factors)
             validation = validation and validation.reweighted(factors)
         initial = np.squeeze([unroll(thetas) for thetas in self.networks_]) if warm else None
         objective = network.objective(examples, settings.l2, settings.dtype)
         training = Training(objective, validation, settings, initial)
-        self._targets: Any = targets
         self._network: Network = network
         return training
 
@@ -234,7 +249,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.validation_curve_: list[float] = []
         self.cost_curve_ += result.costs.tolist()
         self.validation_curve_ += result.validation_costs.tolist()
-        self._momentum: dict[str, Any] = {  # with which partial_fit carries on
+        # The update rule's state and its counters, with which partial_fit carries on.
+        self._momentum: dict[str, Any] = {
             key: value
             for key, value in training.state().items()
             if ".rule." in key or key.endswith(("steps", "passes"))
@@ -272,7 +288,6 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     output: str = "sigmoid"
     class_weight: Any = None
     label_smoothing: float = TrainOptions.label_smoothing
-    _kind = Classes
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: Any = None, sample_weight: Any = None
@@ -284,26 +299,28 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise InputError("classes must be passed on the first call to partial_fit")
         if warm and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"classes={classes} is not the same as on last call: {self.classes_}")
-        targets = None if warm or is_multilabel else Classes(np.ravel(classes), None, self.output)
-        return self._one_pass(X, y, sample_weight, targets)
+        return self._one_pass(X, y, sample_weight, None if is_multilabel else classes)
 
-    @property
-    def classes_(self) -> Array:
-        return np.asarray(self._targets.classes)
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the predicted label for each row of X, or a 0 or 1 for each of several labels."""
+        z = self._values(X)
+        if self._is_multilabel:
+            return (z > 0).astype(int)
+        return np.asarray(self.classes_[_both_classes(z).argmax(axis=1)])
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Return the output logits. Two classes have one, which is positive for the second."""
         z = self._values(X)
-        if self._targets.multilabel or len(self.classes_) > 2:
+        if self._is_multilabel or len(self.classes_) > 2:
             return z
         return z[:, 0] if z.shape[1] == 1 else z[:, 1] - z[:, 0]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Return each class's probability. Rows sum to 1, unless a row may have several labels."""
         z = self._values(X)
-        if self._targets.multilabel:
+        if self._is_multilabel:
             return sigmoid(z)
-        return shares(both_classes(z), self._network.output)
+        return shares(_both_classes(z), self._network.output)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return the logarithm of each class's probability."""
@@ -314,6 +331,52 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = self.output == "sigmoid"
         return tags
+
+    def _checked_y(self, y: Array) -> Array:
+        """Return y as a vector of labels or, for several labels in a row, a matrix of 0 and 1."""
+        check_classification_targets(y)
+        if y.size == len(y):
+            return np.asarray(column_or_1d(y, warn=True))
+        if not np.isin(y, (0, 1)).all():
+            raise InputError("a y with several columns must hold only 0 and 1")
+        return y
+
+    def _fit_encoding(self, y: Array, weights: Array | None) -> None:
+        if self.output == "linear":
+            raise InputError("output must be sigmoid or softmax. For numbers: NeuralNetRegressor")
+        self._is_multilabel = y.ndim == 2
+        self.classes_: Array = np.arange(y.shape[1]) if self._is_multilabel else np.unique(y)
+        if len(self.classes_) < 2:
+            raise InputError(f"y has only one class, {y[0]}: a classifier needs two or more")
+
+    def _encode(self, y: Array) -> Array:
+        """Return Y with a column for each class. With a sigmoid, two classes share one column."""
+        if self._is_multilabel:
+            return y.astype(bool)
+        Y: Array = y[:, None] == self.classes_
+        unknown = y[~Y.any(axis=1)]
+        if len(unknown):
+            raise InputError(f"y has the label {unknown[0]}, but the classes are {self.classes_}")
+        return Y[:, 1:] if len(self.classes_) == 2 and self.output == "sigmoid" else Y
+
+    def _class_weights(self) -> Any:
+        """Return `class_weight` in the order of the classes. "balanced" and None are kept."""
+        given = self.class_weight
+        if given is not None and self._is_multilabel:
+            raise InputError("class_weight needs one label an example: use sample_weight instead")
+        if not isinstance(given, Mapping):
+            return given
+        classes = self.classes_.tolist()
+        # A fold may lack a class, so a spare key is a mistake only if a class has no weight.
+        unknown = set(given) - set(classes)
+        if unknown and set(classes) - set(given):
+            raise InputError(f"class_weight names {unknown.pop()!r}, but the classes are {classes}")
+        return [given.get(label, 1.0) for label in classes]
+
+
+def _both_classes(z: Array) -> Array:
+    """Return a logit for each class. If two share one output, the first's is minus the second's."""
+    return np.hstack([-z, z]) if z.shape[1] == 1 else z
 
 
 @dataclass(repr=False, eq=False)
@@ -379,7 +442,7 @@ class OneVsAllClassifier(Classifier):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class NeuralNetRegressor(RegressorMixin, HiddenLayers):  # type: ignore[misc]
+class NeuralNetRegressor(MultiOutputMixin, RegressorMixin, HiddenLayers):  # type: ignore[misc]
     """The course's neural network with a linear output, trained on squared error.
 
     Scale the features first. It standardises y itself, so its weights and costs are in standard
@@ -402,9 +465,18 @@ class NeuralNetRegressor(RegressorMixin, HiddenLayers):  # type: ignore[misc]
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> Self:
         """Make one pass over these rows. The first call's rows decide how y is standardised."""
-        return self._one_pass(X, y, sample_weight, None)
+        return self._one_pass(X, y, sample_weight)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the predicted number, or numbers, for each row of X."""
+        z = self._values(X)
+        return self._scaling.decide(z).reshape(-1, *self._label_shape)
+
+    def _checked_y(self, y: Array) -> Array:
+        return y.astype(float)
+
+    def _fit_encoding(self, y: Array, weights: Array | None) -> None:
+        self._scaling = Regression.of(y, weights)
+
+    def _encode(self, y: Array) -> Array:
+        return self._scaling.targets(y)

@@ -90,7 +90,7 @@ def test_smoothed_labels_are_what_a_converged_network_predicts():
 def test_the_plain_network_computes_what_was_trained(hidden):
     f = tl.Objective(X + 5, Y, (4, *hidden, 3), 0, "float64", activation="relu", output="linear")
     settings = TrainOptions(gates=1e-300, directions=3, linear_path=True, batch_size="full")
-    batches = batches_for(f, settings, InputLayout(ramps=2))
+    batches = batches_for(f, settings, InputLayout(bins=2))
     x = np.random.default_rng(0).normal(size=batches.start(None).size)
     variance = np.mean((Y - RidgeCV(PENALTIES).fit(X[:, :2], Y).predict(X[:, :2])) ** 2)
     trained = batches.on_batch(x, np.arange(90), 1)[0]

@@ -160,7 +160,8 @@ def read_json(path: Path) -> Any:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a mapping as DVC does, in YAML 1.2: NO and Off are text, and 1e-4 is a number."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     with naming(path):
         try:

@@ -1,5 +1,10 @@
-"""Finding out how a student's function expects to be called, by trying each way."""
+"""Finding out how a student's function expects to be called, by trying each way.
 
+A function may count labels from 0 or from 1, for example, and both are right. So it is judged under
+each combination of conventions, and the report is of the one that needs the fewest mistakes.
+"""
+
+import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import product
@@ -21,15 +26,16 @@ def examine(student: Student, name: str, function: Function) -> Attempt:
     """Judge the student's function `name` under the conventions that suit it best."""
 
     def attempts(ways: Iterable[Conventions], function: Function) -> list[Attempt]:
-        """Try each way, best result first. One that settles the matter is returned alone."""
-        made = []
-        for using in dict.fromkeys(ways):
-            latest = attempt_with(student, name, function, using)
+        """Try each way, and sort them from best to worst. Stop at one that is right or hopeless."""
+        results = []
+        for conventions in dict.fromkeys(ways):
+            latest = attempt_with(student, name, function, conventions)
             if latest.is_right or _is_hopeless(latest):
                 return [latest]
-            made.append(latest)
-        return sorted(made, key=_badness)
+            results.append(latest)
+        return sorted(results, key=_badness)
 
+    # Octave has no flat vectors, so there a vector is always a column.
     free = [k for k in function.free if student.has_flat_vectors or not k.startswith("column")]
     choices = (dict(zip(free, way, strict=True)) for way in product(*(CHOICES[k] for k in free)))
     tried = attempts([Conventions(function.cases, **choice) for choice in choices], function)
@@ -37,12 +43,13 @@ def examine(student: Student, name: str, function: Function) -> Attempt:
     if not _is_unexplained(best) or _is_hopeless(best) or not function.cases:
         return best
 
-    # It may assume something that is not so. Each assumption is tried on the first step alone,
-    # and only with shapes of vectors that got as far as the best attempt did.
-    shapes = {_shapes(each) for each in tried if _badness(each)[:2] == _badness(best)[:2]}
+    # No convention explains it, so it may rest on a wrong assumption, such as 10 classes. To save
+    # time, each assumption is tried on the first step alone, and only with those shapes of vectors
+    # (flat or column) that crashed no earlier than the best attempt.
+    shapes = {_shapes(each) for each in tried if _lines_run(each) == _lines_run(best)}
     first_step = function._replace(steps=dict([*function.steps.items()][:1]))
     for mistake, changes in _assumptions(function, crashed=bool(best.crash)):
-        ways = [each.using._replace(**changes) for each in tried if _shapes(each) in shapes]
+        ways = [each.conventions._replace(**changes) for each in tried if _shapes(each) in shapes]
         trial = attempts(ways, first_step)[0]
         if _is_hopeless(trial):
             break
@@ -54,15 +61,18 @@ def examine(student: Student, name: str, function: Function) -> Attempt:
     return best
 
 
-def attempt_with(student: Student, name: str, function: Function, using: Conventions) -> Attempt:
+def attempt_with(
+    student: Student, name: str, function: Function, conventions: Conventions
+) -> Attempt:
     """Judge each step of the student's function, called in one way."""
-    attempt = Attempt(partial(student.call, name, function.outputs), using)
+    attempt = Attempt(partial(student.call, name, function.outputs), conventions)
     student.changed.clear()
     previous = None
     for step, judge in function.steps.items():
         try:
             judgement = judge(attempt)
-        except Fault as fault:  # which is reported once, even if it spoils the next step too
+        except Fault as fault:
+            # A fault that spoils two steps in a row is reported only for the first.
             judgement = Judgement("waiting") if fault.judgement == previous else fault.judgement
         except Crash as crash:
             message = str(crash)
@@ -83,7 +93,7 @@ def attempt_with(student: Student, name: str, function: Function, using: Convent
 
 
 def _shapes(attempt: Attempt) -> tuple[bool, bool]:
-    return attempt.using.column_theta, attempt.using.column_y
+    return attempt.conventions.column_theta, attempt.conventions.column_y
 
 
 def _is_hopeless(attempt: Attempt) -> bool:
@@ -94,13 +104,18 @@ def _is_hopeless(attempt: Attempt) -> bool:
 def _is_unexplained(attempt: Attempt) -> bool:
     """Return whether it crashed, or its first step is wrong in no known way."""
     first, *_ = attempt.judgements.values()
-    return bool(attempt.crash) or (first.verdict == "wrong" and first.doubt >= UNEXPLAINED)
+    return bool(attempt.crash) or (first.verdict == "wrong" and first.complexity >= UNEXPLAINED)
+
+
+def _lines_run(attempt: Attempt) -> float:
+    """Return the line at which it crashed, or infinity if it ran to the end."""
+    return attempt.crash.line if attempt.crash else math.inf
 
 
 def _badness(attempt: Attempt) -> tuple[Any, ...]:
-    """Return a key that sorts attempts. Of two crashes, the one on the later line got further."""
-    doubts = [judgement.doubt for judgement in attempt.judgements.values()]
-    return bool(attempt.crash), -attempt.crash.line if attempt.crash else 0, sum(doubts), doubts
+    """Return a key that sorts attempts: by how far they ran, and then by their mistakes."""
+    complexities = [judgement.complexity for judgement in attempt.judgements.values()]
+    return -_lines_run(attempt), sum(complexities), complexities
 
 
 def _assumptions(function: Function, crashed: bool) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -118,7 +133,7 @@ def _assumptions(function: Function, crashed: bool) -> Iterator[tuple[str, dict[
             "It works only if X already has a column of ones. The bias unit is missing: add it.",
             {"ones_in_X": True},
         )
-    if {"column_y", "first_label"} <= set(function.free):
+    if {"column_y", "first_label"} <= set(function.free):  # it takes labels as an argument
         for first in (2, -1):
             yield (
                 f"The labels are off by one: it works only if they start at {first}, not 0 or 1.",
@@ -130,7 +145,7 @@ def _assumptions(function: Function, crashed: bool) -> Iterator[tuple[str, dict[
         )
     if usual.hidden:
         yield fixed_at("25 hidden units", hidden=25)
-    if crashed:
+    if crashed:  # these cases are large and slow, and such a size usually shows as a crash
         course = {"n": 400, "hidden": usual.hidden and 25, "K": 10 if usual.K > 1 else usual.K}
         yield fixed_at("400 features", n=400)
         yield fixed_at("5000 examples", m=5000)

@@ -9,11 +9,11 @@ from thetalab.checker.judgement import Attempt, Judgement, compare, numbers
 from thetalab.checker.reference import with_ones
 from thetalab.checker.supplied import trainLinearReg
 
-M = 7
-HELD_OUT = 11
+M = 7  # training examples
+HELD_OUT = 11  # validation examples
 L2 = 2.5
 DEGREE = 4
-TRAINED = 5e-3  # the tolerance for the curves, since a student's optimiser stops early
+TOLERANCE = 5e-3  # for the curves. It is loose, since a student's optimiser stops early
 
 _RNG = np.random.default_rng(5)
 X = with_ones(_RNG.normal(size=(M, 2)))
@@ -39,7 +39,7 @@ def powers(attempt: Attempt) -> Judgement:
     """Judge polyFeatures."""
     x = X[:, 1:2]
     p = np.arange(1, DEGREE + 1)
-    answer = attempt.call(attempt.using.y(x.ravel()), DEGREE)[0]
+    answer = attempt.call(attempt.conventions.y(x.ravel()), DEGREE)[0]
     seen = numbers(answer, "X_poly", (M, DEGREE), "It needs a column for each power, from 1 to p.")
     known = {
         "Its powers run from 0 to p - 1. They should run from 1 to p.": x ** (p - 1),
@@ -63,11 +63,11 @@ def validation_curve(which: int, attempt: Attempt) -> Judgement:
 
 
 def _data(attempt: Attempt) -> tuple[Array, ...]:
-    return X, attempt.using.y(Y), X_VAL, attempt.using.y(Y_VAL)
+    return X, attempt.conventions.y(Y), X_VAL, attempt.conventions.y(Y_VAL)
 
 
 def _curve(answers: list[Any], which: int, points: list[tuple[int, float]]) -> Judgement:
-    """Judge a curve, each of whose points is for a number of training rows and a λ."""
+    """Judge one of the two curves in `answers`. A point is a number of training rows and a λ."""
 
     def curve(mistake: str = "") -> Array:
         return np.squeeze([_errors(*point, mistake)[which] for point in points])
@@ -75,13 +75,13 @@ def _curve(answers: list[Any], which: int, points: list[tuple[int, float]]) -> J
     name = ("error_train", "error_val")[which]
     seen = numbers([*answers, None, None][which], name, (len(points),))
     known = {says: curve(mistake) for mistake, says in CURVE_MISTAKES.items()}
-    return compare(seen, curve(), known, tolerance=TRAINED)
+    return compare(seen, curve(), known, tolerance=TOLERANCE)
 
 
 def _errors(rows: int, l2: float, mistake: str) -> list[float]:
     """Return the training and validation errors of a model that is trained on the first rows."""
-    taught = {"fit_all": (X, Y), "fit_val": (X_VAL, Y_VAL)}.get(mistake, (X[:rows], Y[:rows]))
-    theta = trainLinearReg(*taught, 0 if mistake == "no_lambda" else l2)
+    fitted_on = {"fit_all": (X, Y), "fit_val": (X_VAL, Y_VAL)}.get(mistake, (X[:rows], Y[:rows]))
+    theta = trainLinearReg(*fitted_on, 0 if mistake == "no_lambda" else l2)
     training = (X @ theta - Y)[: M if mistake == "all_rows" else rows]
     validation = (X_VAL @ theta - Y_VAL)[: rows if mistake == "subset" else HELD_OUT]
     penalty = l2 * theta[1:] @ theta[1:] if mistake == "penalised" else 0

@@ -22,12 +22,14 @@ class Function(NamedTuple):
     """One of the course's functions: how it is called, and how it is judged."""
 
     arguments: str
+    """Its arguments' names, for messages."""
     steps: dict[str, Judge]
+    """The judge of each step, under the title that the report gives the step."""
     cases: tuple[Case, ...] = ()
     free: tuple[str, ...] = ()
     """The fields of `Conventions` that the student is free to choose."""
     outputs: int = 1
-    needs: tuple[str, ...] = ("sigmoid",)
+    helpers: tuple[str, ...] = ("sigmoid",)
     """The functions that it usually calls, whose faults would show as its own."""
 
 
@@ -60,7 +62,7 @@ FUNCTIONS = {
         {"training": judges.one_vs_all},
         (Case(40, 2, 0, 4, 4.0),),
         ("column_y", "first_label"),
-        needs=("sigmoid", "lrCostFunction"),
+        helpers=("sigmoid", "lrCostFunction"),
     ),
     "predictOneVsAll": Function(
         "all_theta, X",
@@ -84,7 +86,7 @@ FUNCTIONS = {
         (Case(11, 4, 6, 3, 2.5), Case(9, 7, 2, 5, 0.7)),
         ("column_theta", "column_y", "first_label", "order"),
         outputs=2,
-        needs=("sigmoid", "sigmoidGradient"),
+        helpers=("sigmoid", "sigmoidGradient"),
     ),
     "linearRegCostFunction": Function(
         "X, y, theta, lambda",
@@ -92,9 +94,9 @@ FUNCTIONS = {
         (Case(7, 2, 0, 1, 2.5, linear=True), Case(11, 4, 0, 1, 0.7, linear=True)),
         ("column_theta", "column_y"),
         outputs=2,
-        needs=(),
+        helpers=(),
     ),
-    "polyFeatures": Function("X, p", {"powers": curves.powers}, (), ("column_y",), needs=()),
+    "polyFeatures": Function("X, p", {"powers": curves.powers}, (), ("column_y",), helpers=()),
     "learningCurve": _curves("X, y, Xval, yval, lambda", curves.learning_curve, 2),
     "validationCurve": _curves("X, y, Xval, yval", curves.validation_curve, 3),
 }

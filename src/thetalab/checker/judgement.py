@@ -11,7 +11,9 @@ from thetalab.checker.reference import TOLERANCE, Case, Made, agree, with_ones
 from thetalab.checker.student import Crash
 
 Verdict = Literal["right", "wrong", "not written yet", "waiting", "cannot be run", "missing"]
-UNEXPLAINED = 3  # the doubt of numbers that match nothing: more than that of two known mistakes
+"""A step is "waiting" if it cannot be judged until an earlier step's fault is put right."""
+
+UNEXPLAINED = 3  # the complexity of numbers that match no mistake: worse than two known mistakes
 NO_MATCH = "The numbers match no mistake that the checker knows."
 
 
@@ -21,7 +23,7 @@ class Judgement(NamedTuple):
     verdict: Verdict
     mistakes: tuple[str, ...] = ()
     details: str = ""
-    doubt: int = 0
+    complexity: int = 0
     """How many mistakes it takes to explain the numbers. The simplest explanation is believed."""
 
 
@@ -32,13 +34,17 @@ class Fault(Exception):
     """Ends the judging of a step with a verdict that is not "right"."""
 
     def __init__(
-        self, mistake: str, details: str = "", verdict: Verdict = "wrong", doubt: int = UNEXPLAINED
+        self,
+        mistake: str,
+        details: str = "",
+        verdict: Verdict = "wrong",
+        complexity: int = UNEXPLAINED,
     ) -> None:
-        self.judgement = Judgement(verdict, (mistake,), details, doubt)
+        self.judgement = Judgement(verdict, (mistake,), details, complexity)
 
 
 class Conventions(NamedTuple):
-    """One way to call a function. The last two fields are never right, but can explain a fault."""
+    """One way to call a function: on which cases, and with its arguments in which form."""
 
     cases: tuple[Case, ...]
     column_theta: bool = True
@@ -47,7 +53,9 @@ class Conventions(NamedTuple):
     order: Literal["F", "C"] = "F"
     """Whether matrices are unrolled by columns (F) or by rows (C)."""
     ones_in_X: bool = False
+    """Whether X comes with a column of ones. A function that needs this is wrong."""
     recoded_y: bool = False
+    """Whether y comes as one-hot rows. A function that needs this is wrong too."""
 
     def X(self, X: Array) -> Array:
         """Return the inputs as the function expects them."""
@@ -67,13 +75,15 @@ class Attempt:
     """One function, called under one set of conventions, with what has been learnt so far."""
 
     call: Callable[..., list[Any]]
-    using: Conventions
+    conventions: Conventions
     judgements: dict[str, Judgement] = field(default_factory=dict)
     crash: Crash | None = None
     answers: dict[Case, list[Any]] = field(default_factory=dict)
     """What the function returned, so that the later steps need not call it again."""
-    made: dict[int | None, Made] = field(default_factory=dict)
-    """The mistakes found in the cost (under None), and in each layer's gradient."""
+    cost_mistakes: Made = ()
+    """The mistakes found in the cost, which the penalty and the gradient may share."""
+    gradient_mistakes: dict[int, Made] = field(default_factory=dict)
+    """The mistakes found in each layer's gradient, which its regularised gradient may share."""
 
     @property
     def is_right(self) -> bool:
@@ -129,5 +139,5 @@ def compare(
     require_written(seen, "It is 0 everywhere.")
     for mistake, result in known.items():
         if agree(seen, result, tolerance):
-            raise Fault(mistake, details, doubt=1)
+            raise Fault(mistake, details, complexity=1)
     raise Fault(NO_MATCH, (details + ratio(seen, right)).strip())

@@ -1,6 +1,7 @@
-"""The judges, each of which calls a student's function and judges what it returns."""
+"""The judges of exercises 3 and 4. Each calls a student's function, and judges one step of it.
 
-from typing import Any
+A judge returns a `Judgement`, or raises a `Fault` that holds one.
+"""
 
 import numpy as np
 
@@ -37,8 +38,11 @@ Results = dict[Case, Array]
 """What the function gave for one quantity, in each case."""
 
 FOLLOWS = Judgement("waiting", details="It has only the fault above.")
-NEAR = 0.06  # of the weights' size: optimisers stop early, but the known mistakes lie further off
-MAX_SPREAD = 0.35  # ε = 0.12 spreads the weights by 0.07, and ε = 1 by 0.58
+# How far oneVsAll's weights may lie from the minimum, as a fraction of their length. A student's
+# optimiser stops early, but the known mistakes lie further off than this.
+WEIGHT_TOLERANCE = 0.06
+MAX_SPREAD = 0.35  # initial weights' standard deviation, which is 0.07 for ε = 0.12 and 0.58 for 1
+# The inputs for sigmoid and sigmoidGradient, and what each known mistake returns for them.
 Z = np.array([[-6, -1.5, 0], [0.25, 2, 5]])
 SIGMOIDS = {"It has the wrong sign in its exponent: it should rise with z.": g(-Z)}
 SLOPES = {
@@ -90,17 +94,17 @@ def initial_weights(attempt: Attempt) -> Judgement:
 def predictions(attempt: Attempt) -> Judgement:
     """Judge predict or predictOneVsAll by every label that it gives."""
     quantity = Quantity("prediction")
-    using = attempt.using
+    conventions = attempt.conventions
     seen = {}
-    for case in using.cases:
+    for case in conventions.cases:
         thetas, X, _ = made_up(case)
-        answer = attempt.call(*thetas, using.X(X))[0]
-        seen[case] = numbers(answer, "prediction") - using.first_label
+        answer = attempt.call(*thetas, conventions.X(X))[0]
+        seen[case] = numbers(answer, "prediction") - conventions.first_label
     made = explain(quantity, seen, PREDICTION)
-    if made:
-        raise Fault(made[0].says, doubt=1)
-    if made is not None:
+    if made == ():
         return RIGHT
+    if made:
+        raise Fault(made[0].says, complexity=1)
     labels = numbers(answer, "prediction", (case.m,), "Give one label for each example.")
     require_written(labels, "They are all zeros.")
     raise Fault(NO_MATCH, f"{np.sum(seen[case] != worked(quantity, case))} of {case.m} are wrong.")
@@ -108,28 +112,25 @@ def predictions(attempt: Attempt) -> Judgement:
 
 def one_vs_all(attempt: Attempt) -> Judgement:
     """Judge oneVsAll. Any optimiser will do, so the weights need only be near the minimum."""
-    using = attempt.using
-    (case,) = using.cases
+    from sklearn.linear_model import LogisticRegression
+
+    conventions = attempt.conventions
+    (case,) = conventions.cases
     (centres,), noise, y = made_up(case)
     X = noise + centres[y, 1:]  # the classes overlap, so a minimum exists even without the penalty
-    answer = attempt.call(using.X(X), using.labels(y), case.K, case.l2)[0]
+    answer = attempt.call(conventions.X(X), conventions.labels(y), case.K, case.l2)[0]
     seen = numbers(answer, "all_theta", centres.shape, "Give each class a row, with its bias.")
     require_written(seen, "all_theta is all zeros.")
 
-    def minimum(l2: float, penalises_bias: bool = False) -> Array:
-        """Return the weights at the cost's minimum, as SciPy finds it."""
-        from scipy.optimize import minimize
-
-        def J(theta: Array, k: int) -> Any:
-            z = with_ones(X) @ theta
-            weights = theta if penalises_bias else theta[1:]
-            return np.sum(np.logaddexp(0, z) - (y == k) * z) + l2 / 2 * weights @ weights
-
-        return np.array([minimize(J, np.zeros(case.n + 1), k).x for k in range(case.K)])
+    def minimum(l2: float, solver: str = "lbfgs") -> Array:
+        """Return the weights at the cost's minimum. The solver "liblinear" penalises the bias."""
+        regression = LogisticRegression(C=1 / l2, solver=solver)
+        fits = (regression.fit(X, y == k) for k in range(case.K))
+        return np.array([np.append(fit.intercept_, fit.coef_) for fit in fits])
 
     def rows_far_from(weights: Array) -> Array:
         distance = np.linalg.norm(seen - weights, axis=1)
-        return np.asarray(distance > NEAR * np.linalg.norm(weights, axis=1))
+        return np.asarray(distance > WEIGHT_TOLERANCE * np.linalg.norm(weights, axis=1))
 
     best = minimum(case.l2)
     wrong = rows_far_from(best)
@@ -138,9 +139,9 @@ def one_vs_all(attempt: Attempt) -> Judgement:
     off_by_one = OFF_BY_ONE.replace("output unit", "row")
     all_alike = "Every row holds the same class's weights."
     for mistake, weights in [
-        ("λ does not reach the cost function.", minimum(0)),
+        ("λ does not reach the cost function.", minimum(1e-9)),
         ("λ is fixed at 1. Pass on the one that is given.", minimum(1)),
-        ("The bias term is regularised.", minimum(case.l2, penalises_bias=True)),
+        ("The bias term is regularised.", minimum(case.l2, "liblinear")),
         ("The classes' 0s and 1s have changed places.", -best),
         ("The bias is last in each row. It belongs first.", np.roll(best, -1, axis=1)),
         (off_by_one, np.roll(best, 1, axis=0)),
@@ -150,7 +151,7 @@ def one_vs_all(attempt: Attempt) -> Judgement:
         ("Some rows stay at zero: the loop misses a class.", best * ~wrong[:, None]),
     ]:
         if not rows_far_from(weights).any():
-            raise Fault(mistake, doubt=1)
+            raise Fault(mistake, complexity=1)
     raise Fault(
         NO_MATCH,
         f"{wrong.sum()} of the {case.K} rows of all_theta are not at their cost's minimum. "
@@ -162,19 +163,18 @@ def cost(attempt: Attempt, added: bool = False) -> Judgement:
     """Judge J at λ = 0 or, if `added`, what λ adds to it."""
     seen = _observe(attempt, "J", added)
     quantity = Quantity("J", added)
-    if explain(quantity, seen, ()) == ():
+    if _is_right(quantity, seen):
         return RIGHT
     no_penalty = "λ makes no difference to J: the penalty is missing."
     require_written(_joined(seen), no_penalty if added else "J is 0.")
 
-    case = attempt.using.cases[0]
+    case = attempt.conventions.cases[0]
     details = f"It is {seen[case]:.6f} on a small test, and should be {worked(quantity, case):.6f}."
-    earlier = attempt.made.get(None, ())
     known = cost_mistakes.LINEAR_COST if case.linear else cost_mistakes.COST
-    made = explain(quantity, seen, cost_mistakes.PENALTY if added else known, earlier)
+    made = explain(quantity, seen, cost_mistakes.PENALTY if added else known, attempt.cost_mistakes)
     if made is None:
         raise Fault(NO_MATCH, details + _ratio(quantity, seen))
-    attempt.made[None] = earlier + made
+    attempt.cost_mistakes += made
     return Judgement("wrong", _sentences(made, case), details, len(made)) if made else FOLLOWS
 
 
@@ -184,57 +184,69 @@ def gradient(attempt: Attempt, added: bool = False) -> Judgement:
     no_penalty = "λ makes no difference to the gradient."
     require_written(_joined(unrolled), no_penalty if added else "It is all zeros.")
 
-    case = attempt.using.cases[0]
+    case = attempt.conventions.cases[0]
     places: dict[str, list[str]] = {}  # where each mistake shows
-    doubts = []
+    complexities = []
     for layer in (0, -1) if case.hidden else (-1,):
         seen = {each: _rolled(attempt, flat, each, layer) for each, flat in unrolled.items()}
         quantity = Quantity("returned", added, layer)
-        if explain(quantity, seen, ()) != ():
-            doubt, mistakes = _diagnose(attempt, quantity, seen)
-            doubts.append(doubt)
+        if not _is_right(quantity, seen):
+            complexity, mistakes = _diagnose(attempt, quantity, seen)
+            complexities.append(complexity)
             for mistake in mistakes:
                 places.setdefault(mistake, []).append(_place(quantity, case, seen[case]))
     if not places:
-        return FOLLOWS if doubts else RIGHT
-    if min(max(doubts), attempt.judgements["cost"].doubt) >= UNEXPLAINED:
+        return FOLLOWS if complexities else RIGHT
+    # If neither the cost nor the gradient is explained, the cause is probably one that they share.
+    if min(max(complexities), attempt.judgements["cost"].complexity) >= UNEXPLAINED:
         raise Fault("Put the cost right first.", verdict="waiting")
     lines = tuple(f"In {' and '.join(where)}: {mistake}" for mistake, where in places.items())
-    return Judgement("wrong", lines, doubt=max(doubts) + (doubts.count(UNEXPLAINED) > 1))
+    # Two unexplained layers count as worse than one, which favours conventions that suit one.
+    complexity = max(complexities) + (complexities.count(UNEXPLAINED) > 1)
+    return Judgement("wrong", lines, complexity=complexity)
 
 
 def _diagnose(attempt: Attempt, quantity: Quantity, seen: Results) -> tuple[int, tuple[str, ...]]:
-    """Return the doubt and the mistakes that explain one layer's wrong gradient."""
+    """Return the complexity and the mistakes that explain one layer's wrong gradient."""
     if not _joined(seen).any():
         return 1, ("It is not regularised." if quantity.added else "It is all zeros.",)
     known = gradient_mistakes.REGULARISED if quantity.added else gradient_mistakes.GRADIENT
-    earlier = attempt.made.get(quantity.layer if quantity.added else None, ())
+    earlier = attempt.cost_mistakes
+    if quantity.added:
+        earlier = attempt.gradient_mistakes.get(quantity.layer, ())
     # The gradient may share the cost's mistakes, or have a forward pass of its own.
     for table, shared in ((known, earlier), (known, ()), (cost_mistakes.FORWARD, ())):
         made = explain(quantity, seen, table, shared)
         if made is not None:
-            attempt.made[quantity.layer] = shared + made
-            return len(made), _sentences(made, attempt.using.cases[0])
+            attempt.gradient_mistakes[quantity.layer] = shared + made
+            return len(made), _sentences(made, attempt.conventions.cases[0])
     return UNEXPLAINED, (NO_MATCH + _ratio(quantity, seen),)
 
 
 def _observe(attempt: Attempt, output: str, added: bool) -> Results:
     """Return the student's "J" or "gradient" in each case: at λ = 0, or what λ adds to it."""
-    using = attempt.using
+    conventions = attempt.conventions
 
     def at(case: Case) -> Array:
         thetas, X, y = made_up(case)
-        flat = np.concatenate([theta.ravel(using.order) for theta in thetas])
+        flat = np.concatenate([theta.ravel(conventions.order) for theta in thetas])
         if case not in attempt.answers:
-            theta = flat[:, None] if using.column_theta else flat
+            theta = flat[:, None] if conventions.column_theta else flat
             if case.hidden:
-                arguments = [theta, case.n, case.hidden, case.K, using.X(X), using.labels(y)]
+                arguments = [
+                    theta,
+                    case.n,
+                    case.hidden,
+                    case.K,
+                    conventions.X(X),
+                    conventions.labels(y),
+                ]
             elif case.linear:
-                arguments = [with_ones(X), using.y(y), theta]
+                arguments = [with_ones(X), conventions.y(y), theta]
             else:
-                arguments = [theta, with_ones(X), using.y(y)]
+                arguments = [theta, with_ones(X), conventions.y(y)]
             attempt.answers[case] = attempt.call(*arguments, case.l2)
-        J, slopes, *_ = *attempt.answers[case], None
+        J, slopes, *_ = *attempt.answers[case], None  # an unfinished function returns only J
         if np.size(J) == flat.size and np.size(slopes) == 1:
             raise Fault("It returns the gradient first. The cost J comes first, then the gradient.")
         if output == "J":
@@ -242,8 +254,12 @@ def _observe(attempt: Attempt, output: str, added: bool) -> Results:
         hint = "Unroll it to one vector, with a number for every parameter, biases too."
         return numbers(slopes, "gradient", flat.shape, hint)
 
-    plain = {case: at(case._replace(l2=0.0)) for case in using.cases}
+    plain = {case: at(case._replace(l2=0.0)) for case in conventions.cases}
     return {case: at(case) - plain[case] for case in plain} if added else plain
+
+
+def _is_right(quantity: Quantity, seen: Results) -> bool:
+    return explain(quantity, seen, known=()) is not None
 
 
 def _joined(results: Results) -> Array:
@@ -259,7 +275,7 @@ def _rolled(attempt: Attempt, flat: Array, case: Case, layer: int) -> Array:
     """Return one layer's matrix from an unrolled gradient."""
     theta = made_up(case)[0][layer]
     part = flat[-theta.size :] if layer else flat[: theta.size]
-    return part.reshape(theta.shape, order=attempt.using.order)
+    return part.reshape(theta.shape, order=attempt.conventions.order)
 
 
 def _place(quantity: Quantity, case: Case, seen: Array) -> str:

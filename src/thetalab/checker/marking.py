@@ -23,7 +23,7 @@ from thetalab.checker.submissions import (
 )
 
 Work = dict[str, list[Section]]
-"""The sections on each of one student's files. Those on missing functions are under ""."""
+"""One student's report: the sections for each file name, and for missing functions under ""."""
 
 MISSING = Judgement("missing", ("It is missing: none of the files defines it.",))
 
@@ -94,6 +94,7 @@ def _set_aside_copies(work: Work) -> None:
     defined = {file: [each.function for each in work[file] if each.function] for file in work}
 
     def claim(file: str, function: str) -> tuple[int, ...]:
+        """Rank a file as the function's home. An earlier element outweighs all the later ones."""
         stem = Path(file).stem
         return (
             not re.search(r"(?i)ex(ercise)?[ _-]?2", file),  # which has another `predict`
@@ -106,16 +107,14 @@ def _set_aside_copies(work: Work) -> None:
         for i, (title, _, function) in enumerate(sections):
             for rival in work:
                 if function in defined[rival] and claim(rival, function) > claim(file, function):
-                    sections[i] = Section(
-                        f"Note: {title} is not marked here, as {rival} has it.", {}
-                    )
+                    sections[i] = Section(f"Note: {title} is not marked here, as {rival} has it.")
 
 
 def _missing(work: Work, expected: Collection[str] | None) -> list[str]:
     """Return the functions that the student owes, and that none of their files defines."""
     found = {section.function for sections in work.values() for section in sections}
     if expected is None:
-        written = found - {"predict"}  # exercise 4 hands that one out
+        written = found - {"predict"}  # exercise 4 supplies it, so it does not show that 3 is begun
         expected = [name for name in EXERCISES if written.intersection(EXERCISES[name])]
     owed = {function for name in expected for function in EXERCISES.get(name, [name])}
     return [function for function in FUNCTIONS if function in owed - found]

@@ -19,6 +19,7 @@ import traceback
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from importlib.util import decode_source, find_spec
 from pathlib import Path
 from types import ModuleType
@@ -30,7 +31,7 @@ DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 
 def statements(path: Path) -> list[tuple[str, ast.stmt]]:
-    """Return the top-level statements of a file or a notebook, each after its place's name."""
+    """Return each top-level statement with its place, such as "ex4.ipynb, cell 2"."""
     if path.suffix.lower() != ".ipynb":
         return [(str(path), n) for n in ast.parse(decode_source(path.read_bytes()), path).body]
     sources = {
@@ -73,7 +74,8 @@ def script_part(nodes: list[ast.stmt]) -> set[ast.stmt]:
         arguments = {n.arg for n in ast.walk(body) if isinstance(n, ast.arg)}
         needed |= names([body], ast.Load) - names([body], ast.Store) - arguments
     own = {body.name for body in defined}
-    follows_all = bool(defined)
+    # Go backwards, so that a statement which a function needs can add its own needs in turn.
+    follows_all = bool(defined)  # whether this statement comes after every definition
     script: set[ast.stmt] = set()
     for node in reversed(nodes):
         follows_all &= node not in defined
@@ -88,7 +90,7 @@ def script_part(nodes: list[ast.stmt]) -> set[ast.stmt]:
 
 
 def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
-    """Run the file's definitions in `scope`, and return the first reply."""
+    """Run all but the file's script part in `scope`, and reply with a list of its functions."""
     found = statements(path)
     script = script_part([node for _, node in found])
     skipped = False  # once a statement is left out, later ones may fail for lack of it
@@ -114,7 +116,9 @@ def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
 
 
 def call(request: Path, scope: dict[str, Any]) -> dict[str, Any]:
-    """Make the call that the checker has asked for, and return the reply."""
+    """Wait for the checker to ask for a call, make that call, and return the reply."""
+    while not request.exists():
+        time.sleep(0.002)
     name, outputs, given = pickle.loads(request.read_bytes())
     request.unlink()
     function = scope[name]
@@ -153,6 +157,7 @@ def places(frames: traceback.StackSummary) -> list[tuple[Any, Any]]:
 
 
 def send(path: Path, reply: object) -> None:
+    """Write a reply under another name first, so that the checker never reads half of one."""
     draft = path.with_suffix(".part")
     draft.write_text(json.dumps(reply))  # which is ASCII
     draft.replace(path)
@@ -183,6 +188,7 @@ def allow_imports(path: Path) -> None:
     sys.path.insert(0, str(folder))
     # Anyone may put files in a sticky folder, such as /tmp, so those are not the student's.
     sys.path += [str(up) for up in folder.parents[:2] if not up.stat().st_mode & stat.S_ISVTX]
+    # The file runs as a module of the package work.exercise, so that relative imports resolve.
     new_module("work", __path__=[str(folder.parent)])
     package = new_module("work.exercise", __path__=[str(folder)])
     # The script ex4/ex4.py would hide the package ex4, so see which of them the imports mean.
@@ -209,14 +215,14 @@ def serve(path: Path, mailbox: Path) -> None:
     allow_imports(path)
     supply()
     scope = vars(new_module("student", __file__=str(path), __package__="work.exercise"))
-    for number in range(sys.maxsize):
-        while number and not (mailbox / "call").exists():
-            time.sleep(0.002)
+    task = partial(load, path)
+    while True:
         try:
-            reply = call(mailbox / "call", scope) if number else load(path, scope)
+            reply = task(scope)
         except BaseException as error:  # sys.exit() too
             reply = failure(error)
         send(mailbox / "reply", reply)
+        task = partial(call, mailbox / "call")
 
 
 if __name__ == "__main__":

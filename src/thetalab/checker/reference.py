@@ -1,4 +1,8 @@
-"""The exercises worked step by step, so that any one step can be done as a student got it wrong."""
+"""The reference solution, as a table of named steps, any of which can be replaced by a mistake.
+
+For example, `STEPS["penalty"]` is λ/(2m) times the sum of squares. A `Mistake` for that step
+computes λ/m times it, and `explain` reports that mistake if it reproduces a student's numbers.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -14,7 +18,10 @@ PAIRS_UP_TO = 1000  # cells of X. On larger cases only single mistakes are tried
 
 
 class Case(NamedTuple):
-    """The sizes of some made-up data. With no hidden units, it is for a regression."""
+    """A test case: m examples of n features, the hidden units, K outputs, and λ.
+
+    With `hidden=0`, it is a case for logistic or linear regression.
+    """
 
     m: int
     n: int
@@ -65,6 +72,7 @@ STEPS: dict[str, Step] = {
     "z3": lambda w: w.a2 @ w.thetas[-1].T,
     "h": lambda w: w.z3 if w.linear else w.g(w.z3),
     "prediction": lambda w: w.h.argmax(axis=1),
+    # A mistake in Y can build on "hot", the right one-hot labels.
     "hot": lambda w: np.eye(w.K)[w.y] if w.K > 1 else w.y[:, None],
     "Y": lambda w: w.hot,
     "squared": lambda w: (w.h - w.Y) ** 2 / 2,
@@ -83,10 +91,12 @@ STEPS: dict[str, Step] = {
     "Delta": lambda w: w.delta.T @ w.inputs,
     "gradient": lambda w: w.Delta / w.m,
     "theta": lambda w: w.thetas[w.layer],
+    # The penalty "pulls" each weight outside the bias column towards 0, by λ/m times that weight.
     "outside_bias": lambda w: np.arange(w.theta.shape[1]) > 0,
     "pulled": lambda w: w.theta * w.outside_bias,
     "pull": lambda w: w.l2 / w.m * w.pulled,
     "regularised": lambda w: w.gradient + w.pull,
+    # The gradient as the checker reads it from the returned vector, after any mistake in unrolling.
     "returned": lambda w: w.regularised,
 }
 
@@ -117,7 +127,10 @@ class Working:
 
 
 class Quantity(NamedTuple):
-    """A step's value at λ = 0 or, if `added`, what λ adds to that."""
+    """What to compare: a step's value at λ = 0 or, if `added`, the value at λ minus that at 0.
+
+    The two are judged apart, so that a wrong penalty does not hide a right cost, or the reverse.
+    """
 
     step: str
     added: bool = False

@@ -24,13 +24,18 @@ import psutil
 from thetalab.base.errors import InputError, naming
 
 SUFFIXES = (".py", ".ipynb", ".m")
-STARTING = 3  # times a call's limit: the first import of SciPy or matplotlib is slow
+LOADING_FACTOR = 3  # loading gets this many times a call's limit, as importing SciPy is slow
 MAX_MEMORY = 2 << 30  # bytes. An endless loop that appends must not freeze the laptop
+# Matches an Octave block comment, so as to skip it, or else captures a line's `function` keyword.
 FIRST_FUNCTION = re.compile(rb"(?ms)^\s*[%#]\{\s*$.*?^\s*[%#]\}|^[ \t]*(?:1;\s*)?(function\b)")
 
 
 class Crash(Exception):
-    """A call that gave no answer. With `kind` "other", another way of calling it may work."""
+    """A call that gave no answer, at `line` of the student's file, or 0 if that is unknown.
+
+    `kind` is "arguments" for a wrong number of them, "name" for something undefined, and "fatal" if
+    the process ended or was ended. Otherwise it is "other", and other conventions may work.
+    """
 
     def __init__(self, message: str, kind: str = "other", line: int = 0) -> None:
         super().__init__(message)
@@ -62,7 +67,7 @@ class Student:
         nowhere = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
         try:
             self._process = psutil.Popen(self._command(), cwd=self.path.parent, env=env, **nowhere)
-            reply = self._await(STARTING * self.seconds)
+            reply = self._await(LOADING_FACTOR * self.seconds)
         except BaseException as error:
             self.close()
             if isinstance(error, Crash):
@@ -112,7 +117,6 @@ class Student:
             if process.poll() is not None and not path.exists():
                 raise self._ended("It ended the program: look for exit or quit.")
             if time.monotonic() > deadline:
-                self.seconds = min(self.seconds, max(3, self.seconds / 2))  # others may loop too
                 raise self._ended(
                     f"It was still running after {seconds:g} seconds. "
                     "Look for an endless loop, or give it longer with --timeout."
@@ -138,6 +142,7 @@ class Student:
     def _crash(self, reply: dict[str, Any]) -> Crash:
         """Return a Crash that quotes the deepest line in the student's file or its neighbours."""
         for name, line in reply.get("stack", []):
+            # Octave runs a copy of the file, whose name starts with thetalab_.
             file = self.path if Path(name).stem.startswith("thetalab_") else Path(name)
             if line > 0 and file.parent.resolve() == self.path.parent.resolve():
                 message = f"{file.name}, line {line}: {reply['error']}"
@@ -166,6 +171,7 @@ class OctaveStudent(Student):
         start = next((m.start(1) for m in FIRST_FUNCTION.finditer(source) if m[1]), None)
         if start is None:
             raise InputError(f"{self.path.name} is a script: name a function's own file")
+        # Blank lines replace the commands, so that errors keep their line numbers.
         functions = b"\n" * source.count(b"\n", 0, start) + source[start:]
         for name, ending in (("thetalab_closed", "end, "), ("thetalab_open", "")):
             first = f"function all = {name}(), all = localfunctions(); {ending}"

@@ -14,14 +14,19 @@ EXERCISE_NAME = re.compile(
     r"(?i).*(?<![a-z])(ex|exercise|week|assignment|hw|homework|lab)[ _-]?\d+\W*"
 )
 """Matches the name of a file or folder that is named after an exercise, and not a student."""
+# Finds the name after Python's `def` or Octave's `function`, also in a notebook's JSON strings.
 _DEFINITION = re.compile(rb'(?m)(?:^|")[ \t]*(?:def\s+|function\s*(?:[^=(\n]*=[\s.]*)?)(\w+)\s*\(')
 
 
 def students_in(path: Path, scratch: Path) -> list[tuple[str, Path]]:
     """Return each student's name with their file, folder or zip. `path` may be one student's.
 
-    It is a class's if it has subfolders or zips that are not named after exercises, or files that
-    define the same function, unless its own files look like the parts of one solution.
+    The folder is one student's if its files are the parts of one solution, such as predict.m and
+    oneVsAll.m. Otherwise it is a class's if it has any of these:
+
+    - a subfolder or zip that is not named after an exercise, such as ann/ but not ex4/;
+    - two files that define the same function, such as ann.py and bob.py;
+    - several zips.
     """
     folder = unpacked(path, scratch)
     entries = list(filter(_is_visible, sorted(folder.glob("*"))))

@@ -25,10 +25,11 @@ EPILOG = """It runs FILE, with all your permissions: check only code that you tr
 The exit status is 0 if it is right, 1 if it is wrong, and 2 if it cannot be run.
 For a folder, it is 0 if every function is there and right, and otherwise 1."""
 HEADER = ("student", "file", "function", "verdict", "mistake")
-COMMONEST = 10  # mistakes are listed for a class
-UNWRAPPED = 1000  # columns, for a pipe or a file
+COMMONEST = 10  # the number of mistakes that are listed for a class
+UNWRAPPED = 1000  # the width for a pipe or a file, where lines should not be wrapped
 INDENT = "      "
-PLACE = re.compile(r"^(In .*?|\S+, line \d+): ")  # what may come before a mistake's own words
+# A prefix such as "In Theta1: " or "ex4.py, line 7: ". The count of a class's mistakes ignores it.
+PLACE = re.compile(r"^(In .*?|\S+, line \d+): ")
 LOOKS = {
     "right": ("✓", "green"),
     "not written yet": ("·", "yellow"),
@@ -81,8 +82,10 @@ def check(arguments: Namespace) -> int:
 
     with output_file(out, filter(Path.is_file, [path]), arguments.force) if out else nullcontext():
         works = check_class(path, arguments.timeout, expected)
+        # An earlier run's feedback folder may lie among the students, and look like one who handed
+        # in nothing. Such a student's only report is filed under the folder's own name.
         if feedback and feedback.name in works.get(feedback.name, ()):
-            del works[feedback.name]  # it has no functions, being an earlier run's feedback
+            del works[feedback.name]
         marks = [mark for student in works for mark in marks_of(student, works[student])]
         if out:
             rows = ((*row, " ".join(" ".join(mistakes).split())) for *row, mistakes in marks)
@@ -137,6 +140,7 @@ def _show_class(marks: list[Mark]) -> None:
     students: dict[str, dict[str, str]] = {mark.student: {} for mark in marks}
     for mark in sorted(marks, key=lambda mark: mark.verdict != "right"):  # of two, the worse shows
         students[mark.student][mark.function] = mark.verdict
+    # A verdict under "" is of the whole submission, such as a damaged zip, and fills the row.
     rows = [
         [Cell(student), *(Cell(each.get("") or each.get(name, "–")) for name in functions)]
         for student, each in students.items()

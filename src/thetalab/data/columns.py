@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 import numpy as np
 
@@ -122,16 +121,6 @@ class Column:
         simple = re.fullmatch(r"[A-Za-z_][\w.-]*", self.name, re.ASCII)
         reserved = self.name.lower() in ("null", "true", "false", "inf", "nan")
         return f'"data.roles={{{self.name if simple and not reserved else self.position}:{role}}}"'
-
-    @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "Column":
-        """Undo `dataclasses.asdict`, after a trip through JSON."""
-        parts: dict[str, Any] = {
-            "role": Role(plain["role"]),
-            "categories": tuple(plain["categories"]),
-            **{name: tuple(plain.get(name, ())) for name in ("summary", "gaps")},
-        }
-        return cls(**plain | parts)
 
 
 def features(columns: Iterable[Column]) -> list[Column]:

@@ -1,14 +1,16 @@
 """A data set as it was stored, with the findings made while it was read."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, get_type_hints
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix
 from thetalab.base.findings import Finding
 from thetalab.data.columns import Column
 
+T = TypeVar("T")
 TaskName = Literal["classification", "regression"]
 
 
@@ -28,7 +30,8 @@ class Rows:
     """Each example's weight in the cost."""
     _: KW_ONLY
     labelled: Array | None = None
-    """Which rows have a label, if only some do. That is allowed only in a later file."""
+    """Which rows have a label, if only some do. That is allowed only in a later file: one that is
+    read by the training file's columns, to be validated on, tested on or predicted."""
     groups: Array | None = None
     """Rows that have the same value here stay in one split and one fold."""
     times: Array | None = None
@@ -40,7 +43,8 @@ class Rows:
     numbers: Array | None = None
     """Each row's number among its file's examples, from 1, if some were left out or joined."""
     cells: dict[str, Array] | None = None
-    """The text of the id and group columns and of those to `keep`, by name."""
+    """By column name, the raw cells that are written beside the predictions: those of the id and
+    group columns, and of any that `predict --keep` names."""
 
 
 @dataclass(frozen=True)
@@ -124,11 +128,11 @@ def as_text(cells: Array) -> Array:
     return np.char.decode(cells) if cells.dtype.kind == "S" else cells.astype(str)
 
 
-def restored(plain: dict[str, Any]) -> dict[str, Any]:
-    """Rebuild the fields of a data set or a schema from their JSON form."""
-    fields = {k: tuple(v) if isinstance(v, list) else v for k, v in plain.items()}
-    fields["image"] = plain["image"] and ImageLayout(**plain["image"])
-    fields["columns"] = tuple(map(Column.from_plain, plain.get("columns", ())))
-    if "findings" in plain:
-        fields["findings"] = tuple(Finding(**found) for found in plain["findings"])
-    return fields
+def restored(kind: type[T], plain: dict[str, Any]) -> T:
+    """Rebuild a `Dataset` or a `Schema` from its JSON form, which has no tuples or dataclasses."""
+    types = get_type_hints(kind)
+    nested = {
+        name: TypeAdapter(types[name]).validate_python(plain[name])
+        for name in plain.keys() & {"feature_names", "findings", "image", "columns"}
+    }
+    return kind(**plain | nested)

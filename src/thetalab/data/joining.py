@@ -11,27 +11,28 @@ from thetalab.base.errors import InputError
 from thetalab.base.findings import Finding
 from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset, as_text
-from thetalab.data.images import SUFFIXES
-from thetalab.data.schema import Schema, picture_row
+from thetalab.data.formats.folder import read_folder
+from thetalab.data.options import ReadOptions
+from thetalab.data.schema import Schema
 
-EXTRA_FRACTION = 0.1  # of the weight, or a few drawings would be lost among thousands of images
+# The extra pictures together weigh this fraction of the other images. With a weight of 1 each, a
+# few drawings would be lost among thousands of images.
+EXTRA_FRACTION = 0.1
 MAX_WEIGHT = 20  # of one extra picture
 
 
 def with_pictures(dataset: Dataset, folder: Path) -> Dataset:
     """Add the pictures in a folder's class subfolders, such as `thetalab draw` saves."""
-    paths = [path for path in sorted(folder.glob("*/[!.]*")) if path.suffix.lower() in SUFFIXES]
-    if not (paths and dataset.image and dataset.y is not None):
+    if not dataset.image or dataset.y is None:
         raise InputError("data.extra adds pictures, in a subfolder for each class, to other images")
-    schema = Schema.of(dataset, dataset.X[:2000])
-    weight = np.clip(EXTRA_FRACTION * len(dataset.y) / len(paths), 1, MAX_WEIGHT)
-    message = f"{len(paths):,} pictures join the training rows, each with a weight of {weight:.3g}"
-    pictures = Dataset(
-        np.vstack([picture_row(path, schema) for path in paths]).astype(dataset.X.dtype),
-        np.array([path.parent.name for path in paths]),
-        np.full(len(paths), weight),
-        files=np.array(paths, str),
-        findings=(Finding("extra_pictures", message, key="data.extra"),),
+    pictures = read_folder(folder, ReadOptions(expected=Schema.of(dataset, dataset.X[:2000])))
+    count = len(pictures.X)
+    weight = np.clip(EXTRA_FRACTION * len(dataset.y) / count, 1, MAX_WEIGHT)
+    message = f"{count:,} pictures join the training rows, each with a weight of {weight:.3g}"
+    pictures = replace(
+        pictures.with_findings(Finding("extra_pictures", message, key="data.extra")),
+        X=pictures.X.astype(dataset.X.dtype),
+        weights=np.full(count, weight),
     )
     if dataset.weights is None:
         dataset = replace(dataset, weights=np.ones(len(dataset.y)))
@@ -41,7 +42,8 @@ def with_pictures(dataset: Dataset, folder: Path) -> Dataset:
 def with_part(dataset: Dataset, part: Dataset, name: str, respell: bool = True) -> Dataset:
     """Make the labelled rows of `part` the "validation", "test" or "extra" rows of the data set.
 
-    They replace any that it had. With `respell`, their classes are spelt as its own are.
+    They replace any such rows that it had. With `respell`, a class such as "OAK" in the part
+    becomes the data set's "oak".
     """
     if part.y is None or dataset.y is None:
         raise InputError(
@@ -72,7 +74,7 @@ def with_part(dataset: Dataset, part: Dataset, name: str, respell: bool = True) 
     if len(theirs) < m:
         message = f"{m - len(theirs):,} {name} rows are left out: the label is missing"
         findings.append(Finding("unlabelled_rows", message))
-    # The training rows alone decide whether preprocessing may centre the columns.
+    # Sparse data is scaled in another way, so a sparse test file must not make the whole sparse.
     X = part.X if is_sparse(dataset.X) else dense(part.X, "joining it to the training data")
     numbers = np.arange(len(ours)) + 1 if dataset.numbers is None else dataset.numbers
     count: dict[str, Any] = {f"{name}_rows": len(theirs)}
@@ -81,6 +83,7 @@ def with_part(dataset: Dataset, part: Dataset, name: str, respell: bool = True) 
         X=stacked([dataset.X[before], X[used], dataset.X[after]]),
         y=np.concatenate([ours[before], theirs, ours[after]]),
         weights=joined(dataset.weights, part.weights, 1),
+        # A row with no group gets one of its own. No real group's name starts with a space.
         groups=joined(dataset.groups, part.groups, [f" {name} {i}" for i in range(m)]),
         times=joined(dataset.times, None, 0),
         files=joined(_text(dataset.files), _text(part.files), ""),

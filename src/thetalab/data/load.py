@@ -113,6 +113,7 @@ def read_dataset(source: Path | Sequence[Path], options: ReadOptions) -> Dataset
 
 
 def _read(path: Path, options: ReadOptions) -> Dataset:
+    """Read one file, or one folder of pictures."""
     file_format = format_of(path)
     if file_format.is_table:
         return _from_table(file_format.read(path, options), options)
@@ -122,7 +123,8 @@ def _read(path: Path, options: ReadOptions) -> Dataset:
         dataset = file_format.read(path, options)
     dataset = replace(dataset, X=as_matrix(dataset.X, "X"))
     if not dataset.image and (image := _guess_image(dataset)):
-        # MATLAB flattens column by column, but the copies of MNIST in it kept MNIST's order.
+        # MATLAB flattens an image column by column. The .mat copies of MNIST, which are 28 × 28,
+        # are the exception: they go row by row.
         is_by_columns = file_format.order == "F" and image.height != 28
         dataset = replace(dataset, image=image.transposed() if is_by_columns else image)
     return _with_task(dataset, options)
@@ -148,17 +150,8 @@ def _with_task(dataset: Dataset, options: ReadOptions) -> Dataset:
 
 def _with_file(dataset: Dataset, name: str, path: Path, options: ReadOptions) -> Dataset:
     """Add a validation or test file, read as the training file was."""
-    trained = Schema(
-        dataset.X.shape[1],
-        dataset.feature_names,
-        dataset.label_column,
-        dataset.image,
-        columns=dataset.columns,
-        encoding=dataset.encoding,
-        first_index=dataset.first_index,
-    )
-    if path.is_dir() and dataset.image:  # pictures are prepared as a model would prepare them
-        trained = Schema.of(dataset, dataset.X[:2000])
+    # A model of images keeps no columns, but this file must have the training file's.
+    trained = replace(Schema.of(dataset, dataset.X[:2000]), columns=dataset.columns)
     options = replace(options, expected=trained, task=dataset.task, labels=None, encoding=None)
     if dataset.columns:
         weight = next((c.name for c in dataset.columns if c.role is Role.weight), None)
@@ -171,7 +164,10 @@ def _with_file(dataset: Dataset, name: str, path: Path, options: ReadOptions) ->
 
 
 def _with_image_keys(dataset: Dataset, options: ReadOptions) -> Dataset:
-    """Apply `image_shape` and `transpose`. Colour pictures were already read at that shape."""
+    """Apply `data.image_shape` and `data.transpose`.
+
+    Colour pictures are left at their size, because their folder's reader has already resized them.
+    """
     image = None if options.image_shape == "none" else dataset.image
     shape = options.shape
     if shape and not (image and image.channels > 1):

@@ -103,7 +103,7 @@ ShareOrFile = Annotated[Fraction | StrictStr, BeforeValidator(_number_if_spelt)]
 
 @dataclass(frozen=True, kw_only=True)
 class SplitOptions:
-    """Which rows are held out"""
+    """Which rows are held out."""
 
     validation: ShareOrFile = 0.15
     """The fraction of each class to hold out for validation, which may be 0, or a file of
@@ -118,7 +118,7 @@ class SplitOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions(SplitOptions, FormatOptions, ColumnOptions, SourceOptions):
-    pass
+    """All the `data.` keys that decide which rows are read, and how they are split."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,14 +129,19 @@ class ReadOptions(DataOptions):
     expected: Schema | None = None
     """What the training file held, if this is a later file. `task` is then the model's."""
     keep: tuple[str | int, ...] = ()
+    """Columns whose raw cells are wanted beside the predictions."""
     need_label: bool = True
+    """If false, a table whose label is in doubt is read with none, and a warning."""
 
     @classmethod
     def of(cls, options: DataOptions, need_label: bool) -> "ReadOptions":
+        """Add to the user's keys, for reading a training file."""
+        roles = {column: Role(role) for column, role in (options.roles or {}).items()}
         given = {option.name: getattr(options, option.name) for option in fields(DataOptions)}
-        given["roles"] = {column: Role(role) for column, role in (options.roles or {}).items()}
+        given["roles"] = roles
         return cls(**given, need_label=need_label)
 
     @property
     def shape(self) -> tuple[int, int] | None:
+        """The images' height and width, if the user gave them."""
         return None if isinstance(self.image_shape, str) else self.image_shape

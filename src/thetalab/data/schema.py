@@ -66,7 +66,7 @@ class Schema:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Schema":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-        return cls(**restored(plain))
+        return restored(cls, plain)
 
 
 def picture_row(source: Picture, schema: Schema) -> Array:

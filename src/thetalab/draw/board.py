@@ -20,7 +20,7 @@ from thetalab.model.inputs import doubt
 from thetalab.model.model import Model
 from thetalab.network.parameters import describe
 
-UNITS = 25  # hidden units are shown at once, which is all of the course's network
+UNITS = 25  # the most hidden units to show. The course's network has just this many
 
 
 class Board:

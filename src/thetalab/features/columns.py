@@ -314,11 +314,11 @@ class TargetMeans(Step):
 def _unexplained(dataset: Dataset, rows: Array, Y: Array) -> Array:
     """Return what a linear fit on the other columns leaves of Y, which a subject may explain."""
     others = [j for j, column in enumerate(features(dataset.columns)) if not column.subject]
-    X = dataset.X[np.ix_(rows, others)].astype(float)
+    X = dataset.X[rows][:, others].astype(float)
     known = ~np.isnan(X)
     X = np.where(known, X - np.nansum(X, axis=0) / known.sum(axis=0).clip(1), 0)
     X /= np.maximum(X.std(axis=0), 1e-12)
-    return Y - X @ np.linalg.solve(X.T @ X + np.eye(len(others)), X.T @ Y)
+    return np.asarray(Y - X @ np.linalg.solve(X.T @ X + np.eye(len(others)), X.T @ Y))
 
 
 def used_codes(steps: Sequence[Step], j: int) -> set[int]:

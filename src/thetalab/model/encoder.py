@@ -126,16 +126,16 @@ class Encoder:
         return self.schema.image.to_images((X / self.schema.white).clip(0, 1))
 
     def layout(self, dtype: DTypeLike) -> InputLayout:
-        """Describe the inputs to training, which treats images, tails and bins specially."""
+        """Describe the inputs to training, which treats images, unclipped copies and bins apart."""
         one_scale = all(step.method == "pixels" for step in self.steps if isinstance(step, Scale))
         image = self.image if one_scale else None
         is_square = image is not None and image.height == image.width
         are_digits = is_square and self.schema.like_mnist and sorted(self.task.names) == [*DIGITS]
-        ramps = sum(len(step.features) for step in self.steps if isinstance(step, Bins))
-        tails = sum(len(step.numbers) for step in self.steps if isinstance(step, Robust))
-        end = len(self.features) - ramps
+        bins = sum(len(step.features) for step in self.steps if isinstance(step, Bins))
+        unclipped = sum(len(step.numbers) for step in self.steps if isinstance(step, Robust))
+        end = len(self.features) - bins
         encode = partial(self._encode_digits, dtype) if are_digits else None
-        return InputLayout(image, encode, tails=range(end - tails, end), ramps=ramps)
+        return InputLayout(image, encode, unclipped=range(end - unclipped, end), bins=bins)
 
     def _encode_digits(self, dtype: DTypeLike, images: Array, digits: Array) -> tuple[Array, Array]:
         """Make inputs and targets of generated digits."""

@@ -72,7 +72,7 @@ def _gradient(model: Model, inputs: Array, classes: Array) -> Array:
     gradient = np.zeros(inputs.shape)
     unmoved = output()
     for thetas, z in zip(model.networks, passes, strict=True):
-        delta = np.empty(z[-1].shape)
+        delta: Array = np.empty(z[-1].shape)
         for k in range(delta.shape[1]):
             z[-1][:, k] += NUDGE
             delta[:, k] = (output() - unmoved) / NUDGE

@@ -55,7 +55,8 @@ def _write_mat(model: Model, path: Path) -> list[str]:
         networks = [to_raw(thetas, model.steps, model.task) for thetas in model.networks]
     except InputError as error:
         raise InputError(f"{error}. Export to .onnx") from None
-    # An ensemble's matrices are stacked, so a script for one network stops, and misleads nobody.
+    # An ensemble's matrices are stacked along a third axis. A script that expects one network then
+    # fails, where it might otherwise use the first member and silently give other answers.
     variables: dict[str, Any] = {
         f"Theta{i}": np.dstack(each) if len(each) > 1 else each[0]
         for i, each in enumerate(zip(*networks, strict=True), start=1)
@@ -91,8 +92,9 @@ def export_digits(path: Path) -> None:
     if path.suffix.lower() != ".mat":
         raise InputError(f"{path}: the digits' file must end in .mat")
     digits = course_digits()
-    # Octave would round all arithmetic on integers, and NumPy cannot index with floats. The
-    # course's y is of class double and stored as bytes, which suits both. SciPy cannot write it.
+    # Octave should load y as doubles, since it rounds all arithmetic on integers. NumPy should load
+    # it as integers, to index with. The course's file suits both: y is stored as bytes, but marked
+    # as of class double. SciPy cannot write that, so write bytes, and then change the mark.
     y = np.where(digits.y == 0, 10, np.asarray(digits.y)).astype(np.uint8)
     stored = io.BytesIO()
     savemat(stored, {"y": y[:, None]})

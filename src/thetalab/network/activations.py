@@ -48,8 +48,9 @@ class Activation(NamedTuple):
     apply: Elementwise
     """Given z, returns a = g(z)."""
     slope: Elementwise
-    """Given the very array that `apply` was given, returns g'(z)."""
+    """Returns g'(z), given the array that was passed to `apply`, which may now hold g(z)."""
     epsilon: Callable[[int, int], float]
+    """Given a layer's numbers of inputs and units, returns the range of its initial weights."""
     onnx: str | None
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thetalab.base.arrays import Array, Matrix, dense, first_where, is_sparse, row_chunks
+from thetalab.base.arrays import Array, Matrix, dense, first_where, is_sparse
 from thetalab.base.errors import InputError
 
 
@@ -32,11 +32,15 @@ class Examples:
         weights = None if self.weights is None else self.weights[rows]
         return Examples(self.X[rows], self.Y[rows], weights)
 
+    def labels(self) -> Array:
+        """Return one number for each example: its class's column in Y, or else Y's only column."""
+        return self.Y.argmax(axis=1) if self.Y.shape[1] > 1 else self.Y[:, 0]
+
     def reweighted(self, factors: Array | None) -> "Examples":
         """Multiply each example's weight by its class's factor."""
         if factors is None:
             return self
-        weights = factors[_classes(self.Y)]
+        weights = factors[_classes(self)]
         return Examples(self.X, self.Y, weights if self.weights is None else weights * self.weights)
 
 
@@ -46,7 +50,7 @@ def class_factors(examples: Examples, class_weight: ArrayLike | str | None) -> A
         return None
     K = max(2, examples.Y.shape[1])
     if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(_classes(examples.Y), examples.weights, minlength=K)
+        totals = np.bincount(_classes(examples), examples.weights, minlength=K)
         mean_total = totals.sum() / np.count_nonzero(totals)
         factors: Array = mean_total / np.where(totals > 0, totals, mean_total)
         return factors
@@ -55,10 +59,11 @@ def class_factors(examples: Examples, class_weight: ArrayLike | str | None) -> A
     return np.asarray(class_weight, dtype=float)
 
 
-def _classes(Y: Array) -> Array:
-    if Y.shape[1] > 1 and (Y.sum(axis=1) != 1).any():
+def _classes(examples: Examples) -> Array:
+    """Return each example's class, counted from 0."""
+    if examples.Y.shape[1] > 1 and (examples.Y.sum(axis=1) != 1).any():
         raise InputError("class_weight needs exactly one class for each example")
-    return Y.argmax(axis=1) if Y.shape[1] > 1 else Y[:, 0].astype(int)
+    return examples.labels().astype(int)
 
 
 def as_matrix(values: ArrayLike, name: str) -> Matrix:
@@ -98,8 +103,7 @@ def as_targets(values: ArrayLike, output: str) -> Array:
     Y = as_matrix(Y[:, None] if Y.ndim == 1 else Y, "Y")
     if output != "linear" and (Y.min() < 0 or Y.max() > 1):
         raise InputError("Y must be a matrix of 0 and 1, with one column for each class")
-    totals = (Y[rows] @ np.ones(Y.shape[1]) for rows in row_chunks(Y, 1 << 18))
-    if output == "softmax" and (Y.shape[1] == 1 or not all(np.allclose(t, 1) for t in totals)):
+    if output == "softmax" and (Y.shape[1] == 1 or not np.allclose(Y.sum(axis=1), 1)):
         raise InputError(
             "a softmax output needs two or more columns in Y, and exactly one class for each "
             "example; use the sigmoid output for one column or for several labels at once"

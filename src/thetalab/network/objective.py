@@ -1,4 +1,4 @@
-"""A network without its weights, and its cost J and gradient as a function of them, unrolled.
+"""A network's architecture, and its cost J and gradient as a function of the unrolled weights.
 
 This adds up `backprop.cost_and_gradient` over blocks of rows, so that memory does not grow with m,
 and gives the blocks to threads.
@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from numbers import Real
 from typing import TypeVar
 
 import numpy as np
@@ -25,8 +24,10 @@ from thetalab.network.parameters import count, describe, roll, shapes, unroll
 T = TypeVar("T")
 
 BLOCK_ROWS = 1280
-THREADED_FROM = 8_000_000  # rows × parameters of a block; for less, threads cost what they save
-CONVERT_UP_TO = 64 << 20  # bytes; a larger X of another type is converted block by block
+# Blocks get a thread each once their rows × parameters reach this. Below it, threads gain nothing.
+THREADED_FROM = 8_000_000
+# An X of up to this many bytes is converted to the dtype once. A larger one goes block by block.
+CONVERT_UP_TO = 64 << 20
 COURSE_EPSILON = 0.12
 
 
@@ -50,22 +51,6 @@ class Objective:
         (0.6931, (13,))
     """
 
-    X: Matrix
-    Y: Array
-    weights: Array | None
-    m: int
-    """The number of examples."""
-    total_weight: float
-    """What J divides by: m, or else the sum of the weights."""
-    layers: tuple[int, ...]
-    size: int
-    """The number of parameters."""
-    l2: float
-    dtype: np.dtype[np.floating]
-    activation: str
-    output: str
-    units: Units
-
     def __init__(
         self,
         X: ArrayLike,
@@ -78,7 +63,7 @@ class Objective:
         output: str = "sigmoid",
         sample_weight: ArrayLike | None = None,
     ) -> None:
-        if not (isinstance(l2, Real) and 0 <= float(l2) < math.inf):
+        if not (isinstance(l2, int | float | np.number) and 0 <= float(l2) < math.inf):
             raise InputError(f"l2 (the course's λ) must be a number, 0 or more, not {l2!r}")
         if dtype not in ("float32", "float64", np.float32, np.float64, float):
             raise InputError(f"dtype must be float32 or float64, not {dtype!r}")
@@ -86,13 +71,13 @@ class Objective:
         self.activation = activation
         self.output = output
         self.layers = tuple(layers)
-        self.size = count(layers)
+        self.size = count(layers)  # the number of parameters
         self.l2 = float(l2)
         self.dtype = np.dtype(dtype)
 
         self.X = as_matrix(X, "X")
         self.Y = as_targets(Y, output)
-        self.m = self.X.shape[0]
+        self.m: int = self.X.shape[0]
         if (self.X.shape[1], *self.Y.shape) != (layers[0], self.m, layers[-1]):
             raise InputError(
                 f"a {describe(layers)} network needs X of m × {layers[0]} and Y of "
@@ -103,8 +88,8 @@ class Objective:
             with np.errstate(over="ignore"):
                 self.X = self.X.astype(self.dtype, copy=False, **order)
 
-        self.weights = None
-        self.total_weight = float(self.m)
+        self.weights: Array | None = None
+        self.total_weight = float(self.m)  # what J divides by
         if sample_weight is not None:
             self.weights = as_weights(sample_weight, self.m).astype(self.dtype)
             self.total_weight = float(self.weights.sum(dtype=float))
@@ -144,7 +129,7 @@ class Objective:
         return Examples(X, np.asfortranarray(self.Y[rows], self.dtype), weights)
 
     def on(self, examples: Examples, l2: float) -> "Objective":
-        """Make the objective of the same hidden layers on other examples, of any width."""
+        """Make an objective with the same hidden layers, whose other layers fit `examples`."""
         layers = (examples.X.shape[1], *self.layers[1:-1], examples.Y.shape[1])
         return Network(layers, self.activation, self.output).objective(examples, l2, self.dtype)
 
@@ -181,7 +166,8 @@ class Network:
     output: str
 
     def __post_init__(self) -> None:
-        shapes(self.layers)  # each of these refuses what makes no sense
+        """Refuse invalid sizes and unknown names, by making the two calls that check them."""
+        shapes(self.layers)
         Units.named(self.activation, self.output)
 
     @property

@@ -18,8 +18,12 @@ from thetalab.optimize import Optimizer, StopReason
 
 BLOW_UP = 100  # a cost this many times the first one is not coming back
 NEGLIGIBLE = 1e-15  # unused weights decay to subnormal numbers, which many processors crawl through
-WARM_UP = 0.05  # of a cosine schedule: Adam's first steps rest on too few gradients to be long
-RECENT = 4  # a young average looks back over about a fifth of the steps, and not to the start
+# A cosine schedule's rate rises over this first fraction of the steps, because Adam's early
+# estimates rest on too few gradients for long steps.
+WARM_UP = 0.05
+# Step k has a weight of at least RECENT / (RECENT + k) in the running average. So early in training
+# the average covers about the last fifth of the steps, and soon forgets the random start.
+RECENT = 4
 PIECE = 1 << 15  # parameters that are stepped at a time, so that they stay in the processor's cache
 
 
@@ -222,4 +226,5 @@ class Descent(Optimizer):
 
 
 def _flush(values: Array) -> None:
+    """Set negligible values to 0, in place."""
     values[np.abs(values) < NEGLIGIBLE] = 0

@@ -11,11 +11,11 @@ from thetalab.optimize.line_search import LineSearchOptimizer, Point
 
 MEMORY = 10  # pairs of a move and the change that it made to the gradient
 REFRESH_EVERY = 6  # iterations that a preconditioner is kept for, at most
-BOOST = 1.15  # the usual scaling of the initial matrix errs on the short side
+BOOST = 1.15  # multiplies the textbook scaling of the initial matrix, whose steps tend to be short
 FIRST = 1.5  # the first step aims to gain this many times the cost, to first order
-ITERATIONS = 12  # on each sample
-LEVEL = 0.002  # leave the subspace once an iteration gains less than this fraction of the cost
-SMOOTHING = 0.5  # of those gains
+ITERATIONS = 12  # that `SamplesFirst` makes on each sample
+LEVEL = 0.002  # `SubspaceFirst` leaves the subspace once iterations gain less of the cost than this
+SMOOTHING = 0.5  # the weight of the latest iteration in the running mean of those gains
 
 Preconditioner: TypeAlias = Callable[[Array, Array, int], Callable[[Array], Array]]
 """(x, its gradient, the iteration) → a positive definite guess at v ↦ Hessian⁻¹ v near x."""

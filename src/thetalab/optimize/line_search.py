@@ -15,8 +15,8 @@ from thetalab.base.arrays import Array
 from thetalab.optimize import Function, Optimizer, StopReason
 
 MAX_EVALUATIONS = 20
-MAX_GROWTH = 3.0  # of the step from one trial to the next
-MAX_LEVEL = 10  # iterations in a row that leave the cost as it was
+MAX_GROWTH = 3.0  # the largest factor by which a step grows from one trial to the next
+MAX_LEVEL = 10  # after this many iterations in a row with no lower cost, the run has converged
 MARGIN = 0.1  # a guess stays this fraction of the bracket away from its ends
 
 

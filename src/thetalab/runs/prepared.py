@@ -173,7 +173,7 @@ def _load(folder: Path, checksum: bytes) -> Prepared:
         dataset, splits = unpack(arrays)
     if not files.is_sealed(folder):  # checked last, so that no change can come in between
         raise ValueError("its files have changed")
-    return Prepared(Dataset(**restored(dataset)), Splits(**splits), DataSummary(**about))
+    return Prepared(restored(Dataset, dataset), Splits(**splits), DataSummary(**about))
 
 
 def cached_data(config: Config) -> Path:
@@ -225,7 +225,8 @@ def _as_typed(column: Column, values: Array) -> Array:
         return np.array(np.round(values.astype(float) * 86400e3), "datetime64[ms]")
     if column.role is Role.category:
         names = np.array([*column.categories, None, "(not in training)"], object)
-        return names[np.nan_to_num(values, nan=-2).astype(int)]  # -1 is a value that is not listed
+        codes = np.nan_to_num(values, nan=-2).astype(int)  # -1 is a value that is not listed
+        return np.asarray(names[codes])
     return values
 
 

@@ -139,7 +139,7 @@ class Provenance(Notes):
         )
 
     def changes(self, before: Config, now: Config) -> list[str]:
-        """Say what has changed since the run, besides the keys that the user overrode to repeat it."""
+        """Say what has changed since the run, besides the keys that were overridden."""
         changes = []
         keys = ("source", "path", "labels", "validation", "test", "extra")
         is_same = all(getattr(before.data, key) == getattr(now.data, key) for key in keys)
@@ -157,6 +157,7 @@ class Provenance(Notes):
 @dataclass(frozen=True, kw_only=True)
 class SweepNotes(Notes):
     """What sweep.json says of a sweep."""
+
     NAME = "sweep.json"
     name: str = "sweep"
     command: str = ""

@@ -177,7 +177,7 @@ def _per_class(folder: RunFolder) -> dict[str, float]:
 
 @cache
 def _common_tags() -> dict[str, str]:
-    """Say who ran which version of the code. There is no commit outside a repository, or without git."""
+    """Say who ran which code. There is no commit outside a repository, or without git."""
     tags = {"thetalab.version": __version__, "mlflow.source.name": "thetalab"}
     with suppress(OSError, KeyError, ImportError):  # for a user with no name, as in a container
         tags["mlflow.user"] = getpass.getuser()

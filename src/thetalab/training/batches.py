@@ -18,34 +18,40 @@ from thetalab.network.parameters import count, roll, tied, unroll, weight_slices
 from thetalab.training.distortions import KEYS
 from thetalab.training.linear_path import prior_logits
 from thetalab.training.options import InputLayout, TrainOptions
-from thetalab.training.surrogate import surrogate_for
+from thetalab.training.surrogate import Surrogate
 
+# The options that make a batch's cost random, and those that change which parameters are trained.
 RANDOM = ("dropout", "input_dropout", *KEYS)
 REPARAMETRISING = ("directions", "gates", "linear_path")
-COST_ROWS = 5000  # that the cost curve looks at: J on all of them adds a third to each pass
-FEWER_COST_ROWS = 500  # with the options above, which can make a pass far cheaper than J
-GATE_SPEED = 5.0  # a gate is this times its parameter, so it can shut before noise is learnt
-LEVELS = 1 << 16  # of the random numbers behind a dropout mask, which come four to a draw
+
+COST_ROWS = 5000  # the cost curve's sample, since J on all the rows adds a third to each pass
+FEWER_COST_ROWS = 500  # the sample with any option above, which can make a pass far cheaper than J
+# A gate is this many times its parameter. So it moves faster than the weights, and a useless
+# input is switched off before the network has learnt its noise.
+GATE_SPEED = 5.0
+# A dropout mask compares 16-bit random numbers with a threshold. One 64-bit draw gives four.
+LEVELS = 1 << 16
 
 
-def batches_for(f: Objective, options: TrainOptions, layout: InputLayout) -> "Batches":
-    """Present an objective as batches, with all that the options wrap around it."""
-    return (GatedBatches if options.gates else Batches)(f, options, layout)
+def batches_for(objective: Objective, options: TrainOptions, layout: InputLayout) -> "Batches":
+    """Return the objective's batches, with gates if the options ask for them."""
+    return (GatedBatches if options.gates else Batches)(objective, options, layout)
 
 
 class Batches:
-    """An objective as a `MeanCost`. A position holds the surrogate network's parameters, unrolled.
+    """An objective's cost and gradient, one mini-batch at a time: the `MeanCost` of `Descent`.
 
+    The optimiser moves a `position`, which holds the surrogate network's unrolled parameters.
     Examples with no weight, such as those held out, are left out of the batches.
     """
 
-    def __init__(self, f: Objective, options: TrainOptions, layout: InputLayout) -> None:
-        self._f = f
+    def __init__(self, objective: Objective, options: TrainOptions, layout: InputLayout) -> None:
+        self._objective = objective
         self._options = options
-        self._rows = f.counted_rows()
-        self._is_symmetric = False
+        self._rows = objective.counted_rows()
+        self._is_symmetric = False  # whether all hidden units started the same, with ε = 0
         rng = np.random.default_rng([options.seed, 0, 1])
-        self._surrogate = surrogate_for(f, options, layout, rng)
+        self._surrogate = Surrogate(objective, options, layout, rng)
         self.layers = self._surrogate.layers
         self.m = len(self._rows)
         self.batch_size = batch_rows(options, self.m)
@@ -54,20 +60,21 @@ class Batches:
 
     def start(self, initial: Array | None) -> Array:
         """Return the first position: the given weights, or else random ones."""
-        f = self._f
+        objective = self._objective
         options = self._options
         if initial is None:
             self._is_symmetric = options.epsilon == 0 and not options.dropout
-            network = Network(self.layers, f.activation, f.output)
+            network = Network(self.layers, objective.activation, objective.output)
             initial = network.initial_parameters(options.epsilon, options.seed)
-            if options.linear_path and f.output != "linear":
-                roll(initial, self.layers)[-1][:, 0] = prior_logits(f)
-        elif options.directions or self.layers != f.layers:
+            if options.linear_path and objective.output != "linear":
+                roll(initial, self.layers)[-1][:, 0] = prior_logits(objective)
+        elif options.directions or self.layers != objective.layers:
             raise InputError(
                 "given weights cannot be trained on with directions or a linear_path, which "
                 "would throw part of them away. Set directions=null and linear_path=false"
             )
-        return unroll(roll(initial, self.layers)).astype(f.dtype)  # which checks its length
+        thetas = roll(initial, self.layers)  # which checks the length
+        return unroll(thetas).astype(objective.dtype)
 
     def plain(self, position: Array) -> Array:
         """Return the unrolled parameters of the network that was asked for."""
@@ -75,16 +82,19 @@ class Batches:
 
     def on_batch(self, position: Array, rows: Array, rng: Generator) -> tuple[float, Array]:
         """Estimate the cost and its gradient from one batch."""
-        f = self._f
+        objective = self._objective
         rows = self._rows[rows]
         X = self._surrogate.inputs(rows, rng)
-        Y = np.asfortranarray(self._surrogate.Y[rows], f.dtype)
-        batch = Examples(X, Y, None if f.weights is None else f.weights[rows])
-        # A short last batch counts for less, or its few examples would each count for more.
-        m = f.total_weight * self.batch_size / self.m
-        l2 = f.l2 * len(rows) / self.m
+        Y = np.asfortranarray(self._surrogate.Y[rows], objective.dtype)
+        batch = Examples(X, Y, None if objective.weights is None else objective.weights[rows])
+        # Divide by the weight of a full batch, even for a short last one. Otherwise each of its few
+        # examples would move the weights more than the others do. λ is shared out among the rows.
+        m = objective.total_weight * self.batch_size / self.m
+        l2 = objective.l2 * len(rows) / self.m
         thetas = roll(position, self.layers)
-        cost, gradient = cost_and_gradient(thetas, batch, l2, m, f.units, self._masks(X, rng))
+        cost, gradient = cost_and_gradient(
+            thetas, batch, l2, m, objective.units, self._masks(X, rng)
+        )
         return cost, tied(gradient, self.layers) if self._is_symmetric else gradient
 
     def _for_the_cost_curve(self, rng: Generator) -> Objective:
@@ -92,9 +102,9 @@ class Batches:
         is_cheap = any(getattr(self._options, key) for key in (*RANDOM, *REPARAMETRISING))
         usual = FEWER_COST_ROWS if is_cheap else COST_ROWS
         size = self._options.cost_rows or max(usual, self.batch_size)
-        if size >= self._f.m:
-            return self._f
-        return self._f.sample(np.sort(rng.permutation(self._rows)[:size]))
+        if size >= self._objective.m:
+            return self._objective
+        return self._objective.sample(np.sort(rng.permutation(self._rows)[:size]))
 
     def _masks(self, X: Any, rng: Generator) -> dict[int, Matrix]:
         """Draw a dropout mask for each layer that has dropout."""
@@ -102,7 +112,7 @@ class Batches:
         def mask(size: int, p: float) -> Array:
             dropped = int(p * LEVELS)
             kept = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size] >= dropped
-            return np.asarray(kept * np.array(LEVELS / (LEVELS - dropped), self._f.dtype))
+            return np.asarray(kept * np.array(LEVELS / (LEVELS - dropped), self._objective.dtype))
 
         options = self._options
         m = X.shape[0]
@@ -126,7 +136,7 @@ class GatedBatches(Batches):
     """
 
     def start(self, initial: Array | None) -> Array:
-        open_gates = np.full(self.layers[0], 1 / GATE_SPEED, self._f.dtype)
+        open_gates = np.full(self.layers[0], 1 / GATE_SPEED, self._objective.dtype)
         return np.append(super().start(initial), open_gates)
 
     def plain(self, position: Array) -> Array:

@@ -7,9 +7,13 @@ import numpy as np
 
 from thetalab.base.arrays import Array, Matrix, is_sparse
 
-WHITENING = 0.5  # a deviation s becomes s^(1 - this). At 1, weak components' noise is learnt too
-WEAKEST = 1e-3  # of the largest deviation: a component with less is rounding, not to be magnified
-SPARE = 16  # components beyond those asked for, which sharpen the weakest of them
+# A component with the standard deviation s is divided by s^WHITENING. At 1, all components would
+# be equally strong, and the network would learn the weak ones' noise too.
+WHITENING = 0.5
+WEAKEST = (
+    1e-3  # a deviation under this fraction of the largest is rounding error: do not magnify it
+)
+SPARE = 16  # extra components to find, which makes the last of the wanted ones more accurate
 POWER_ITERATIONS = 3
 
 
@@ -18,7 +22,8 @@ class Components:
     """A projection on the leading principal components, partly whitened.
 
     With few components the first layer is cheap. With their deviations evened out, descent moves
-    along the weak ones too. Unlike L-BFGS's subspace, these are never left, and not orthonormal.
+    along the weak ones too. `basis` has a scaled component in each column. Unlike L-BFGS, which
+    only begins in a subspace, mini-batch training stays on these components to the end.
     """
 
     mean: Array
@@ -38,7 +43,8 @@ class Components:
         scores = scores.astype(float)
         _, variances, rotation = np.linalg.svd(scores.T @ scores / len(scores), hermitian=True)
         axes = axes @ rotation[:count].T
-        axes *= np.copysign(1, axes.max(axis=0) + axes.min(axis=0))  # or rounding would choose
+        # Make each axis's largest element positive. Otherwise rounding would decide its sign.
+        axes *= np.copysign(1, axes.max(axis=0) + axes.min(axis=0))
         deviations = np.sqrt(variances[:count]).clip(WEAKEST * variances[0] ** 0.5 or 1)
         scales = deviations**-WHITENING
         scales /= np.sqrt(np.mean((deviations * scales) ** 2))

@@ -17,35 +17,42 @@ from thetalab.network.examples import Examples
 from thetalab.network.objective import Objective
 from thetalab.network.parameters import roll, unroll
 
-SAMPLE_ROWS = 2000  # for the inputs' moments, which are found once
-REFRESH_ROWS = 600  # for the moments that move with the weights
-FULL_RANK_UP_TO = 200  # a wider matrix keeps only its leading eigenvectors
-FULL_RANK_ALONE = 1000  # the same, for inputs with no hidden layer: there it is all the curvature
-RANK = 128  # the number of those leading eigenvectors
-SPARSE_FROM = 5000  # columns of a sparse matrix, from which it keeps fewer eigenvectors
-SPARSE_RANK = 16  # more dense vectors so wide would cost more than the sparse J does
+SAMPLE_ROWS = 2000  # rows for the moments of X, which are found once
+REFRESH_ROWS = 600  # rows for the other moments, which change with the weights
+
+# A matrix of moments that is too wide to decompose fully keeps only its leading eigenvectors.
+FULL_RANK_UP_TO = 200  # the widest matrix that keeps them all
+FULL_RANK_ALONE = 1000  # the same with no hidden layer, where X's moments are all the curvature
+RANK = 128  # how many eigenvectors a wider matrix keeps
+SPARSE_FROM = 5000  # a sparse matrix with more columns than this keeps only SPARSE_RANK of them,
+SPARSE_RANK = 16  # because more dense vectors of that length would cost more than the sparse J
 
 # Damping keeps early steps out of directions that the sample barely sees. Those would drive
 # units into saturation, and the run into a poorer minimum. It fades as training settles.
 INPUT_DAMPING = 0.1  # added to the eigenvalues of the first layer's inputs
-HIDDEN_DAMPING = 0.01  # and to those of the other layers' inputs
-FADE_ITERATIONS = 10
+HIDDEN_DAMPING = 0.01  # added to those of the other layers' inputs
+FADE_ITERATIONS = 10  # both are multiplied by (1 + iteration / FADE_ITERATIONS)^-FADE_POWER
 FADE_POWER = 1.7
 ERROR_DAMPING = 0.1  # draws the errors' eigenvalues towards their mean
 GRADIENT_DAMPING = 0.07  # times the gradient's squared length, as in Levenberg-Marquardt
-OUTPUT_STEP = 0.7  # of the output layer's steps, against the hidden layers'
-POWER = 0.8  # of the inputs' eigenvalues: below 1, it trusts their spread less
-UNSCALED_FROM = 100.0  # larger eigenvalues come from the features' units, and are trusted in full
+OUTPUT_STEP = 0.7  # the length of the output layer's steps, relative to the hidden layers'
+POWER = 0.8  # the inputs' eigenvalues are raised to this power, which narrows their spread
+UNSCALED_FROM = 100.0  # larger eigenvalues come from unscaled features, and are not narrowed
 
-SUBSPACE_RANKS = (48, 80)  # with fewer directions, the products are too small a part of the work
-SUBSPACE_FRACTION = 0.25  # of the features, at most
-SUBSPACE_VARIANCE = 0.7  # of the features' variance, that the subspace must hold
-MAX_CELLS = 2_500_000  # of a copy of X: training's memory must not grow with m
+# The fewest and the most principal components in a subspace. If X is too narrow for the fewest,
+# its products are too small a part of the work to be worth saving.
+SUBSPACE_RANKS = (48, 80)
+SUBSPACE_FRACTION = 0.25  # a subspace has at most this fraction as many components as X has columns
+SUBSPACE_VARIANCE = 0.7  # and it must hold more than this fraction of X's variance
+MAX_CELLS = 2_500_000  # the largest copy of X to make, since memory must not grow with m
 
 
 @dataclass(frozen=True)
 class _Spectrum:
-    """A symmetric matrix: eigenvalues, eigenvectors, and one value for all other directions."""
+    """A symmetric matrix, as its leading eigenvalues and eigenvectors in rising order.
+
+    `rest` is the mean of the eigenvalues that were left out, and stands for each of them.
+    """
 
     values: Array
     vectors: Array
@@ -76,46 +83,59 @@ class _Spectrum:
 class Curvature:
     """Preconditioners for one objective, from a sample of its examples."""
 
-    def __init__(self, f: Objective) -> None:
-        rows = np.random.default_rng(0).choice(f.m, min(f.m, SAMPLE_ROWS), replace=False)
-        X = f.X[rows].astype(f.dtype, copy=False)
-        layers = f.layers
-        weights = np.ones(len(rows), f.dtype) if f.weights is None else f.weights[rows]
+    def __init__(self, objective: Objective) -> None:
+        rows = np.random.default_rng(0).choice(
+            objective.m, min(objective.m, SAMPLE_ROWS), replace=False
+        )
+        X = objective.X[rows].astype(objective.dtype, copy=False)
+        layers = objective.layers
+        weights = (
+            np.ones(len(rows), objective.dtype)
+            if objective.weights is None
+            else objective.weights[rows]
+        )
         # With next to no penalty, nothing else would hold long steps back from saturating units.
-        self._ridge = max(f.l2, 0.1 if len(layers) > 2 else 0) / f.total_weight
+        self._ridge = max(objective.l2, 0.1 if len(layers) > 2 else 0) / objective.total_weight
         self._layers = layers
-        self._units = f.units
-        self._is_linear = f.output == "linear"
+        self._units = objective.units
+        self._is_linear = objective.output == "linear"
         full = FULL_RANK_ALONE if len(layers) == 2 else FULL_RANK_UP_TO
         self._inputs = _input_spectrum(X, _row_factors(weights), full)
         self._X = X[:REFRESH_ROWS]
         self._roots = _row_factors(weights[:REFRESH_ROWS])
-        # Signs that look random but depend only on the example, whatever the rows' order.
+        # `__call__` needs a random sign for each example and output. They are hashed from the
+        # example's features, so that the result does not depend on the order of the rows.
         rng = np.random.default_rng(0)
         keys = self._X @ rng.standard_normal(layers[0])
         self._signs = np.sign(np.sin(1 + np.outer(keys, rng.uniform(1e3, 1e4, layers[-1]))))
 
-    def subspace(self, f: Objective) -> "Subspace | None":
+    def subspace(self, objective: Objective) -> "Subspace | None":
         """Restrict J to the inputs' leading principal components, unless that saves little."""
         values = self._inputs.values[::-1]
         vectors = self._inputs.vectors[:, ::-1]
         fewest, most = SUBSPACE_RANKS
-        rank = min(most, int(SUBSPACE_FRACTION * f.layers[0]), len(values))
-        if len(f.layers) == 2 or rank < fewest or f.m * rank > MAX_CELLS:
+        rank = min(most, int(SUBSPACE_FRACTION * objective.layers[0]), len(values))
+        if len(objective.layers) == 2 or rank < fewest or objective.m * rank > MAX_CELLS:
             return None
         # The strongest direction is the features' mean, and no part of their variance.
         variance = values[1:].sum() + self._inputs.rest * (len(vectors) - len(values))
         if values[1:rank].sum() <= SUBSPACE_VARIANCE * variance:
             return None
         basis = np.linalg.qr(vectors[1:, :rank]).Q
-        return Subspace(f.on(Examples(f.X @ basis, f.Y, f.weights), f.l2), basis)
+        return Subspace(
+            objective.on(
+                Examples(objective.X @ basis, objective.Y, objective.weights), objective.l2
+            ),
+            basis,
+        )
 
     def __call__(self, flat: Array, gradient: Array, iteration: int) -> Callable[[Array], Array]:
         """Make a preconditioner near these weights: an estimate of v ↦ Hessian⁻¹ v."""
         thetas = roll(flat, self._layers)
         z, a = forward(thetas, self._X, self._units.g)
-        h, _ = self._units.output(z[-1], z[-1])
-        # Errors of this size, carried back, have the Gauss-Newton matrix as their moments.
+        h, _ = self._units.output(z[-1], z[-1])  # the cost is not needed, so any Y will do
+        # Backpropagate made-up output errors, with random signs and the variance that the outputs
+        # predict. Their second moments estimate the Gauss-Newton matrix, and need no labels.
         size = 1 if self._is_linear else np.sqrt(h * (1 - h))
         probe = (size * self._signs * self._roots).astype(flat.dtype)
         deltas = backward(thetas, z, probe, self._units.g)
@@ -127,10 +147,12 @@ class Curvature:
             inputs = _input_spectrum(a[layer], self._roots) if layer else self._inputs
             input_damping = fade * (HIDDEN_DAMPING if layer else INPUT_DAMPING)
             mean_error = float(np.vdot(delta, delta)) / delta.shape[1]
+            # The errors' eigenvalues, and their eigenvectors. A layer that is the output, or is
+            # too wide, takes them all to be equal.
             errors = np.full(delta.shape[1], mean_error)
             rotation = None
             floor = self._ridge + 1e-10
-            if delta is probe:
+            if delta is probe:  # the output layer
                 errors /= OUTPUT_STEP
                 floor /= OUTPUT_STEP
             else:
@@ -142,7 +164,7 @@ class Curvature:
             solvers.append(_layer_solver(inputs, input_damping, errors, rotation, floor))
 
         def solve(v: Array) -> Array:
-            return unroll([f(V) for f, V in zip(solvers, roll(v, self._layers), strict=True)])
+            return unroll([each(V) for each, V in zip(solvers, roll(v, self._layers), strict=True)])
 
         return solve
 
@@ -170,6 +192,8 @@ def _layer_solver(
     inputs: _Spectrum, input_damping: float, errors: Array, rotation: Array | None, floor: float
 ) -> Callable[[Array], Array]:
     """Make the map V ↦ (errors ⊗ inputs + floor)⁻¹ V, for V shaped like the layer's Θ."""
+    # Along each eigenvector in U, divide by its eigenvalue. In all other directions, multiply by
+    # `rest`. That is done by multiplying everything by `rest`, and taking it off U's gains.
     U = inputs.vectors
     gains = 1 / (np.outer(errors, _tempered(inputs.values + input_damping)) + floor)
     elsewhere = errors[:, None] * _tempered(inputs.rest + input_damping) + floor
@@ -209,5 +233,6 @@ class Subspace:
 
 
 def _change_inputs(flat: Array, layers: tuple[int, ...], matrix: Array) -> Array:
+    """Multiply the first layer's weights by a matrix, and keep its biases and the other layers."""
     theta, *rest = roll(flat, layers)
     return unroll([np.vstack([theta[:, 0], matrix.T @ theta[:, 1:].T]).T, *rest])

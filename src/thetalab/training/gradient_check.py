@@ -1,4 +1,4 @@
-"""The gradient check that comes before a training: of the very gradient that will train.
+"""The gradient check that comes before a training, on the same code that the training will run.
 
 It checks the course's own small network, the activation's slope, the configured network, and a
 batch with all that the options wrap around `cost_and_gradient`, such as dropout and gates.
@@ -68,12 +68,13 @@ def check_training(network: Network, options: TrainOptions, sparse: bool = False
 
 
 def gradient_terms(options: TrainOptions) -> dict[str, Any]:
-    """The options in use that change the gradient of a batch. No other concerns the check."""
+    """Return those of the `TERMS` that are in use. The check depends on no other option."""
     return {key: value for key in TERMS if (value := getattr(options, key))}
 
 
 @cache  # a sweep's trials share a few networks
 def _report(network: Network, units: Units, sparse: bool, **terms: Any) -> GradientReport:
+    """Make all the checks. `units` is in the cache's key, as a user may redefine an activation."""
     checks = {f"course_lambda_{l2}": gradcheck.course_check(l2) for l2 in (0, 3)}
     checks["blocks"] = gradcheck.quick_check(SMALL, m=BLOCK_ROWS + 1)
     if len(network.layers) > 2:
@@ -98,9 +99,8 @@ def batch_check(network: Network, options: TrainOptions, sparse: bool = False) -
     parts = dict(gradcheck.layer_parts(batches.layers))
     if options.gates:
         inputs = batches.layers[0]
-        gates = rng.uniform(0.5, 1.5, inputs) * rng.choice(
-            [-1, 1], inputs
-        )  # |gate| has a kink at 0
+        # The gates stay away from 0, where their L1 penalty has no slope.
+        gates = rng.uniform(0.5, 1.5, inputs) * rng.choice([-1, 1], inputs)
         position = np.append(position, gates)
         parts["the gates"] = count(batches.layers) + np.arange(inputs)
 

@@ -12,10 +12,11 @@ from thetalab.network.examples import Examples
 from thetalab.network.objective import Objective
 from thetalab.training.options import InputLayout
 
-PENALTIES = np.logspace(-1, 4, 11)  # for inputs with a deviation near 1, and weights with mean 1
-TAILS_EARN = 0.8  # unclipped inputs risk a wild answer, so they must cut the squared error to this
-SMALLEST = 1e-6  # deviation of the residuals, so that an exact fit is not divided by 0
-RIDGE_ROWS = 20_000  # more would take memory, to find what the network learns anyway
+PENALTIES = np.logspace(-1, 4, 11)  # to try. They suit inputs with a standard deviation near 1
+# Unclipped inputs risk a wild answer, so they must cut the squared error to this fraction of it.
+UNCLIPPED_GAIN = 0.8
+MIN_DEVIATION = 1e-6  # of the residuals, so that an exact fit is not divided by 0
+RIDGE_ROWS = 20_000  # more rows would take memory, to find what the network learns anyway
 
 
 @dataclass(frozen=True)
@@ -33,23 +34,30 @@ class LinearPath:
     """The root mean square of its residuals. The network learns them divided by this."""
 
     @classmethod
-    def of(cls, f: Objective, layout: InputLayout) -> Self:
+    def of(cls, objective: Objective, layout: InputLayout) -> Self:
         """Fit the linear model to the objective's examples."""
-        carriers = 2 * f.layers[-1]
-        if f.activation != "relu" or min(f.layers[1:-1]) <= carriers:
+        carriers = 2 * objective.layers[-1]
+        if objective.activation != "relu" or min(objective.layers[1:-1]) <= carriers:
             raise InputError(
                 f"linear_path needs the activation relu, and more than {carriers} units in each "
                 f"hidden layer, since {carriers} of them carry it. Or set linear_path=false"
             )
-        sample = f.take(np.random.default_rng(0).permutation(f.counted_rows())[:RIDGE_ROWS])
-        theta, error = _ridge(sample, f.layers[0] - layout.ramps)
-        if layout.tails:
-            clipped_theta, clipped_error = _ridge(sample, layout.tails.start)
-            if not error < TAILS_EARN * clipped_error:
+        # The inputs are in the order: ordinary, unclipped, bins. So each choice is a prefix.
+        sample = objective.take(
+            np.random.default_rng(0).permutation(objective.counted_rows())[:RIDGE_ROWS]
+        )
+        theta, error = _ridge(sample, objective.layers[0] - layout.bins)
+        if layout.unclipped:
+            clipped_theta, clipped_error = _ridge(sample, layout.unclipped.start)
+            if not error < UNCLIPPED_GAIN * clipped_error:
                 theta = clipped_theta
-        theta = np.pad(theta, ((0, 0), (0, f.layers[0] + 1 - theta.shape[1]))).astype(f.dtype)
-        squares = np.square(cls(theta, 1).residuals(f.X, f.Y)).mean(axis=1)
-        return cls(theta, max(float(np.average(squares, weights=f.weights)) ** 0.5, SMALLEST))
+        theta = np.pad(theta, ((0, 0), (0, objective.layers[0] + 1 - theta.shape[1]))).astype(
+            objective.dtype
+        )
+        squares = np.square(cls(theta, 1).residuals(objective.X, objective.Y)).mean(axis=1)
+        return cls(
+            theta, max(float(np.average(squares, weights=objective.weights)) ** 0.5, MIN_DEVIATION)
+        )
 
     def residuals(self, X: Matrix, Y: Array) -> Array:
         """Compute the targets that are left for the network."""
@@ -65,6 +73,8 @@ class LinearPath:
         first, *middle, last = thetas
         same = np.eye(len(self.theta), dtype=first.dtype)
         carry = np.eye(2 * len(same), dtype=first.dtype)
+        # The first layer makes relu(u) and relu(-u), the middle layers copy them, and the last
+        # layer subtracts one from the other.
         whole = [np.vstack([first, self.theta, -self.theta])]
         for theta in middle:
             whole.append(np.pad(theta, (0, len(carry))))
@@ -72,18 +82,20 @@ class LinearPath:
         return [*whole, np.hstack([self.deviation * last, same, -same])]
 
 
-def prior_logits(f: Objective) -> Array:
+def prior_logits(objective: Objective) -> Array:
     """Compute the output biases that predict the classes' frequencies.
 
     For classification they take the linear model's place. A network that starts from them does not
     bend its weights to learn that a class is rare.
     """
-    p = (f.m * np.average(f.Y, axis=0, weights=f.weights) + 0.5) / (f.m + 1)
-    return np.asarray(np.log(p / (1 - p) if f.output == "sigmoid" else p / p.max()))
+    p = (objective.m * np.average(objective.Y, axis=0, weights=objective.weights) + 0.5) / (
+        objective.m + 1
+    )
+    return np.asarray(np.log(p / (1 - p) if objective.output == "sigmoid" else p / p.max()))
 
 
 def _ridge(examples: Examples, inputs: int) -> tuple[Array, float]:
-    """Fit Θ on the first few inputs. Return it with its leave-one-out error, the least possible."""
+    """Fit ridge regression to the first `inputs` columns. Return Θ and its leave-one-out error."""
     from sklearn.linear_model import RidgeCV
 
     X = dense(examples.X[:, :inputs], "linear_path").astype(float)

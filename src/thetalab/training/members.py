@@ -25,7 +25,11 @@ class Member(Resumable):
     """One network's optimiser, and its best weights so far."""
 
     def __init__(
-        self, optimizer: Optimizer, f: Objective, held_out: Objective | None, options: TrainOptions
+        self,
+        optimizer: Optimizer,
+        objective: Objective,
+        held_out: Objective | None,
+        options: TrainOptions,
     ) -> None:
         if not math.isfinite(optimizer.cost):
             raise InputError(
@@ -33,7 +37,7 @@ class Member(Resumable):
                 f"too large for {options.dtype}, or hold NaN. Scale the features."
             )
         self._optimizer = optimizer
-        self._f = f
+        self._objective = objective
         self._held_out = held_out
         self._options = options
         self.costs: list[float] = []
@@ -44,7 +48,7 @@ class Member(Resumable):
 
     @property
     def optimizer(self) -> Optimizer:
-        """The optimiser. It is no plain attribute, since those are what a checkpoint holds."""
+        """The optimiser. It is a property, because `Resumable` saves every public attribute."""
         return self._optimizer
 
     def advance(self) -> None:
@@ -52,12 +56,10 @@ class Member(Resumable):
         optimizer = self._optimizer
         optimizer.advance()
         self.costs.append(optimizer.cost)
-        improved = True
         if self._held_out:
             self.validation_cost = self._held_out.cost(optimizer.x)
-            improved = self.validation_cost < self.best_validation_cost
-            self.best_validation_cost = min(self.best_validation_cost, self.validation_cost)
-        if improved or not self._options.early_stopping:
+        if self.validation_cost < self.best_validation_cost or not self._options.early_stopping:
+            self.best_validation_cost = self.validation_cost
             self.best_params = optimizer.x
             self.best_cost = optimizer.cost
             self.best_iteration = len(self.costs)
@@ -66,6 +68,7 @@ class Member(Resumable):
         """Say why it should make no more iterations, or return "" if it should go on."""
         patience = self._options.patience
         tol = self._options.tol
+        # Without early stopping, the best iteration is always the latest, so this never holds.
         if len(self.costs) - self.best_iteration >= patience:
             return StopReason.EARLY_STOPPING
         recent = self.costs[-patience - 1 :]
@@ -75,8 +78,9 @@ class Member(Resumable):
 
     def final_cost(self) -> float:
         """Return J of the best weights: on all the examples, unless `cost_rows` asks for fewer."""
-        is_estimate = self._options.descends and not self._options.cost_rows
-        return self._f.cost(self.best_params) if is_estimate else self.best_cost
+        if self._options.descends and not self._options.cost_rows:
+            return self._objective.cost(self.best_params)  # since `best_cost` came from a sample
+        return self.best_cost
 
     def _parts(self) -> Mapping[str, Optimizer]:
         return {"optimizer": self._optimizer}
@@ -95,19 +99,21 @@ def start_members(
     examples = Examples(objective.X, objective.Y, objective.weights)
     uses_holdouts = options.holdout and options.early_stopping
     holdouts = (layout.held_out or held_out_rows(examples, options)) if uses_holdouts else []
-    taught = smoothed(_with_handwriting(examples, options, layout), options, objective.output)
-    f = objective if taught is examples else objective.on(taught, objective.l2)
+    # Members train on the augmented and smoothed examples, but stop on the real ones.
+    changed = smoothed(_with_handwriting(examples, options, layout), options, objective.output)
+    if changed is not examples:
+        objective = objective.on(changed, objective.l2)
     starts = _starts(initial, options)
     method = OPTIMIZERS[options.optimizer]
 
     def member(i: int) -> Member:
-        own = _without(f, holdouts[i]) if holdouts else f
+        own = _without(objective, holdouts[i]) if holdouts else objective
         held_out = examples.take(holdouts[i]) if holdouts else validation
         # The first member has the single network's seed. The others' seeds are drawn from it, so
         # that the ensembles of neighbouring seeds share no member.
         seed = int(np.random.default_rng([options.seed, i, 3]).integers(2**63))
         optimizer = method.start(own, starts[i], options.but(seed=seed) if i else options, layout)
-        return Member(optimizer, own, f.on(held_out, 0.0) if held_out else None, options)
+        return Member(optimizer, own, objective.on(held_out, 0.0) if held_out else None, options)
 
     return list(in_threads(member, range(options.members)))
 
@@ -117,18 +123,18 @@ def held_out_rows(examples: Examples, options: TrainOptions) -> list[Array]:
     rows = np.arange(len(examples.Y)) if examples.weights is None else examples.weights.nonzero()[0]
     if len(rows) < 2:
         raise InputError("holdout needs two or more examples")
-    Y = examples.Y[rows]
-    ties = np.random.default_rng([options.seed, 0, 2]).random(len(Y))
-    by_target = rows[np.lexsort([ties, Y.argmax(axis=1) if Y.shape[1] > 1 else Y[:, 0]])]
-    parts = min(len(Y), round(1 / options.holdout))
+    # Sort the rows by target, breaking ties at random, and deal them into parts like cards.
+    ties = np.random.default_rng([options.seed, 0, 2]).random(len(rows))
+    by_target = rows[np.lexsort([ties, examples.labels()[rows]])]
+    parts = min(len(rows), round(1 / options.holdout))
     return [np.sort(by_target[member % parts :: parts]) for member in range(options.members)]
 
 
-def _without(f: Objective, rows: Array) -> Objective:
+def _without(objective: Objective, rows: Array) -> Objective:
     """Leave rows out by giving them no weight, so that all the members share one X."""
-    weights = np.ones(f.m) if f.weights is None else f.weights.copy()
+    weights = np.ones(objective.m) if objective.weights is None else objective.weights.copy()
     weights[rows] = 0
-    return f.on(Examples(f.X, f.Y, weights), f.l2)
+    return objective.on(Examples(objective.X, objective.Y, weights), objective.l2)
 
 
 def _starts(initial: ArrayLike | None, options: TrainOptions) -> list[Array | None]:

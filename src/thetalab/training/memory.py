@@ -16,7 +16,7 @@ from thetalab.training.batches import batch_rows
 from thetalab.training.optimizers import OPTIMIZERS
 from thetalab.training.options import TrainOptions
 
-BUFFERS = 6  # for each unit and each row of a block
+BUFFERS = 6  # numbers held for each unit and each row of a block: z, a, δ and temporary copies
 CGROUP_LIST = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -27,15 +27,18 @@ def memory_needed(layers: Sequence[int], options: TrainOptions, X: Matrix | None
     block = BLOCK_ROWS if X is None else block_rows(X)
     if options.descends:
         block = max(block, batch_rows(options, rows))
-    each = OPTIMIZERS[options.optimizer].vectors * count(layers) + BUFFERS * block * sum(layers[1:])
-    inputs = 2 * X.size if X is not None and is_sparse(X) else rows * layers[0]  # with indices
+    per_member = OPTIMIZERS[options.optimizer].vectors * count(layers) + BUFFERS * block * sum(
+        layers[1:]
+    )
+    # A sparse matrix holds an index beside each value.
+    inputs = 2 * X.size if X is not None and is_sparse(X) else rows * layers[0]
     data = inputs + rows * layers[-1]
-    return np.dtype(options.dtype).itemsize * (options.members * each + data)
+    return np.dtype(options.dtype).itemsize * (options.members * per_member + data)
 
 
 def memory_limit() -> int:
     """Find the bytes that this process may use: the machine's, or its container's if fewer."""
-    return min(int(psutil.virtual_memory().total), *_limits(), 2**63)
+    return min(_limits())
 
 
 def check_memory(layers: Sequence[int], options: TrainOptions, X: Matrix | None = None) -> None:
@@ -53,7 +56,8 @@ def check_memory(layers: Sequence[int], options: TrainOptions, X: Matrix | None 
 
 
 def _limits() -> Iterator[int]:
-    """List the limits of `ulimit -v`, and of the Linux control groups around this process."""
+    """List the machine's memory, and the limits of `ulimit -v` and of Linux's control groups."""
+    yield psutil.virtual_memory().total
     if os.name == "posix":
         import resource
 

@@ -22,8 +22,8 @@ from thetalab.training.curvature import MAX_CELLS, Curvature
 from thetalab.training.options import InputLayout, TrainOptions
 
 SAMPLE_PARTS = (8, 3)  # L-BFGS starts on an eighth of the examples, and then on a third
-HARMLESS = 1.02  # the factor by which projecting the weights on a subspace may raise the cost
-SIGMOID_FACTOR = 3  # of the usual learning rate: a sigmoid's slope is at most a quarter
+MAX_PROJECTION_LOSS = 1.02  # L-BFGS skips the subspace if entering it raises the cost by more
+SIGMOID_FACTOR = 3  # multiplies the default learning rate, since a sigmoid's slope is at most ¼
 BATCH_KEYS = ("learning_rate", "schedule", "schedule_length", "decay", "batch_size", "cost_rows")
 
 
@@ -35,7 +35,7 @@ class Method(NamedTuple):
     vectors: int
     """How many arrays of the parameters' size a training holds at once."""
     keys: tuple[str, ...] = ()
-    """The options that it reads, of those that some optimiser ignores."""
+    """Which of the optimiser-specific options it uses. Changing the others gets a warning."""
 
 
 OPTIMIZERS = Registry[Method]("optimizer")
@@ -81,74 +81,98 @@ def register_optimizer(
     if not hasattr(cls, "step"):
         raise InputError(f"the optimizer {name!r} must be a class with step(self, gradient, rate)")
     start = partial(_descent, cls, learning_rate)
+    # The weights, their average, the best weights and the gradient, with copies, take seven more.
     OPTIMIZERS.add(name, Method(start, 7 + vectors, (*BATCH_KEYS, *reads)))
 
 
-def _cg(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
-    x, symmetric = _start(f, x, options)
-    theta, *deeper = roll(x, f.layers)
-    if deeper or f.output == "softmax":
-        return ConjugateGradient(symmetric or f, x)
+def _cg(
+    objective: Objective, x: Array | None, options: TrainOptions, layout: InputLayout
+) -> Optimizer:
+    """Start conjugate gradient, on the whole network or else on each class's regression."""
+    x, symmetric = _start(objective, x, options)
+    theta, *deeper = roll(x, objective.layers)
+    if deeper or objective.output == "softmax":
+        return ConjugateGradient(symmetric or objective, x)
     # The course's one-vs-all: K logistic regressions whose costs sum to J, each with its searches.
-    regressions = (f.on(Examples(f.X, y[:, None], f.weights), f.l2) for y in f.Y.T)
+    regressions = (
+        objective.on(Examples(objective.X, y[:, None], objective.weights), objective.l2)
+        for y in objective.Y.T
+    )
     return Separate(list(map(ConjugateGradient, regressions, theta.copy())))
 
 
-def _lbfgs(f: Objective, x: Array | None, options: TrainOptions, layout: InputLayout) -> Optimizer:
-    x, symmetric = _start(f, x, options)
-    if symmetric:  # the preconditioner's random signs would tell the units apart
-        return LBFGS(symmetric, x, lambda *at: np.copy)
-    curvature = Curvature(f)
-    subspace = curvature.subspace(f)
+def _lbfgs(
+    objective: Objective, x: Array | None, options: TrainOptions, layout: InputLayout
+) -> Optimizer:
+    """Start L-BFGS, with whichever of its head starts suit the problem: samples and a subspace."""
+    x, symmetric = _start(objective, x, options)
+    if symmetric:  # with no preconditioner, whose random signs would make the units differ
+        return LBFGS(symmetric, x, lambda *_: np.copy)
+    curvature = Curvature(objective)
+    subspace = curvature.subspace(objective)
     if not subspace:
-        return SamplesFirst(f, x, curvature, _samples(f, options))
+        return SamplesFirst(objective, x, curvature, _samples(objective, options))
     narrow = subspace.objective
     inner = SamplesFirst(narrow, subspace.project(x), Curvature(narrow), _samples(narrow, options))
-    outer = LBFGS(f, x, curvature)
+    outer = LBFGS(objective, x, curvature)
     # Projection takes only noise from a random start, but would set trained weights back.
-    is_harmless = inner.cost < HARMLESS * outer.cost
+    is_harmless = inner.cost < MAX_PROJECTION_LOSS * outer.cost
     return SubspaceFirst(inner, outer, subspace.lift) if is_harmless else outer
 
 
-def _start(f: Objective, x: Array | None, options: TrainOptions) -> tuple[Array, Function | None]:
-    """Return the first weights and, if those are all 0, an f that keeps the hidden units alike."""
+def _start(
+    objective: Objective, x: Array | None, options: TrainOptions
+) -> tuple[Array, Function | None]:
+    """Return the first weights, and None or a function to minimise in the objective's place.
+
+    That function is for `epsilon=0`. It keeps the hidden units identical, as `tied` explains.
+    """
 
     def symmetric(x: Array) -> tuple[float, Array]:
-        cost, gradient = f(x)
-        return cost, tied(gradient, f.layers)
+        cost, gradient = objective(x)
+        return cost, tied(gradient, objective.layers)
 
     if x is not None:
-        return x.astype(f.dtype, copy=False), None
-    x = Network(f.layers, f.activation, f.output).initial_parameters(options.epsilon, options.seed)
-    return x.astype(f.dtype), symmetric if options.epsilon == 0 and len(f.layers) > 2 else None
+        return x.astype(objective.dtype, copy=False), None
+    x = Network(objective.layers, objective.activation, objective.output).initial_parameters(
+        options.epsilon, options.seed
+    )
+    return x.astype(objective.dtype), symmetric if options.epsilon == 0 and len(
+        objective.layers
+    ) > 2 else None
 
 
-def _samples(f: Objective, options: TrainOptions) -> list[Objective]:
-    """Make the estimates of J that L-BFGS starts on.
+def _samples(objective: Objective, options: TrainOptions) -> list[Objective]:
+    """Return the objectives on small samples of the examples, which L-BFGS minimises first.
 
-    There are none if the network would memorise them, or could leap past the point at which early
-    stopping should end the training.
+    There are none without a hidden layer, or if the samples are so small that the network would
+    memorise them. Early stopping rules them out too, as their steps could pass its best point.
     """
-    rows = np.random.default_rng(0).permutation(f.counted_rows())
-    sizes = [min(len(rows) // part, MAX_CELLS // f.layers[0]) for part in SAMPLE_PARTS]
-    if len(f.layers) == 2 or options.early_stopping or sizes[0] < max(200, 2 * f.layers[0]):
+    rows = np.random.default_rng(0).permutation(objective.counted_rows())
+    sizes = [min(len(rows) // part, MAX_CELLS // objective.layers[0]) for part in SAMPLE_PARTS]
+    if (
+        len(objective.layers) == 2
+        or options.early_stopping
+        or sizes[0] < max(200, 2 * objective.layers[0])
+    ):
         return []
-    return [f.sample(rows[:size]) for size in sizes]
+    return [objective.sample(rows[:size]) for size in sizes]
 
 
 def _descent(
     rule: RuleClass,
     usual_rate: float,
-    f: Objective,
+    objective: Objective,
     x: Array | None,
     options: TrainOptions,
     layout: InputLayout,
 ) -> Optimizer:
-    if f.activation == "sigmoid":
+    """Start mini-batch descent with this update rule."""
+    if objective.activation == "sigmoid":
         usual_rate *= SIGMOID_FACTOR
     settings = {field.name: getattr(options, field.name) for field in fields(Settings)}
     settings["learning_rate"] = options.learning_rate or usual_rate
-    batches = batches_for(f, options, layout)
+    batches = batches_for(objective, options, layout)
     return Descent(batches, batches.start(x), rule, Settings(**settings))
 
 

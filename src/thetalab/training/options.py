@@ -1,4 +1,4 @@
-"""The options of a training with their defaults, and what a training can be told of its inputs.
+"""The options of a training with their defaults, and a description of its inputs' layout.
 
 The first line of each group's docstring is its heading in params.yaml. The docstring under a key is
 its entry in docs/reference/parameters.md, so links in it start from that folder.
@@ -156,7 +156,7 @@ class TrainOptions(Augmentation, Regularisation, MiniBatches, Overfitting, Stopp
 
     @property
     def descends(self) -> bool:
-        """Whether the optimiser steps through batches, and does not search along lines."""
+        """Whether the optimiser takes mini-batch steps, as SGD and Adam do."""
         return self.optimizer not in ("cg", "lbfgs")
 
     def but(self, **changes: Any) -> "TrainOptions":
@@ -179,10 +179,10 @@ class InputLayout:
     image: ImageLayout | None = None
     """Given if the inputs are pixels, all on one scale."""
     digits: Callable[[Array, Array], tuple[Array, Array]] | None = None
-    """Given for images like MNIST's. It turns upright images and their digits into X and Y."""
-    tails: range = range(0)
-    """The unclipped copies of inputs that robust scaling adds. Only a linear path sees them."""
-    ramps: int = 0
+    """Given for images like MNIST's. It encodes synthetic images and their digits as X and Y."""
+    unclipped: range = range(0)
+    """The columns of the unclipped copies that robust scaling adds, for a linear path to use."""
+    bins: int = 0
     """How many of the last inputs encode quantile bins. A linear path does not use those."""
     held_out: Sequence[Array] = ()
     """For each member, the rows that `holdout` sets aside. By default they are stratified."""

@@ -1,12 +1,8 @@
 """The network and examples that mini-batch steps are taken on, in place of those asked for.
 
-Each function here wraps one technique around a `Surrogate`. The technique may change the layers or
-the targets, transform each batch's inputs, and say how to fold the trained weights back into the
-plain network.
+With `directions=50`, for example, a 784-100-10 network is trained as a 50-100-10 network on the
+inputs' principal components. Its weights are then folded back into those of a 784-100-10 network.
 """
-
-from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -18,99 +14,69 @@ from thetalab.training.distortions import Distortions
 from thetalab.training.linear_path import LinearPath
 from thetalab.training.options import InputLayout, TrainOptions
 
-COMPONENT_ROWS = 2000  # that principal components are found from, at least
-ROWS_FOR_EACH = 40  # component, if that makes more
-PROJECTED_CELLS = 1 << 17  # at a time, to stay in the processor's cache
+COMPONENT_ROWS = 2000  # the fewest rows from which principal components are found
+ROWS_PER_COMPONENT = 40  # if that makes more rows
+PROJECTED_CELLS = 1 << 17  # cells of X to project at a time, so that they stay in the cache
 
 
-@dataclass(frozen=True)
 class Surrogate:
-    """A training problem whose solution folds into a solution of the real one."""
+    """A training problem whose solution folds into a solution of the real one.
 
-    layers: tuple[int, ...]
-    X: Matrix
-    Y: Array
-    dtype: np.dtype[np.floating]
-    transforms: tuple[Callable[[Matrix, Generator], Matrix], ...] = ()
-    """Applied in turn to each batch's rows of X."""
-    folds: tuple[Callable[[list[Array]], list[Array]], ...] = ()
-    """Applied in turn to the trained matrices Θ."""
+    It has the `layers` to train and their targets `Y`. With no options, it is the real problem.
+    """
+
+    def __init__(
+        self, objective: Objective, options: TrainOptions, layout: InputLayout, rng: Generator
+    ) -> None:
+        self._objective = objective
+        self.layers = objective.layers
+        self.Y = objective.Y
+        has_path = options.linear_path and len(self.layers) > 2
+        # From one row with an extreme unclipped input, a network would learn a wild rule.
+        self._withheld = layout.unclipped if has_path else range(0)
+        self._path = None
+        if has_path and objective.output == "linear":
+            self._path = LinearPath.of(objective, layout)
+            self.layers = self._path.narrowed(self.layers)
+            self.Y = self._path.residuals(objective.X, self.Y)
+        self._distort = Distortions.asked_for(options, layout.image, self.layers[0])
+        self._components: Components | None = None
+        self._projected: Array | None = None
+        if options.directions:
+            self._use_components(options.directions, rng)
 
     def inputs(self, rows: Array | slice, rng: Generator) -> Matrix:
         """Return what the first layer sees of these examples."""
-        X = self.X[rows].astype(self.dtype, copy=False)
-        for transform in self.transforms:
-            X = transform(X, rng)
-        return X
+        if self._projected is not None:
+            return self._projected[rows]
+        X = self._objective.X[rows].astype(self._objective.dtype, copy=False)
+        if self._withheld:
+            X = self._blanked(X, offset=0)
+        if self._distort:
+            X = self._distort(dense(X, "augmentation"), rng)
+        return self._components.apply(X) if self._components else X
 
     def folded(self, thetas: list[Array]) -> list[Array]:
-        """Return the matrices Θ of the network that was asked for."""
-        for fold in self.folds:
-            thetas = fold(thetas)
-        return thetas
+        """Turn the trained matrices Θ into those of the network that was asked for."""
+        if self._components:
+            thetas = self._components.fold(thetas)
+        if self._withheld:
+            thetas = [self._blanked(thetas[0], offset=1), *thetas[1:]]  # column 0 is the bias
+        return self._path.fold(thetas) if self._path else thetas
 
+    def _use_components(self, count: int, rng: Generator) -> None:
+        """Find the principal components of a sample of the inputs, and train on those."""
+        size = max(COMPONENT_ROWS, ROWS_PER_COMPONENT * count)
+        sample = self.inputs(rng.permutation(self._objective.counted_rows())[:size], rng)
+        self._components = Components.of(sample, count)
+        self.layers = (self._components.basis.shape[1], *self.layers[1:])
+        if not self._distort:  # the rows are the same in every pass, so project them only once
+            X = self._objective.X
+            chunks = [slice(None)] if is_sparse(X) else row_chunks(X, PROJECTED_CELLS)
+            self._projected = np.vstack([self.inputs(rows, rng) for rows in chunks])
 
-def surrogate_for(
-    f: Objective, options: TrainOptions, layout: InputLayout, rng: Generator
-) -> Surrogate:
-    """Wrap the techniques that the options ask for around an objective's network and examples."""
-    problem = Surrogate(f.layers, f.X, f.Y, f.dtype)
-    if options.linear_path and len(f.layers) > 2:
-        if f.output == "linear":
-            problem = _on_residuals(problem, LinearPath.of(f, layout))
-        if layout.tails:
-            problem = _hiding(problem, layout.tails)
-    distort = Distortions.asked_for(options, layout.image, f.layers[0])
-    if distort:
-        problem = _augmented(problem, distort)
-    if options.directions:
-        enough = max(COMPONENT_ROWS, ROWS_FOR_EACH * options.directions)
-        sample = problem.inputs(rng.permutation(f.counted_rows())[:enough], rng)
-        problem = _on_components(problem, Components.of(sample, options.directions))
-        if not distort:  # every pass would project the same rows again
-            problem = _transformed_once(problem, rng)
-    return problem
-
-
-def _on_residuals(problem: Surrogate, path: LinearPath) -> Surrogate:
-    return replace(
-        problem,
-        layers=path.narrowed(problem.layers),
-        Y=path.residuals(problem.X, problem.Y),
-        folds=(path.fold, *problem.folds),
-    )
-
-
-def _hiding(problem: Surrogate, tails: range) -> Surrogate:
-    """Hide the unclipped inputs: from one odd row far out, a network would learn a wild rule."""
-
-    def blanked(matrix: Array, offset: int) -> Array:
+    def _blanked(self, matrix: Array, offset: int) -> Array:
+        """Return a copy with zeros in the withheld inputs' columns, which start `offset` later."""
         matrix = matrix.copy(order="K")
-        matrix[:, offset + tails.start : offset + tails.stop] = 0
+        matrix[:, offset + self._withheld.start : offset + self._withheld.stop] = 0
         return matrix
-
-    return replace(
-        problem,
-        transforms=(*problem.transforms, lambda X, _: blanked(X, 0)),
-        folds=(lambda thetas: [blanked(thetas[0], 1), *thetas[1:]], *problem.folds),
-    )
-
-
-def _augmented(problem: Surrogate, distort: Distortions) -> Surrogate:
-    transforms = (*problem.transforms, lambda X, rng: distort(dense(X, "augmentation"), rng))
-    return replace(problem, transforms=transforms)
-
-
-def _on_components(problem: Surrogate, components: Components) -> Surrogate:
-    return replace(
-        problem,
-        layers=(components.basis.shape[1], *problem.layers[1:]),
-        transforms=(*problem.transforms, lambda X, _: components.apply(X)),
-        folds=(components.fold, *problem.folds),
-    )
-
-
-def _transformed_once(problem: Surrogate, rng: Generator) -> Surrogate:
-    chunks = [slice(None)] if is_sparse(problem.X) else row_chunks(problem.X, PROJECTED_CELLS)
-    X = np.vstack([problem.inputs(rows, rng) for rows in chunks])
-    return replace(problem, X=X, transforms=())

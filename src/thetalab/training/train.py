@@ -18,7 +18,8 @@ from thetalab.training.memory import check_memory
 from thetalab.training.optimizers import check_together, warn_of_idle_keys
 from thetalab.training.options import InputLayout, TrainOptions, train_options
 
-# Parameters. Smaller members spend their time in Python, where threads only take turns.
+# Members with this many parameters get a thread each. Smaller ones spend their time in Python,
+# where threads only take turns.
 THREADED_FROM = 100_000
 PLAIN = InputLayout()
 
@@ -189,4 +190,5 @@ class Training(Resumable):
 
 
 def _stacked(vectors: list[Array]) -> Array:
+    """Return a single network's vector as it is, and an ensemble's vectors as rows."""
     return np.array(vectors if len(vectors) > 1 else vectors[0])

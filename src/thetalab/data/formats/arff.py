@@ -18,10 +18,11 @@ from thetalab.data.formats.text import Text
 from thetalab.data.options import ReadOptions
 from thetalab.data.tables.cells import Cells, Table
 
+# The parts of a line. A value may be in single or double quotation marks, with \ as an escape.
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _VALUE = re.compile(rf"{_QUOTED}|[^\s,{{}}](?:[^,\t{{}}]*[^\s,{{}}])?")
-_ENTRY = re.compile(rf"(\d{{1,9}})\s+({_QUOTED}|[^\s,}}]+)")
+_ENTRY = re.compile(rf"(\d{{1,9}})\s+({_QUOTED}|[^\s,}}]+)")  # a sparse row's index and value
 _COMMENT = re.compile(rf"({_QUOTED})|%.*")
 _WEIGHT = re.compile(r"(?<=\S)[\s,]*\{\s*([\d.eE+-]+)\s*\}$")
 _DATE_CODES = {  # Java's, with those of strptime

@@ -56,6 +56,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
 
     decimal = options.decimal or decimal_mark(set().union(*layout.sample))
     trained = options.expected.columns if options.expected else ()
+    # Arrow needs a decimal mark, even where the first rows show none.
     mark = decimal or ("," if any(column.decimal == "," for column in trained) else ".")
     types = _column_types(layout, options, mark)
     cells, lengths = _read_columns(text, layout, separator, mark, types)
@@ -104,9 +105,10 @@ def read_label_list(path: Path, options: ReadOptions) -> tuple[Array, list[Findi
 
 
 def _column_types(layout: Layout, options: ReadOptions, mark: str) -> list[pa.DataType]:
-    """Choose each column's type from the first rows. Arrow takes twice as long to find them.
+    """Choose each column's type from the first rows, which is twice as fast as letting Arrow.
 
-    A column that the user has named keeps its spelling, unless its role is number.
+    A column that is named in one of the user's keys is read as text, so that 007 keeps its zeros,
+    unless that key gives it the role number.
     """
     width = len(layout.sample)
     named = [options.label_column, *options.keep]
@@ -198,6 +200,7 @@ def _as_whole_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _evened(text: Text, layout: Layout, separator: str) -> tuple[bytes, Array]:
     """Rewrite the rows at one width, with tabs between the cells. Also return their old widths."""
     width = len(layout.sample)
+    # If every row ends in a separator, a value in that last, empty column has slipped there.
     ends_in_separator = not any(layout.sample[-1][-2:])
     even = io.StringIO()
     writer = csv.writer(even, delimiter="\t", lineterminator="\n")

@@ -22,12 +22,16 @@ from thetalab.data.spelling import kind_of
 SAMPLE_ROWS = 300  # enough for titles, a header, and each common category to show itself
 KIND_CELLS = 20  # a column's kind is that of most of so many cells
 ROWS_PER_CATEGORY = 5  # in a column with so many rows for each value, a new value is a surprise
-SHORTEST_COUNT = {0: 3, 1: 6}  # by where it starts: 1, 2, 3 is a likelier example than 0, 1, 2
+# A header may just number its columns. That takes 3 cells if it starts at 0, but 6 if it starts
+# at 1, because 1, 2, 3 could well be an example.
+SHORTEST_COUNT = {0: 3, 1: 6}
 CERTAIN_COUNT = 12  # so many cells do not count up by chance
 
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a file, cut into cells."""
+
     line: int
     """How many lines come before it."""
     cells: list[str]
@@ -35,6 +39,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a table's examples start, and what its columns are called."""
+
     lines_before: int
     """How many lines come before the first example."""
     names: list[str] | None
@@ -93,7 +99,7 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     names = body.without_comment_sign(header)
     if subheaders:
         names = _joined(names, subheaders[0].cells)
-    if len(names) == body.width - 1 == max(body.kinds):
+    if len(names) == body.width - 1 == max(body.kinds):  # R gives its row names no heading
         _check_row_names(examples, len(names))
         names = ["", *names]
     width = max([body.width, *(i + 1 for i, name in enumerate(names) if name)])
@@ -163,6 +169,7 @@ class _Body:
         self.width = usual_width(rows)
         check_table(1, self.width)
         self.full_rows = [row.cells for row in rows if len(row.cells) == self.width]
+        # values(i) counts how often column i has each cell.
         self.values = cache(lambda i: Counter(cells[i].lower() for cells in self.full_rows))
 
         self.kinds = {0: "word"}
@@ -189,7 +196,7 @@ class _Body:
         return max(takewhile(self.is_heading, wide), key=self.count_names, default=None)
 
     def count_names(self, row: Row) -> tuple[int, int]:
-        """Count the names that are expected, and then all different names."""
+        """Rank a possible header: by its names of the label and features, then by all its names."""
         keys = list(map(name_key, row.cells))
         expected = (self.label_names | self.trained_names).intersection(keys)
         return len(expected), len(set(keys[1:]) - {""})
@@ -202,7 +209,7 @@ class _Body:
         return [first.removeprefix("#").strip(), *others]
 
     def is_wide(self, row: Row) -> bool:
-        """Whether it fills most columns. Row names, which come first, need no heading."""
+        """Whether the row fills most columns, or all but the first, as R's header does."""
         if row.cells[0].startswith("#") and len(self.without_comment_sign(row)) != self.width:
             return False
         lacks_only_first = not row.cells[0] and all(row.cells[1:])

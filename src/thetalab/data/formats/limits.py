@@ -1,4 +1,4 @@
-"""The limits on a file's size, and reading its bytes within them."""
+"""Read a file's bytes, and refuse a file that is too large or damaged."""
 
 import gzip
 import math
@@ -13,7 +13,7 @@ from thetalab.base.errors import InputError
 
 MAX_BYTES = 2 << 30  # unpacked; MNIST as CSV is a twentieth of this
 MAX_COLUMNS = 200_000
-SAMPLE_BYTES = 64 << 20  # unpacked in a fifth of a second
+SAMPLE_BYTES = 64 << 20  # how much of a gzip file is unpacked to estimate its whole size
 
 
 def check_bytes(size: int) -> None:
@@ -41,6 +41,20 @@ def check_shape(shape: Iterable[int]) -> int:
 
 
 @contextmanager
+def refusing_damage(kind: str) -> Iterator[None]:
+    """Report a library's failure to read a file, which should be `kind`, as damage to the file.
+
+    The libraries raise errors of every class, and a panic in Rust is not even an Exception.
+    """
+    try:
+        yield
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise InputError(f"it is truncated or damaged, or is not {kind} ({error})") from None
+
+
+@contextmanager
 def opened(path: Path) -> Iterator[Any]:
     """Open a file for reading bytes, unpacked if it is gzipped, whatever its name."""
     with path.open("rb") as file:
@@ -63,7 +77,9 @@ def check_size(path: Path) -> int:
     with opened(path) as file:
         size = path.stat().st_size
         if isinstance(file, gzip.GzipFile) and file.fileobj:
-            check_bytes(file.seek(SAMPLE_BYTES) * size // file.fileobj.tell())  # type: ignore[union-attr]
+            # Seeking in a gzip file unpacks it up to there, and stops at its end.
+            unpacked = file.seek(SAMPLE_BYTES)
+            check_bytes(size * unpacked // file.fileobj.tell())  # type: ignore[union-attr]
             size = file.seek(MAX_BYTES + 1)
     check_bytes(size)
     return size

@@ -15,34 +15,38 @@ import scipy.sparse
 
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError
-from thetalab.data.formats.limits import check_bytes, check_shape, check_size, read_head
+from thetalab.data.formats.limits import (
+    check_bytes,
+    check_shape,
+    check_size,
+    read_head,
+    refusing_damage,
+)
 from thetalab.data.formats.sparse import dense_if_small
 
 COMPRESSED = 15  # the type code of a zlib-packed variable
 
 
+@refusing_damage("a MAT file")
 def read_matlab(path: Path) -> dict[str, Matrix]:
     """Read a MAT file's numeric and text arrays. Only MATLAB can decode its objects."""
     head = read_head(path, 516)
-    try:
-        return _read_hdf5(path) if b"\x89HDF" in (head[:4], head[512:]) else _read_classic(path)
-    except InputError:
-        raise
-    except Exception as error:  # these libraries answer damage with errors of every class
-        raise InputError(f"it is damaged, truncated or not a MAT file ({error})") from None
+    is_hdf5 = b"\x89HDF" in (head[:4], head[512:])  # MATLAB puts 512 bytes of its own first
+    return _read_hdf5(path) if is_hdf5 else _read_classic(path)
 
 
 def _read_classic(path: Path) -> dict[str, Matrix]:
+    """Read a file of v4 to v7, if the sizes that it declares are within the limits."""
     check_size(path)
     with path.open("rb") as file:
-        if scipy.io.matlab.matfile_version(file)[0] == 1:
+        if scipy.io.matlab.matfile_version(file)[0] == 1:  # v5 to v7, which may be compressed
             check_bytes(sum(_unpacked_sizes(path)))
         for _, shape, kind in scipy.io.whosmat(file):
             if kind not in ("sparse", "logical"):  # a sparse matrix of truths is listed as logical
                 check_shape(shape)
         variables = scipy.io.loadmat(file, spmatrix=False)
-    names = [name for name in variables if not name.startswith("__")]
-    return dict(pair for name in names for pair in _classic_arrays(name, variables[name]))
+    variables.pop("__function_workspace__", None)  # the bytes of MATLAB's objects
+    return dict(pair for name, value in variables.items() for pair in _classic_arrays(name, value))
 
 
 def _unpacked_sizes(path: Path) -> Iterator[int]:
@@ -74,6 +78,7 @@ def _classic_arrays(name: str, value: Any) -> Iterator[tuple[str, Matrix]]:
 
 
 def _read_hdf5(path: Path) -> dict[str, Matrix]:
+    """Read a v7.3 file, which is HDF5 with MATLAB's types noted in its attributes."""
     import h5py
 
     with h5py.File(path, "r") as file:

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 
 from thetalab.base.arrays import Matrix
 from thetalab.base.errors import InputError
-from thetalab.data.formats.limits import check_shape, read_all
+from thetalab.data.formats.limits import check_shape, read_all, refusing_damage
 from thetalab.data.formats.sparse import dense_if_small
 
 _VARIABLE = re.compile(r"^# name: *(\S+)\s*?\n# type: *(?:global )?([^\r\n]*)\r?\n", re.MULTILINE)
@@ -18,6 +18,7 @@ _STRING = re.compile(r"^# length: \d+ *\r?\n([^\r\n]*)", re.MULTILINE)
 _NUMERIC = re.compile(r"(sparse )?(bool |float |u?int\d+ )?(matrix|scalar|bool)|.*range")
 
 
+@refusing_damage("Octave's text format")
 def read_octave_text(path: Path) -> dict[str, Matrix]:
     """Read the file's numeric and text arrays. A struct's fields appear under their own names."""
     _, *parts = _VARIABLE.split(read_all(path).decode(errors="replace"))
@@ -34,10 +35,7 @@ def read_octave_text(path: Path) -> dict[str, Matrix]:
         elif kind.endswith("string"):
             variables[name] = np.array(_STRING.findall(body), str)
         elif _NUMERIC.fullmatch(kind.strip()):
-            try:
-                variables[name] = _numbers(kind, body)
-            except (ValueError, LookupError, OverflowError) as error:
-                raise InputError(f"the variable {name} is truncated or damaged ({error})") from None
+            variables[name] = _numbers(kind, body)
     return variables | {name: np.array(texts) for name, texts in cells.items() if texts}
 
 
@@ -55,6 +53,7 @@ def _numbers(kind: str, body: str) -> Matrix:
     shape = int(fields.get("rows", 1)), int(fields.get("columns", 1))
     if "nnz" in fields:  # each line has a row, a column and a value
         *places, entries = values.reshape(int(fields["nnz"]), 3).T
+        # Octave counts from 1. A damaged index is kept finite, so that SciPy can refuse it.
         indices = np.nan_to_num(places).clip(0, 2**40).astype(int) - 1
         return dense_if_small(coo_array((entries, tuple(indices)), shape))
     return values.reshape(shape)

@@ -6,36 +6,32 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from thetalab.base.errors import InputError
 from thetalab.data.columns import Role
-from thetalab.data.formats.limits import check_bytes, check_table
+from thetalab.data.formats.limits import check_bytes, check_table, refusing_damage
 from thetalab.data.options import ReadOptions
 from thetalab.data.tables.cells import Cells, Table
 
 
+@refusing_damage("a Parquet file")
 def read_parquet(path: Path, options: ReadOptions) -> Table:
     """Read a table whose columns have types. It may have no rows, as one partition of many."""
-    try:
-        with path.open("rb") as file:
-            about = pq.read_metadata(file)
-            check_table(about.num_rows, about.num_columns)
-            groups = about.to_dict()["row_groups"]
-            check_bytes(sum(group["total_byte_size"] for group in groups))
-            # As a dictionary, a long text that repeats takes its room only once. But Arrow cannot
-            # read a nested column so, nor one that has a DELTA encoding.
-            texts = {column.name for column in about.schema if column.path == column.name} - {
-                chunk["path_in_schema"]
-                for group in groups
-                for chunk in group["columns"]
-                if "DELTA" in str(chunk["encodings"])
-            }
-            # In nanoseconds, the INT96 times that Spark and Hive write would overflow after 2262.
-            reader = pq.ParquetFile(file, read_dictionary=texts, coerce_int96_timestamp_unit="us")
-            data = reader.read()
-        cells = list(map(_cells, data.columns))
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"it is damaged, truncated or not a Parquet file ({error})") from None
+    with path.open("rb") as file:
+        about = pq.read_metadata(file)
+        check_table(about.num_rows, about.num_columns)
+        groups = about.to_dict()["row_groups"]
+        check_bytes(sum(group["total_byte_size"] for group in groups))
+        # Read as a dictionary, a long text that repeats takes its memory only once. But Arrow
+        # cannot read a nested column in that way, nor one that has a DELTA encoding.
+        texts = {column.name for column in about.schema if column.path == column.name} - {
+            chunk["path_in_schema"]
+            for group in groups
+            for chunk in group["columns"]
+            if "DELTA" in str(chunk["encodings"])
+        }
+        # In nanoseconds, the INT96 times that Spark and Hive write would overflow after 2262.
+        data = pq.ParquetFile(file, read_dictionary=texts, coerce_int96_timestamp_unit="us").read()
 
+    cells = list(map(_cells, data.columns))
     names = [name.replace("__index_level_0__", "index").strip() for name in data.column_names]
     # Parquet keeps only text as categories. Which numbers were categories is in pandas' metadata.
     described = (data.schema.pandas_metadata or {}).get("columns", [])

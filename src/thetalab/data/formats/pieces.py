@@ -20,7 +20,8 @@ from thetalab.data.formats.readers import format_of
 from thetalab.data.options import ReadOptions
 from thetalab.data.tables.cells import Cells, Table
 
-# Where this fraction of rows repeat within their own file, rows in two files are equal by chance.
+# If more than this fraction of rows repeat within their own file, then equal rows in two files may
+# be a coincidence, and are no sign that the files overlap.
 COMMON_REPEATS = 0.1
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 
@@ -119,16 +120,16 @@ def _concatenated(parts: tuple[Cells, ...]) -> Cells:
     if all(part.texts is None for part in parts):
         return Cells(np.concatenate([part.values for part in parts]))
     spelt = [part.spelt() for part in parts]
-    starts = np.cumsum([0, *(len(part.texts) for part in spelt)])
-    rows = np.concatenate([part.values + starts[i] for i, part in enumerate(spelt)])
     coded = pa.concat_arrays([part.texts for part in spelt]).dictionary_encode()
-    codes = np.asarray(coded.indices)
-    exact = None
-    for i, part in enumerate(spelt):
+    # For each part, the new code of each of its old codes.
+    codes = np.split(np.asarray(coded.indices), np.cumsum([len(part.texts) for part in spelt]))
+    exact = np.full(len(coded.dictionary), np.nan)
+    values = []
+    for part, new in zip(spelt, codes, strict=False):
+        values.append(new[part.values])
         if part.exact is not None:
-            exact = np.full(len(coded.dictionary), np.nan) if exact is None else exact
-            exact[codes[starts[i] : starts[i + 1]]] = part.exact
-    return Cells(codes[rows], coded.dictionary, exact, parts[0].verbatim)
+            exact[new] = part.exact
+    return Cells(np.concatenate(values), coded.dictionary, exact, parts[0].verbatim)
 
 
 def _without_shared_rows(table: Table, file_index: Array) -> Table:
@@ -138,6 +139,7 @@ def _without_shared_rows(table: Table, file_index: Array) -> Table:
         cells.values for i, cells in enumerate(table.cells) if not table.names or table.names[i]
     ]
     hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(named))), index=False)
+    # A row's second copy in one file is shared only if an earlier file has a second copy too.
     copy_number = hashes.groupby([file_index, hashes]).cumcount()
     is_shared: Array = pd.concat([hashes, copy_number], axis=1).duplicated().to_numpy()
     if not is_shared.any():

@@ -2,9 +2,7 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -36,12 +34,14 @@ class Format(NamedTuple):
 MATLAB = Format("matlab", "read_matlab", "F")
 SHEET = Format("sheets", "read_sheet", is_table=True)
 ARFF = Format("arff", "read_arff", is_table=True)
-FORMATS = {  # by how they begin
+FORMATS = {  # each pattern is for the first bytes of a file, and the first that fits is taken
+    # A spreadsheet is a zip, as an .npz file is. They differ in the names of the files inside.
+    rb"(PK.*)?PK\3\4.{26}(xl/|docProps/|\[Content_Types|mimetype|content\.xml)": SHEET,
     rb"\0\0[\x08\x09\x0b-\x0e][\1-\4]": Format("arrays", "read_idx", "C"),
     rb"PK(\x03\x04|\x05\x06)": Format("arrays", "read_arrays", "C"),
     rb"\x93NUMPY": Format("arrays", "read_npy", "C"),
     rb"MATLAB|\x89HDF": MATLAB,
-    rb"\xd0\xcf\x11\xe0": SHEET,
+    rb"\xd0\xcf\x11\xe0": SHEET,  # xls
     rb"PAR1\x15": Format("parquet", "read_parquet", is_table=True),
     rb"(.{0,999}\n)?# name: *\S+\s*\n# type:": Format("octave", "read_octave_text", "F"),
     # MATLAB 4 has no signature, but a type, two sizes, a flag, and a name with its length.
@@ -65,8 +65,6 @@ def format_of(path: Path) -> Format:
     for start, what in NOT_DATA.items():
         if re.match(start, head, re.IGNORECASE):
             raise InputError(f"it is {what}")
-    if head.startswith(b"PK") and _is_spreadsheet(path):
-        return SHEET
     for start, found in FORMATS.items():
         if re.match(start, head, re.DOTALL):
             return found
@@ -78,10 +76,11 @@ def format_of(path: Path) -> Format:
 
 
 def find_pieces(paths: Sequence[Path], held_out: Sequence[Path] = ()) -> dict[str, Path]:
-    """List the tables that a source is made of, by their paths below the folder they share.
+    """List the files to be joined into one table, which are called its pieces.
 
-    A validation or test file that is `held_out` is no piece, though it lies in the folder.
-    The result is empty for a single file, and for a folder with pictures in it.
+    The keys are their paths below the folder that they share. Validation and test files are given
+    as `held_out`, and are not listed. The result is empty if there is nothing to join: for a single
+    file, or a folder with pictures in it.
     """
     files: list[Path] = []
     reserved = {path.resolve() for path in held_out}
@@ -99,9 +98,3 @@ def read_variables(path: Path) -> dict[str, Matrix]:
     """Read the named arrays of a MATLAB, Octave, NumPy or IDX file. Any other kind has none."""
     file_format = format_of(path)
     return dict(file_format.read(path)) if file_format.order else {}
-
-
-def _is_spreadsheet(path: Path) -> bool:
-    with suppress(Exception), zipfile.ZipFile(path) as archive:  # its reader reports any damage
-        return any(name.startswith(("xl/", "content.xml")) for name in archive.namelist())
-    return path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".ods")

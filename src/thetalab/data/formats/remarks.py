@@ -20,24 +20,21 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IG
 def without_remarks(table: Table, trained: Schema | None) -> Table:
     """Return the table's examples, with a finding for each kind of row that is left out."""
     categories = {name_key(v) for c in (trained.columns if trained else ()) for v in c.categories}
-    is_alone = np.ones(len(table), bool)  # nothing is in the row, but perhaps its first cell
-    for cells in table.cells[1:]:
+    first, *others = table.cells
+    is_alone = np.ones(len(table), bool)  # whether a row is empty, apart from its first cell
+    for cells in others:
         if is_alone.any():
             is_alone &= cells.empty()
-    is_blank = is_alone & table.cells[0].empty()
+    is_kept = ~(is_alone & first.empty())
 
-    values = categories | {
-        name_key(table.cells[0].text(row)) for row in np.flatnonzero(~is_alone)[:SAMPLE_ROWS]
-    }
+    values = categories | {name_key(first.text(r)) for r in np.flatnonzero(~is_alone)[:SAMPLE_ROWS]}
+    lone_cells = np.flatnonzero(is_alone & is_kept).tolist() if others else []
     left_out: dict[str, Array | list[int]] = {
         "repeats the header": _copies_of_header(table),
         "is a comment, title or footnote": [
-            row
-            for row in np.flatnonzero(is_alone & ~is_blank & (len(table.cells) > 1)).tolist()
-            if _is_remark(table.cells[0].text(row), len(table.cells), values)
+            row for row in lone_cells if _is_remark(first.text(row), len(table.cells), values)
         ],
     }
-    is_kept = ~is_blank
     for rows in left_out.values():
         is_kept[rows] = False
     kept = np.flatnonzero(is_kept)

@@ -12,6 +12,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from thetalab.base.errors import InputError, listed
 from thetalab.base.findings import Finding
 from thetalab.data.formats.header import SAMPLE_ROWS, Row, find_layout
+from thetalab.data.formats.limits import refusing_damage
 from thetalab.data.formats.remarks import without_remarks
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark
@@ -32,20 +33,15 @@ Ranges = list[tuple[tuple[int, int], tuple[int, int]]]
 
 def read_sheet(path: Path, options: ReadOptions) -> Table:
     """Read the one sheet that holds a table, or the sheet that `options.sheet` names."""
-    try:
+    with refusing_damage("a spreadsheet without a password"):
         ods_ranges = _scan(path) if zipfile.is_zipfile(path) else {}
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet, findings = _choose_sheet(book, options)
-            position = book.sheet_names.index(sheet.name)
             grid = np.array(sheet.to_python(), object)
-            ranges = sheet.merged_cell_ranges or ods_ranges.get(position, [])
+            ranges = sheet.merged_cell_ranges or ods_ranges.get(book.sheet_names.index(sheet.name))
             top, left = sheet.start or (0, 0)
-    except (InputError, MemoryError, KeyboardInterrupt):
-        raise
-    except BaseException as error:  # a panic in Rust is no Exception
-        raise InputError(f"it is damaged, has a password, or is no spreadsheet ({error})") from None
 
-    for (first, column), (last, _) in ranges:  # a cell merged down a column fills every row
+    for (first, column), (last, _) in ranges or ():  # a cell merged down a column fills every row
         if first >= top and column >= left:
             merged = grid[first - top : last - top + 1, column - left : column - left + 1]
             merged[:] = merged[:1]
@@ -69,6 +65,7 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
 def _choose_sheet(
     book: CalamineWorkbook, options: ReadOptions
 ) -> tuple[CalamineSheet, tuple[Finding, ...]]:
+    """Return the sheet to read, with a note if other sheets hold something too."""
     about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in about]
     # A later file's only sheet need not have the name of the training file's.
@@ -123,6 +120,7 @@ def _xlsx_extent(file: IO[bytes]) -> tuple[int, int]:
             columns.add(letters)
             height = max(height, int(row))
     last = max(columns, key=lambda letters: (len(letters), letters), default=b"")
+    # Columns are lettered in base 26: A is 1, Z is 26 and AA is 27.
     return height, sum((letter - 64) * 26**k for k, letter in enumerate(reversed(last)))
 
 

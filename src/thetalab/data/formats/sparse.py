@@ -12,13 +12,13 @@ from thetalab.base.arrays import MAX_CELLS, Matrix
 from thetalab.base.errors import InputError
 from thetalab.base.findings import Finding
 from thetalab.data.dataset import Dataset
-from thetalab.data.formats.limits import check_shape, check_size, opened
+from thetalab.data.formats.limits import check_shape, check_size, opened, refusing_damage
 from thetalab.data.labels import as_labels
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
 
 MAX_SIDE = 5_000_000
-SMALL = 10_000_000  # cells. So few take little memory, and dense columns can be centred
+SMALL = 10_000_000  # a matrix of up to this many cells is made dense, so that it can be centred
 FULL = 0.1  # from this fraction of non-zeros, dense products are the quicker
 _ROW = re.compile(rb"[-+\d.eE,]+(\s+qid:\d+)?(\s+\d+:[-+\d.eE]+)*\s*(#.*)?")
 _CLOCK = re.compile(rb"\S+\s+\d\d?:\d\d\s*")  # such as "3 12:30", a row of a table
@@ -61,12 +61,9 @@ def read_libsvm(path: Path, options: ReadOptions) -> Dataset:
     from sklearn.datasets import load_svmlight_file
 
     check_size(path)
-    try:
-        with opened(path) as file:
-            file.seek(3 if file.read(3) == b"\xef\xbb\xbf" else 0)
-            X, y = load_svmlight_file(file, zero_based=True)
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"it looks like a LIBSVM file, but cannot be read: {error}") from None
+    with refusing_damage("a LIBSVM file"), opened(path) as file:
+        file.seek(3 if file.read(3) == b"\xef\xbb\xbf" else 0)  # past a byte order mark
+        X, y = load_svmlight_file(file, zero_based=True)
 
     first = int(X.indices.min(initial=1))
     findings: list[Finding] = []
@@ -80,7 +77,10 @@ def read_libsvm(path: Path, options: ReadOptions) -> Dataset:
 
 
 def _like_training(lowest: int, highest: int, trained: Schema) -> tuple[int, list[Finding]]:
-    """Return the index that a later file starts at, with any doubts. No file says which it is."""
+    """Decide whether a later file counts its columns from 0 or from 1, and warn of any doubt.
+
+    The format does not say. `lowest` and `highest` are the extremes of the indices in the file.
+    """
     first = lowest if trained.first_index is None else trained.first_index
     last = first + trained.width - 1
     if lowest < first:

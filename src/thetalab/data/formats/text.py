@@ -29,8 +29,9 @@ MAX_LINE = 1 << 23  # characters
 SAMPLE_CHARACTERS = 60_000  # so a wide table is judged by fewer rows,
 FEWEST_SAMPLE_ROWS = 12  # but by no fewer than these
 
-# How much a cell of text speaks for a separator, where a number or a date counts 1. The first
-# pattern that fits counts. The surer a sign that the cell was not cut where it should be, the less.
+# Each separator is tried, and the cells that it gives are scored. A number or a date scores 1. Text
+# gets the score of the first pattern here that it holds: a cell with a tab in it, for example, was
+# almost surely cut in the wrong place.
 TEXT_SCORES = {
     r"\t": 0.05,
     r"^[-+\d.,eE]+( +[-+\d.,eE]+)+$": 0.1,  # several numbers
@@ -38,7 +39,9 @@ TEXT_SCORES = {
     ",": 0.4,
     "": 0.6,
 }
-SPACE_TRUST = 0.55  # just under plain text's score, since names and labels hold spaces too
+# Multiplies the score of spaces as the separator. It is just under plain text's score, so that
+# "New York,3" is cut at the comma.
+SPACE_TRUST = 0.55
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Text:
 
     @classmethod
     def of(cls, path: Path, options: ReadOptions) -> "Text":
+        """Read a file in the encoding that `options` names, or else in the one that is detected."""
         content = read_all(path)
         if not options.encoding and content.isascii() and b"\0" not in content[:4096]:
             return cls(content, "utf-8")
@@ -112,6 +116,7 @@ def _detect_encoding(content: bytes, trained: Schema | None) -> str:
 
 def find_separator(lines: list[str], trained: Schema | None) -> tuple[str, list[Row]]:
     """Return the separator that cuts the lines most cleanly, and the non-empty rows it gives."""
+    # A later file for a model of one feature is not cut, though its cells hold commas or spaces.
     names = list(map(name_key, (trained and trained.feature_names) or ()))
     if [name_key(line.strip().strip('"')) for line in lines[:1]] == names:
         return NO_SEPARATOR, _rows(lines, NO_SEPARATOR)

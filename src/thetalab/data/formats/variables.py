@@ -20,7 +20,7 @@ Order = Literal["C", "F"]
 
 X_NAMES = ("x", "data", "images", "features", "inputs", "fea")
 Y_NAMES = ("y", "labels", "label", "target", "targets", "gnd")
-PARTS = {
+PARTS = {  # what marks an array's name as one split's, as in x_train, Xval and testY
     "train": "_?train(ing)?_?",
     "validation": r"(_|\b|(?<=^[xy]))(val(id(ation)?)?|cv|dev)(_|\b|(?=[xy]$))",
     "test": "_?test(ing)?_?",
@@ -47,7 +47,10 @@ def from_variables(variables: Arrays, options: ReadOptions, order: Order) -> Dat
 
 
 def _take_pair(arrays: Arrays, word: str) -> Arrays:
-    """Remove and return two or more arrays with a word in their names, renamed without it."""
+    """Remove one split's arrays, and return them: x_test and y_test come back as x and y.
+
+    A single array with the `word` in its name is no pair, and stays where it is.
+    """
     pattern = re.compile(word, re.IGNORECASE)
     names = list(filter(pattern.search, arrays))
     return {pattern.sub("", name): arrays.pop(name) for name in names if len(names) > 1}
