@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -84,7 +84,7 @@ class Objective:
                 f"m × {layers[-1]}, but X is {self.X.shape} and Y is {self.Y.shape}"
             )
         if is_sparse(self.X) or self.X.size * self.dtype.itemsize <= CONVERT_UP_TO:
-            order = {} if is_sparse(self.X) else {"order": "C"}
+            order: dict[str, Any] = {} if is_sparse(self.X) else {"order": "C"}
             with np.errstate(over="ignore"):
                 self.X = self.X.astype(self.dtype, copy=False, **order)
 
