@@ -36,7 +36,7 @@ SHEET = Format("sheets", "read_sheet", is_table=True)
 ARFF = Format("arff", "read_arff", is_table=True)
 FORMATS = {  # each pattern is for the first bytes of a file, and the first that fits is taken
     # A spreadsheet is a zip, as an .npz file is. They differ in the names of the files inside.
-    rb"(PK.*)?PK\3\4.{26}(xl/|docProps/|\[Content_Types|mimetype|content\.xml)": SHEET,
+    rb"(PK.*)?PK\x03\x04.{26}(xl/|docProps/|\[Content_Types|mimetype|content\.xml)": SHEET,
     rb"\0\0[\x08\x09\x0b-\x0e][\1-\4]": Format("arrays", "read_idx", "C"),
     rb"PK(\x03\x04|\x05\x06)": Format("arrays", "read_arrays", "C"),
     rb"\x93NUMPY": Format("arrays", "read_npy", "C"),
