@@ -25,7 +25,7 @@ def train(overrides: list[str]) -> None:
     """Print the seconds taken, and a digest of the weights."""
     from experiments import trained
 
-    from thetalab.base.files import digest
+    from thetalab.base.digests import digest
 
     with trained([*overrides, "train.max_iter=0"]):  # so that imports are not timed
         began = time.perf_counter()

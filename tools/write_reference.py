@@ -177,9 +177,8 @@ def signature(name: str, value: Any) -> str:
         return ""
     full = inspect.signature(value)
     kept = [p.replace(annotation=p.empty) for p in full.parameters.values() if p.name != "self"]
-    return code_block(
-        "python", re.sub(r"<function .*?>", "...", name + str(inspect.Signature(kept)))
-    )
+    call = re.sub(r"<function .*?>", "...", name + str(inspect.Signature(kept)))
+    return code_block("python", call.replace("'", '"'))  # as ruff formats it
 
 
 def prose(text: str) -> str:

@@ -21,7 +21,7 @@ from mlflow.store.tracking.dbmodels.initial_models import Base as FirstTables
 from support import client, free_port, running, runs, wait_until
 
 import thetalab as tl
-from thetalab.base.ownership import owner
+from thetalab.base.processes import owner
 from thetalab.config.project import create_project
 from thetalab.tracking.address import file_uri, sqlite_uri
 from thetalab.tracking.outbox import Outbox, opened

@@ -1,62 +1,21 @@
-"""Where files are; writing them so that a crash loses nothing; their digests; and locks."""
+"""Reading files, and writing them so that a crash leaves each one either whole or unchanged."""
 
-import csv
-import hashlib
-import io
 import json
 import os
-import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from thetalab.base.csv_files import csv_text as csv_text
+from thetalab.base.errors import InputError, naming
 
-from thetalab.base.errors import InputError, log, naming
-
-PACKAGE = Path(__file__).resolve().parents[1]
-TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
-"""The packaged copy of params.yaml, conf/ and the pipeline; in a checkout, the checkout."""
 TEMPORARY = f".{'[0-9a-f]' * 12}."
 """As a glob, how the temporary name of a file begins. The file's own name follows."""
-SEAL = ".sha256"
-_NEGATIVE = re.compile(r"-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _IN_USE = (5, 32, 33)  # Windows's errors for a file that another program has open
-
-
-def is_project(folder: Path) -> bool:
-    """Tell whether the folder is the root of a thetalab project."""
-    return all((folder / name).is_file() for name in ("params.yaml", "conf/config.yaml"))
-
-
-def checkout() -> Path:
-    """Return the project that holds the working folder, or else the working folder itself."""
-    here = Path.cwd()
-    return next(filter(is_project, [here, *here.parents]), here).resolve()
-
-
-def root() -> Path:
-    """Return the project that has the MLflow store and the cache.
-
-    That is `checkout()`, except in a queued DVC experiment, which runs in a copy of the project.
-    """
-    real = os.environ.get("DVC_ROOT")
-    return Path(real).resolve() if real and is_project(Path(real)) else checkout()
-
-
-def outputs() -> Path:
-    """Return the project's folder for the cache and for the results of `thetalab run`."""
-    return root() / "outputs"
-
-
-def locate(name: str) -> Path:
-    """Find a file that a key names: in the working folder, or else in the project's root."""
-    path = Path(name).expanduser()
-    return root() / path if not path.exists() and (root() / path).exists() else path
 
 
 @contextmanager
@@ -128,31 +87,6 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    """Format rows as CSV, in which no text can pass for a spreadsheet's formula."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
-    return text.getvalue()
-
-
-def _inert(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if not isinstance(cell, str):
-        return cell
-    cell = cell.replace("\r", " ")  # which the writer leaves unquoted, though it ends a row
-    risky = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith("\t")
-    return f"'{cell}" if risky and not _NEGATIVE.fullmatch(cell) else cell
-
-
-def read_rows(path: Path) -> list[dict[str, str]]:
-    """Read a file that `csv_text` made, as a dictionary for each row. A missing file has none."""
-    if not path.exists():
-        return []
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, restval=""))
-    return [{k: re.sub(r"^'(?=\s*[=+@-])", "", str(v)) for k, v in row.items()} for row in rows]
-
-
 def read_json(path: Path) -> Any:
     """Read a JSON file."""
     return json.loads(path.read_bytes())
@@ -198,52 +132,3 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
         return {}
     check_version(path, version, newest)
     return plain
-
-
-def digest(*parts: Any) -> str:
-    """Return the SHA-256 of plain values, of bytes, and of the contents of files and folders."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_contents).encode()).hexdigest()
-
-
-def _contents(path: Path | bytes | memoryview) -> Any:
-    if not isinstance(path, Path):
-        return hashlib.sha256(path).hexdigest()
-    if path.is_dir():
-        shown = (p for p in path.iterdir() if not p.name.startswith((".", "__pycache__")))
-        return {child.name: child for child in shown}
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def sealing(folder: Path) -> Iterator[Path]:
-    """Yield a folder to fill. It appears all at once, with a checksum for `is_sealed` to verify."""
-    with replacing(folder) as temporary:
-        temporary.mkdir()
-        yield temporary
-        (temporary / SEAL).write_text(digest(temporary))
-
-
-def is_sealed(folder: Path) -> bool:
-    """Tell whether the folder exists, and still matches the checksum that `sealing` wrote."""
-    try:
-        return (folder / SEAL).read_bytes() == digest(folder).encode()
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-
-
-@contextmanager
-def holding(path: Path, doing: str) -> Iterator[None]:
-    """Hold a lock, after waiting for it. The system frees a lock when its holder dies.
-
-    `doing` tells the user what the other command is doing, if this one has to wait.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path)
-    try:
-        taken = lock.acquire(timeout=1)
-    except Timeout:
-        log.info("Waiting for another command, which is %s", doing)
-        taken = lock.acquire()
-    with taken:
-        yield

@@ -1,23 +1,16 @@
-"""Whose a file is, and whose a run is.
-
-thetalab replaces or deletes only what it wrote, and never a command's input.
-"""
+"""Which files thetalab wrote. It replaces or deletes no others, and never a command's input."""
 
 import os
-import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
-import psutil
-
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest, read_json, write_json
+from thetalab.base.files import read_json, write_json
 
 MANIFEST = ".thetalab.json"
 FORMAT_VERSION = 3
-CLOCK_SLACK = 2  # seconds by which a process's start may seem to move when the clock is set
 
 
 class Manifest:
@@ -80,35 +73,3 @@ def output_file(path: Path, inputs: Iterable[Path], force: bool) -> Iterator[Non
     yield
     if path.exists() and path.stat().st_mtime_ns != before:
         Manifest(path.parent).record([path.name])
-
-
-@cache
-def owner() -> str:
-    """Name this process or, in a stage, the DVC process that runs all the stages.
-
-    A process id may be used again, so the name also holds the machine and the start time.
-    """
-    process = psutil.Process()
-    with suppress(psutil.Error):
-        for parent in process.parents() if "DVC_STAGE" in os.environ else ():
-            process = parent
-            if "DVC_STAGE" not in parent.environ():  # a shell may stand between
-                break
-    return f"{_machine()}:{process.pid}:{process.create_time():.0f}"
-
-
-def has_ended(name: str) -> bool:
-    """Tell whether the process that `owner` named has ended. On another machine, assume not."""
-    try:
-        machine, pid, started = name.split(":")
-        if machine != _machine():
-            return False
-        process = psutil.Process(int(pid))
-        is_another = abs(process.create_time() - int(started)) > CLOCK_SLACK
-        return bool(is_another or process.status() == psutil.STATUS_ZOMBIE)
-    except (psutil.Error, ValueError):
-        return True
-
-
-def _machine() -> str:
-    return digest(socket.gethostname())[:8]

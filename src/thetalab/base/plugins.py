@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import TypeVar
 
 from thetalab.base.errors import InputError, naming
-from thetalab.base.files import checkout, is_project
+from thetalab.base.paths import checkout, is_project
 
 T = TypeVar("T")
 

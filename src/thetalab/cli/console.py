@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
+from thetalab.base.csv_files import csv_text
 from thetalab.base.errors import GradientCheckError, InputError, log
-from thetalab.base.files import csv_text
 from thetalab.base.progress import printable
 from thetalab.cli.interrupts import STATUS, interruptible
 

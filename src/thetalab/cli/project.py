@@ -8,8 +8,8 @@ import numpy as np
 from rich.filesize import decimal
 
 from thetalab.base.errors import InputError, listed, log
-from thetalab.base.files import outputs
 from thetalab.base.findings import log_findings
+from thetalab.base.paths import outputs
 from thetalab.cli.console import print_csv, say
 from thetalab.config.decisions import decided_values
 from thetalab.config.overrides import Composer, quoted

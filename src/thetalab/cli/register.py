@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import checkout, is_project
+from thetalab.base.paths import checkout, is_project
 from thetalab.cli.compare import A_FILE, A_METRIC, comparison_of
 from thetalab.cli.console import A_RUN, say
 from thetalab.config.schema import Config, read_params

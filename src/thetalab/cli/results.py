@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import locate, write_text
+from thetalab.base.files import write_text
 from thetalab.base.ownership import output_file
+from thetalab.base.paths import locate
 from thetalab.cli.console import A_MODEL, A_RUN, FORCE, say
 from thetalab.cli.register import logged_run
 from thetalab.config.overrides import Composer

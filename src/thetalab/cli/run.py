@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path
 
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import outputs
 from thetalab.base.ownership import output_file
+from thetalab.base.paths import outputs
 from thetalab.cli.console import A_RUN, FORCE, print_table, say
 from thetalab.cli.scores import print_scores
 from thetalab.cli.sweep import add_defaults

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from thetalab import __version__
 from thetalab.base.errors import InputError
-from thetalab.base.files import PACKAGE
-from thetalab.base.ownership import Manifest, has_ended, owner
+from thetalab.base.ownership import Manifest
+from thetalab.base.paths import PACKAGE
+from thetalab.base.processes import has_ended, owner
 from thetalab.cli.console import reporting
 from thetalab.cli.interrupts import interrupt
 from thetalab.config.project import VERSION_FILE

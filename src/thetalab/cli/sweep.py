@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import checkout, is_project
+from thetalab.base.paths import checkout, is_project
 from thetalab.cli.console import FORCE, print_table, say
 from thetalab.config.overrides import for_dvc
 from thetalab.config.project import set_params

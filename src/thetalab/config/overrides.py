@@ -18,8 +18,9 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import TEMPLATE, checkout, is_project, read_yaml
+from thetalab.base.files import read_yaml
 from thetalab.base.options import unknown_key
+from thetalab.base.paths import TEMPLATE, checkout, is_project
 from thetalab.config.schema import (
     KEYS,
     Config,

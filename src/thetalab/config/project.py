@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 
 from thetalab import __version__
 from thetalab.base.errors import InputError, listed, log
-from thetalab.base.files import TEMPLATE, write_text
+from thetalab.base.files import write_text
+from thetalab.base.paths import TEMPLATE
 from thetalab.config.schema import Flat
 
 VERSION_FILE = Path("pipeline/thetalab-version.txt")

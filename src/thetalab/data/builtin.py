@@ -9,7 +9,7 @@ import numpy as np
 
 from thetalab.base.arrays import ImageLayout
 from thetalab.base.errors import InputError, naming
-from thetalab.base.files import locate
+from thetalab.base.paths import locate
 from thetalab.data.dataset import Dataset
 from thetalab.data.formats.arrays import read_idx
 from thetalab.data.images import COURSE_LAYOUT, resize

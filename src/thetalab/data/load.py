@@ -11,8 +11,8 @@ import numpy as np
 
 from thetalab.base.arrays import ImageLayout, dense, is_sparse
 from thetalab.base.errors import InputError, listed, naming
-from thetalab.base.files import locate
 from thetalab.base.options import checked, unknown_key
+from thetalab.base.paths import locate
 from thetalab.data import builtin
 from thetalab.data.columns import PIXEL_NAME, Role, features
 from thetalab.data.dataset import Dataset

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from thetalab.base.arrays import Array
-from thetalab.base.files import csv_text, digest, write_arrays, write_json, write_text
+from thetalab.base.csv_files import csv_text
+from thetalab.base.digests import digest
+from thetalab.base.files import write_arrays, write_json, write_text
 from thetalab.base.findings import Finding
 from thetalab.config.schema import Config
 from thetalab.evaluation.linear import has_linear_rival, linear_scores

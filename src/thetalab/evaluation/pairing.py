@@ -10,7 +10,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import locate
+from thetalab.base.paths import locate
 from thetalab.config.schema import Config
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset, as_text

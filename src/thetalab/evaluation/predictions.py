@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.base.files import csv_text, write_text
+from thetalab.base.csv_files import csv_text
+from thetalab.base.files import write_text
 from thetalab.data.columns import features
 from thetalab.data.dataset import Dataset, as_text
 from thetalab.evaluation.scores import Parts

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from thetalab.base.arrays import Array, Matrix
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, listed, log, naming
-from thetalab.base.files import digest
 from thetalab.data.fingerprint import UNRECORDED, Fingerprint
 from thetalab.data.formats.readers import read_variables
 from thetalab.data.images import COURSE_LAYOUT

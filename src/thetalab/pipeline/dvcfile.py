@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import checkout, read_yaml, root
+from thetalab.base.files import read_yaml
+from thetalab.base.paths import checkout, root
 from thetalab.config.schema import KEYS, Flat, flatten
 from thetalab.runs.lineage import REPRO
 

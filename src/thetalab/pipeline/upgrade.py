@@ -11,7 +11,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from thetalab.base.errors import InputError, listed
-from thetalab.base.files import TEMPLATE, is_project, read_yaml, write_text
+from thetalab.base.files import read_yaml, write_text
+from thetalab.base.paths import TEMPLATE, is_project
 from thetalab.config.project import DATA, PIPELINE_FILES, set_params, template
 from thetalab.config.schema import defaults
 from thetalab.pipeline.dvcfile import DVC_FILE, PARAMS, name_of

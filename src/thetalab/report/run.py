@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, listed
-from thetalab.base.files import digest, read_json
+from thetalab.base.files import read_json
 from thetalab.base.findings import PREFIXES, Finding
 from thetalab.config.overrides import command_for, spell
 from thetalab.evaluation.evaluate import main_metrics

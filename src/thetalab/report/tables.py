@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from thetalab.base.files import read_rows
+from thetalab.base.csv_files import read_rows
 from thetalab.runs.folder import RunFolder
 from thetalab.tasks.intervals import GAP
 from thetalab.tasks.metrics import Metric, Scores, in_order

@@ -12,7 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import locate, replacing, root
+from thetalab.base.files import replacing
+from thetalab.base.paths import locate, root
 from thetalab.model.model import Model
 from thetalab.model.model import load_model as read_model
 from thetalab.runs import cache

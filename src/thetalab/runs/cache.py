@@ -8,8 +8,10 @@ from typing import Any
 
 from filelock import ReadWriteLock, Timeout
 
+from thetalab.base.digests import digest, is_intact
 from thetalab.base.errors import log
-from thetalab.base.files import digest, is_sealed, outputs, remove
+from thetalab.base.files import remove
+from thetalab.base.paths import outputs
 
 KINDS = {
     "data": "prepared data",
@@ -30,9 +32,9 @@ def entry(kind: str, name: str = "") -> Path:
     return outputs() / "cache" / kind / name
 
 
-def is_sound(folder: Path) -> bool:
+def is_valid(folder: Path) -> bool:
     """Tell whether an entry exists and matches its checksum. A damaged entry is removed."""
-    if is_sealed(folder):
+    if is_intact(folder):
         return True
     if folder.exists():
         log.warning("%s is damaged, so it is made again", folder)

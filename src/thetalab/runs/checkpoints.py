@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from thetalab.base.digests import checksummed
 from thetalab.base.errors import log, warn_once
-from thetalab.base.files import read_json, sealing, write_arrays, write_json
+from thetalab.base.files import read_json, write_arrays, write_json
 from thetalab.base.progress import bar
 from thetalab.config.schema import Config
 from thetalab.network.activations import ACTIVATIONS
@@ -86,7 +87,7 @@ class Checkpoint:
     def save(self, state: State, curves: Curves) -> None:
         """Write the checkpoint. If that fails, training goes on without one."""
         try:
-            with sealing(self.folder) as temporary:
+            with checksummed(self.folder) as temporary:
                 write_arrays(temporary / "state.npz", dict(state))
                 write_json(temporary / "curves.json", curves)
         except OSError as error:
@@ -108,7 +109,7 @@ def _iterations(state: State) -> int:
 def _read(folder: Path) -> State | None:
     # Damage shows as any of a dozen errors of zipfile's and NumPy's, which check their own sums.
     with suppress(Exception):
-        if cache.is_sound(folder):
+        if cache.is_valid(folder):
             with np.load(folder / "state.npz") as stored:
                 return dict(stored)
     return None

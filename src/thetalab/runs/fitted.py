@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from thetalab.base.arrays import Array
+from thetalab.base.csv_files import csv_text
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError
-from thetalab.base.files import csv_text, digest, read_json, write_arrays, write_json, write_text
+from thetalab.base.files import read_json, write_arrays, write_json, write_text
 from thetalab.config.schema import Config
 from thetalab.model.model import Model, load_model
 from thetalab.runs import cache

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypedDict
 
+from thetalab.base.csv_files import read_rows
 from thetalab.base.errors import InputError
-from thetalab.base.files import TEMPORARY, beside, holding, read_rows, remove, rename
+from thetalab.base.files import TEMPORARY, beside, remove, rename
 from thetalab.base.findings import PREFIXES
 from thetalab.base.ownership import Manifest, require_replaceable
+from thetalab.base.processes import holding
 
 Kind = Literal["run", "sweep"]
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest
 from thetalab.config.overrides import spell
 from thetalab.config.schema import Flat
 

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from thetalab.base import files
 from thetalab.base.arrays import Array, is_sparse
+from thetalab.base.digests import CHECKSUM, checksummed, digest, is_intact
 from thetalab.base.errors import InputError, listed, log
+from thetalab.base.files import read_versioned, write_arrays, write_json
 from thetalab.base.findings import Finding, log_findings
+from thetalab.base.processes import holding
 from thetalab.config.schema import Config, Flat
 from thetalab.data.columns import Column, Role, features
 from thetalab.data.dataset import Dataset, restored
@@ -88,15 +90,15 @@ class Prepared:
         self._write(results.data)
 
     def _write(self, folder: Path) -> None:
-        with files.sealing(folder) as temporary:
-            files.write_arrays(temporary / "dataset.npz", pack([self.dataset, self.splits]))
+        with checksummed(folder) as temporary:
+            write_arrays(temporary / "dataset.npz", pack([self.dataset, self.splits]))
             about = {"format_version": FORMAT_VERSION} | asdict(self.about)
-            files.write_json(temporary / "dataset.json", about)
+            write_json(temporary / "dataset.json", about)
 
     def encoder(self, config: Config, rows: Array | None = None) -> Encoder:
         """Return the preprocessing, fitted on those rows or else on the training split."""
         rows = self.splits.train if rows is None else rows
-        key = files.digest(_values(config, EncoderOptions), rows.tobytes())
+        key = digest(_values(config, EncoderOptions), rows.tobytes())
         if key not in self._encoders:
             try:
                 self._encoders[key] = Encoder.fit(self.dataset, rows, config.data)
@@ -157,7 +159,7 @@ def load_prepared(results: str | PathLike[str] = "results") -> Prepared:
     if not (folder / "dataset.json").exists():
         folder /= "data"
     try:
-        return _load(folder.resolve(), (folder / files.SEAL).read_bytes())
+        return _load(folder.resolve(), (folder / CHECKSUM).read_bytes())
     except MemoryError:
         raise
     except Exception as error:  # damage shows as any of a dozen errors of zipfile's and NumPy's
@@ -168,10 +170,10 @@ def load_prepared(results: str | PathLike[str] = "results") -> Prepared:
 
 @lru_cache(maxsize=1)  # so that a worker's trials read it once
 def _load(folder: Path, checksum: bytes) -> Prepared:
-    about = files.read_versioned(folder / "dataset.json", FORMAT_VERSION)
+    about = read_versioned(folder / "dataset.json", FORMAT_VERSION)
     with np.load(folder / "dataset.npz") as arrays:
         dataset, splits = unpack(arrays)
-    if not files.is_sealed(folder):  # checked last, so that no change can come in between
+    if not is_intact(folder):  # checked last, so that no change can come in between
         raise ValueError("its files have changed")
     return Prepared(restored(Dataset, dataset), Splits(**splits), DataSummary(**about))
 
@@ -180,8 +182,8 @@ def cached_data(config: Config) -> Path:
     """Return the cache's folder of this config's data, and prepare it there if it is missing."""
     key = cache.key_for(_values(config, DataOptions), digests(data_files(config)), code_digest())
     folder = cache.entry("data", key)
-    with files.holding(folder.with_suffix(".lock"), "preparing the same data"):
-        if not cache.is_sound(folder):
+    with holding(folder.with_suffix(".lock"), "preparing the same data"):
+        if not cache.is_valid(folder):
             _read_and_split(config)._write(folder)
     return folder
 
@@ -207,7 +209,7 @@ def _read_and_split(config: Config) -> Prepared:
     # The arrays are digested where they lie, since a copy of a large X would double the memory.
     contents = [np.ravel(array, "K").data for array in pack([dataset, splits]).values()]
     about = DataSummary(
-        digest=files.digest(contents),
+        digest=digest(contents),
         keys=_values(config, DataOptions),
         files=sources,
         rows={name: len(rows) for name, rows in splits.parts.items()},
@@ -233,7 +235,7 @@ def _as_typed(column: Column, values: Array) -> Array:
 def _digest_of(dataset: Dataset, splits: Splits, rows: Array) -> str:
     """Digest the rows' numbers and labels. Rows of `data.extra` come first, and are not counted."""
     numbers = rows - dataset.extra_rows
-    return files.digest(numbers.tobytes(), splits.labels[rows].tobytes())[:16]
+    return digest(numbers.tobytes(), splits.labels[rows].tobytes())[:16]
 
 
 def _values(config: Config, options: type[Any]) -> Flat:

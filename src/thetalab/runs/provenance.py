@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from thetalab import __version__
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, naming
-from thetalab.base.files import PACKAGE, digest, locate, read_versioned
+from thetalab.base.files import read_versioned
+from thetalab.base.paths import PACKAGE, locate
 from thetalab.config.schema import Config, Flat
 from thetalab.data import builtin
 from thetalab.runs.addresses import lasting_model_file

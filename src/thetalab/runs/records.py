@@ -13,8 +13,10 @@ from functools import cache
 from pathlib import Path, PurePath
 
 from thetalab import __version__
-from thetalab.base.files import digest, read_json, read_rows
-from thetalab.base.ownership import owner
+from thetalab.base.csv_files import read_rows
+from thetalab.base.digests import digest
+from thetalab.base.files import read_json
+from thetalab.base.processes import owner
 from thetalab.config.schema import Config, Flat, defaults, flatten
 from thetalab.data import builtin
 from thetalab.runs.folder import LEARNING, Curves, RunFolder

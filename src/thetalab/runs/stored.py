@@ -10,8 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import checkout, digest, locate, write_json, write_text
+from thetalab.base.files import write_json, write_text
+from thetalab.base.paths import checkout, locate
 from thetalab.config.overrides import Composer
 from thetalab.config.schema import KEYS, Config, escaped, read_params
 from thetalab.runs.addresses import RESULTS, fetch_experiment, fetch_registered, run_id_in

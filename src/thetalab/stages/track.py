@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import digest, read_json
+from thetalab.base.files import read_json
 from thetalab.config.schema import Config
 from thetalab.report.sections import report_of
 from thetalab.runs import records

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from queue import Empty, SimpleQueue
 
-from thetalab.base.files import holding, sealing
+from thetalab.base.digests import checksummed
+from thetalab.base.processes import holding
 from thetalab.runs import cache
 from thetalab.runs.checkpoints import Checkpoint
 from thetalab.sweep.job import Job
@@ -31,7 +32,7 @@ class Batch:
         self._waiting: SimpleQueue[list[Trial]] = SimpleQueue()
         paths = defaultdict(list)
         for trial in sorted(trials, key=lambda trial: trial.work):
-            if cache.is_sound(trial.folder.path):
+            if cache.is_valid(trial.folder.path):
                 self._ended.put(Outcome.of_finished(trial))
             else:
                 paths[trial.path].append(trial)
@@ -88,8 +89,8 @@ class Batch:
 def _keep(trial: Trial, files: dict[str, bytes]) -> None:
     """Write a trial's files into the cache, unless another sweep has just done so."""
     with holding(cache.entry("trials", ".lock"), "keeping a trial"):
-        if not cache.is_sound(trial.folder.path):
-            with sealing(trial.folder.path) as folder:
+        if not cache.is_valid(trial.folder.path):
+            with checksummed(trial.folder.path) as folder:
                 for name, content in files.items():
                     (folder / name).parent.mkdir(exist_ok=True)
                     (folder / name).write_bytes(content)

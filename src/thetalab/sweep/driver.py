@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest, holding, outputs, write_text
+from thetalab.base.files import write_text
 from thetalab.base.findings import PREFIXES
+from thetalab.base.paths import outputs
+from thetalab.base.processes import holding
 from thetalab.base.progress import Show, bar
 from thetalab.config.overrides import command_for
 from thetalab.config.secrets import without_secrets
@@ -176,7 +179,7 @@ def _winner(trial: Trial) -> Fitted:
     config = trial.config
     if not all(map(np.array_equal, trial.rows, rows_for(config, trial.data))):
         return fit(config, trial.data)
-    if not cache.is_sound(trial.folder.path):
+    if not cache.is_valid(trial.folder.path):
         raise InputError(f"{trial.folder.path} was changed while the sweep ran: run it again")
     scored = load_fitted(trial.folder)
     # The cached trial may be that of settings which differ in a key such as train.refit.

@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from thetalab.base.arrays import is_sparse
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import digest, holding, outputs, read_versioned, write_json
+from thetalab.base.files import read_versioned, write_json
+from thetalab.base.paths import outputs
+from thetalab.base.processes import holding
 from thetalab.config.schema import Config
 from thetalab.evaluation.evaluate import main_metrics
 from thetalab.network.objective import Network

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from thetalab.base.digests import digest
 from thetalab.base.errors import log
-from thetalab.base.files import digest, read_json
+from thetalab.base.files import read_json
 from thetalab.report.sections import report_of
 from thetalab.report.tables import number_in
 from thetalab.runs import records

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from thetalab.base.files import csv_text, write_text
+from thetalab.base.csv_files import csv_text
+from thetalab.base.files import write_text
 from thetalab.figures.sweeps import EffectRow
 from thetalab.sweep.effects import Effects, as_rows
 from thetalab.sweep.ranking import SPLITS, Outcome, Setting

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from thetalab.base.errors import InputError
-from thetalab.base.files import root
+from thetalab.base.paths import root
 
 ARTIFACTS = "mlartifacts"
 QUIET = {

@@ -7,7 +7,7 @@ not depend on where the UI is served.
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from thetalab.base.files import outputs
+from thetalab.base.paths import outputs
 from thetalab.tracking.address import is_served, shown
 
 DEFAULT_PORT = 5000

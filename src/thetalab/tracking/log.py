@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 
-from thetalab.base.files import digest
+from thetalab.base.digests import digest
 from thetalab.tracking.record import (
     BEST,
     EXPERIMENT,

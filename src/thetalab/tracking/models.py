@@ -14,7 +14,9 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 
 from thetalab.base import plugins
-from thetalab.base.files import PACKAGE, digest, write_json
+from thetalab.base.digests import digest
+from thetalab.base.files import write_json
+from thetalab.base.paths import PACKAGE
 from thetalab.data.columns import features
 from thetalab.model.model import Model, load_model
 from thetalab.network.activations import ACTIVATIONS

@@ -11,12 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thetalab.base.errors import InputError, causes, log
-from thetalab.base.files import (
-    holding,
-    outputs,
-    replacing,
-    write_text,
-)
+from thetalab.base.files import replacing, write_text
+from thetalab.base.paths import outputs
+from thetalab.base.processes import holding
 from thetalab.tracking import address
 from thetalab.tracking.record import Artifacts, DamagedError, Record
 

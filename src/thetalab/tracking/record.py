@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from thetalab.base.digests import checksummed, is_intact
 from thetalab.base.errors import InputError
-from thetalab.base.files import check_version, is_sealed, read_json, sealing, write_json
+from thetalab.base.files import check_version, read_json, write_json
 
 FORMAT_VERSION = 3
 MAX_TEXT = 5000  # characters of a param or a tag
@@ -96,7 +97,7 @@ class Record:
 
     def save(self, folder: Path, artifacts: Artifacts) -> None:
         """Write the record with copies of its files, since the next run may overwrite them."""
-        with sealing(folder) as temporary:
+        with checksummed(folder) as temporary:
             for name, source in artifacts.items():
                 target = temporary / "artifacts" / name
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -110,7 +111,7 @@ class Record:
         try:
             plain = read_json(folder / "record.json")
             check_version(folder, plain["format_version"], FORMAT_VERSION)
-            if plain["format_version"] > 2 and not is_sealed(folder):
+            if plain["format_version"] > 2 and not is_intact(folder):
                 raise ValueError("its files have changed")
             return cls(**{f.name: plain[f.name] for f in fields(cls) if f.name in plain})
         except InputError:

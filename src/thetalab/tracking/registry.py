@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import mlflow
 from mlflow.artifacts import download_artifacts
 
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError
-from thetalab.base.files import digest
 from thetalab.tracking.models import FILE, log_model
 from thetalab.tracking.record import DIGEST_TAG
 from thetalab.tracking.store import Store

@@ -11,9 +11,10 @@ import mlflow
 from mlflow.entities import Experiment, Run, ViewType
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, log
-from thetalab.base.files import digest, holding, outputs
-from thetalab.base.ownership import has_ended
+from thetalab.base.paths import outputs
+from thetalab.base.processes import has_ended, holding
 from thetalab.tracking import address
 from thetalab.tracking.links import ALL_RUNS
 from thetalab.tracking.migration import bring_up_to_date
