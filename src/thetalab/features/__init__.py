@@ -1,7 +1,7 @@
 """Preprocessing: the steps that turn raw features into the network's inputs.
 
-Each step is one class, which fits itself, applies itself, is stored, and writes itself as ONNX.
-This module holds what all the steps share, and steps.py runs them in order.
+Each step is one class, which fits itself, applies itself and is stored. Its ONNX form is made by
+tracing `apply`. This module holds what all the steps share, and steps.py runs them in order.
 """
 
 from abc import ABC, abstractmethod
@@ -11,21 +11,22 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from annotated_types import Ge
-from numpy.typing import DTypeLike
 
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError
 from thetalab.data.schema import Schema
+from thetalab.features.graph import Graph as Graph
+from thetalab.features.graph import Traced
 
 Kind = Literal["number", "date", "category", "flag"]
 
 
 @dataclass(frozen=True, slots=True)
 class Feature:
-    """One column of the matrix between two steps, and the raw feature that is its `source`.
+    """One column of the matrix between two steps. `source` is the column of raw X that it is from.
 
-    A date is in days, and a category is a place among its `levels`. A flag is made by a step, is
-    already of the right size, and is not scaled.
+    A date is in days, and a category is an index into its `levels`. The kind "flag" is for any
+    column that a step adds, such as a one-hot input: it is near 0 and 1 already, and is not scaled.
     """
 
     name: str
@@ -53,7 +54,10 @@ class Numbered(Sequence[Feature]):
 
 @dataclass(frozen=True)
 class Rows:
-    """The training rows as a step finds them. `matrix()` costs time: call it only if need be."""
+    """The training rows after the earlier steps, which is what a step is fitted on.
+
+    `matrix()` applies those steps, which takes time and memory, so call it only if need be.
+    """
 
     schema: Schema
     features: Sequence[Feature]
@@ -64,38 +68,6 @@ class Rows:
         if isinstance(self.features, Numbered):
             return np.arange(len(self.features) if "number" in kinds else 0)
         return np.flatnonzero([feature.kind in kinds for feature in self.features])
-
-
-class Graph:
-    """An ONNX graph as plain data. Each method adds to it, and gives the name of the result."""
-
-    def __init__(self) -> None:
-        self.nodes: list[tuple[str, list[str], str, dict[str, Any]]] = []
-        self.constants: dict[str, Array] = {}
-        self.dtype: DTypeLike = np.float32
-        """The type of the numbers in the nodes that are added next."""
-
-    def constant(self, values: Any, dtype: DTypeLike | None = None) -> str:
-        name = f"/constant_{len(self.constants)}"
-        self.constants[name] = np.asarray(values, dtype or self.dtype)
-        return name
-
-    def op(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
-        """Add a node. An input that is not a name becomes a constant."""
-        names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
-        name = name or f"/{operator.lower()}_{len(self.nodes)}"
-        self.nodes.append((operator, names, name, attributes))
-        return name
-
-    def numbers(self, x: str) -> str:
-        """Cast to the graph's present type of number."""
-        return self.op("CastLike", x, 0)
-
-    def columns(self, x: str, positions: Any) -> str:
-        return self.op("Gather", x, self.constant(positions, np.int64), axis=1)
-
-    def reshape(self, x: str, *shape: int) -> str:
-        return self.op("Reshape", x, self.constant(shape, np.int64))
 
 
 class Stored:
@@ -136,7 +108,7 @@ class Step(Stored, ABC):
     """One step of preprocessing, from a float64 matrix with one example a row to another."""
 
     keeps_units: ClassVar[bool] = False
-    """Whether it only moves pixels about, so that the next step can be fitted without it."""
+    """Whether it only moves pixels about and leaves their scale, so later steps fit without it."""
 
     @property
     def keeps_zeros(self) -> bool:
@@ -149,8 +121,8 @@ class Step(Stored, ABC):
         return None
 
     @abstractmethod
-    def apply(self, X: Array) -> Array:
-        """Transform some rows."""
+    def apply(self, X: Any) -> Any:
+        """Transform some rows. X is an array, or a `Traced` stand-in for one."""
 
     def outputs(self, features: Sequence[Feature]) -> Sequence[Feature]:
         """Describe the columns that come out, given those that go in."""
@@ -160,10 +132,10 @@ class Step(Stored, ABC):
     def describe(self) -> str:
         """Tell the user what it does, or nothing if that is not worth a mention."""
 
-    @abstractmethod
     def to_onnx(self, g: Graph, X: str) -> str:
-        """Add the nodes that do what `apply` does, and name their output."""
+        """Add the nodes that do what `apply` does, and return the name of their output."""
+        return str(self.apply(Traced(g, X)).name)
 
     def affine(self) -> tuple[Array, Array]:
-        """Give the offset and scale, if it is (x - offset) / scale, which Theta1 can absorb."""
+        """Return the offset and scale of a step that is (x - offset) / scale, or refuse."""
         raise InputError(f"Theta matrices cannot express '{self.describe()}'")

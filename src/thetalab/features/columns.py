@@ -5,27 +5,29 @@ A flag is an input of 0 or 1.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.data.columns import features
 from thetalab.data.dataset import Dataset
-from thetalab.features import Feature, Graph, Rows, Step, StepOptions
+from thetalab.features import Feature, Rows, Step, StepOptions
+from thetalab.features.graph import take
 
 MEDIAN_ROWS = 100_000  # more would take longer, and change little
 CYCLES = {365.2425: "year", 7.0: "week", 1.0: "day"}
 MIN_CYCLES = 0.9  # of a cycle, that the dates must span: later rows then fall near known ones
-IN_STEP = 0.85  # correlation with a date. A column of years has more, once the rows span two
+# A number that correlates more than this with a date only counts time, as a column of years does.
+FOLLOWS_DATE = 0.85
 ALL_UP_TO = 12  # a category of so few values has a flag for each, however rare
 MAX_LEVELS = 100  # training's time and memory grow with the width
 MIN_ROWS = 3  # a rarer value's flag would only learn its rows by heart
 MIN_FRACTION = 0.001  # the same, as a fraction of the rows
 POOLED = 0.1  # of the rows: with more than these under one flag, the column is target-encoded
 MAX_MEANS = 30  # classes that target encoding gives an input
-INT64 = 7  # ONNX's number for the type
 OTHER = -1  # the code of a rare or unknown value
 MISSING = -2
 
@@ -63,11 +65,6 @@ class Fill(Step):
 
     def describe(self) -> str:
         return "missing values filled with medians" if len(self.flagged) else ""
-
-    def to_onnx(self, g: Graph, X: str) -> str:
-        is_missing = g.op("IsNaN", X)
-        flags = g.columns(g.numbers(is_missing), self.flagged)
-        return g.op("Concat", g.op("Where", is_missing, self.medians, X), flags, axis=1)
 
     def affine(self) -> tuple[Array, Array]:
         if len(self.flagged):
@@ -113,9 +110,12 @@ class Calendar(Step):
 
     def apply(self, X: Array) -> Array:
         turns = X[:, self.columns] / self.periods
-        angles = (2 * np.pi * (turns - turns.round())).astype(np.float32)  # whose sine is quick
-        days_late = (X[:, self.dates] - self.last_days).max(axis=1, keepdims=True, initial=0)
-        return np.hstack([X - days_late * self.rates, np.sin(angles), np.cos(angles)])
+        angles = 2 * np.pi * (turns - np.rint(turns))
+        # In float32 the sine is quick. Older ONNX runtimes have no cosine for float64.
+        waves = (np.sin(angles + phase, dtype=np.float32) for phase in (0, np.pi / 2))
+        overruns = (X[:, [j]] - day for j, day in zip(self.dates, self.last_days, strict=True))
+        days_late = reduce(np.maximum, overruns, 0)
+        return np.hstack([X - days_late * self.rates, *waves])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
         cycles = product(("sine", "cosine"), zip(self.columns, self.periods, strict=True))
@@ -126,21 +126,12 @@ class Calendar(Step):
         cycles = " and ".join(CYCLES[days] for days in CYCLES if days in self.periods)
         return f"dates as days, with their time of {cycles}" if cycles else "dates as days"
 
-    def to_onnx(self, g: Graph, X: str) -> str:
-        angles = g.op("Mul", g.columns(X, self.columns), 2 * np.pi / self.periods)
-        cosines = g.op("Sin", g.op("Add", angles, np.pi / 2))  # older runtimes have no float64 Cos
-        if len(self.dates):
-            each = zip(self.dates, self.last_days, strict=True)
-            days_late = g.op("Max", 0, *(g.op("Sub", g.columns(X, [j]), day) for j, day in each))
-            X = g.op("Sub", X, g.op("Mul", days_late, self.rates))
-        return g.op("Concat", X, g.op("Sin", angles), cosines, axis=1)
-
 
 @np.errstate(all="ignore")
 def _daily_rate(days: Array, values: Array) -> float:
     """Find the slope of the values against the days, if they lie almost on a line, or else 0."""
     correlation = np.corrcoef(days, values)[0, 1]
-    return float(correlation * values.std() / days.std()) if abs(correlation) > IN_STEP else 0
+    return float(correlation * values.std() / days.std()) if abs(correlation) > FOLLOWS_DATE else 0
 
 
 def _shows_cycle(dates: Array, period: float) -> bool:
@@ -152,17 +143,27 @@ def _shows_cycle(dates: Array, period: float) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class OneHot(Step):
+class CategoryStep(Step):
+    """A step that knows some values of categories: value i is `codes[i]` in column `columns[i]`."""
+
+    columns: Array
+    codes: Array
+
+    def codes_by_column(self) -> dict[int, Array]:
+        """Return the codes that it knows in each category's column."""
+        return {j: self.codes[self.columns == j] for j in np.unique(self.columns)}
+
+
+@dataclass(frozen=True, eq=False)
+class OneHot(CategoryStep):
     """One-hot encoding: each common value of a category becomes a flag.
 
-    The `kept` columns come first. Then flag i says whether column `columns[i]` holds `codes[i]`.
-    Rare values share a flag, which a new value also sets. Without rare values, it sets no flag.
+    The `kept` columns, which are no categories, come first. Rare values share the flag OTHER, which
+    a new value also sets. If training had no rare values, a new value sets no flag.
     """
 
     kind = "one_hot"
     kept: Array
-    columns: Array
-    codes: Array
 
     @classmethod
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
@@ -172,22 +173,24 @@ class OneHot(Step):
         X = rows.matrix()
         flags = []
         for j in categories:
-            is_missing = np.isnan(X[:, j])
-            codes, counts = np.unique(X[~is_missing, j].astype(int), return_counts=True)
-            own = sorted(set(codes[_flagged(counts, len(X))]) - {OTHER})
-            if features(rows.schema.columns)[j].subject:  # `TargetMeans` has encoded it
-                own = []
-            own += [OTHER] if len(own) < len(codes) else []
-            flags += [(j, code) for code in ([*own, MISSING] if is_missing.any() else own)]
-        return cls(np.setdiff1d(np.arange(X.shape[1]), categories), *np.array(flags).T.copy())
+            values = X[:, j]
+            is_subject = features(rows.schema.columns)[j].subject  # `TargetMeans` has encoded it
+            flagged = [] if is_subject else sorted(_common_codes(values))
+            if not np.isin(values[~np.isnan(values)], flagged).all():
+                flagged.append(OTHER)
+            if np.isnan(values).any():
+                flagged.append(MISSING)
+            flags += [(j, code) for code in flagged]
+        columns, codes = np.array(flags).T.copy()
+        return cls(columns, codes, rows.positions("number", "flag"))
 
     def apply(self, X: Array) -> Array:
         parts = [X[:, self.kept]]
-        for j, codes in self.each().items():
+        for j, codes in self.codes_by_column().items():
             known = np.append(codes, MISSING)
-            values = np.append(OTHER, known)[_places(X[:, j], known)]
-            parts.append((codes[:, None] == values).T)
-        return np.hstack(parts, dtype=float)
+            flags = np.append(OTHER, known)[:, None] == codes
+            parts.append(take(flags, _places(X[:, j], known)))
+        return np.hstack(parts)
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
         names = {OTHER: "other", MISSING: "missing"}
@@ -201,46 +204,38 @@ class OneHot(Step):
         pooled = ", with the rare values pooled" if OTHER in self.codes else ""
         return f"categories one-hot encoded as {len(self.codes):,} inputs{pooled}"
 
-    def to_onnx(self, g: Graph, X: str) -> str:
-        parts = [g.columns(X, self.kept)]
-        for j, codes in self.each().items():
-            values = g.columns(X, [j])
-            values = g.op("Where", g.op("IsNaN", values), MISSING, values)
-            known = g.numbers(g.op("Equal", values, [*codes, MISSING]))
-            known = g.op("Greater", g.op("ReduceSum", known, g.constant([1], np.int64)), 0)
-            parts.append(g.numbers(g.op("Equal", g.op("Where", known, values, OTHER), codes)))
-        return g.op("Concat", *parts, axis=1)
 
-    def each(self) -> dict[int, Array]:
-        """Give the codes that have flags, for each category's column."""
-        return {j: self.codes[self.columns == j] for j in np.unique(self.columns)}
-
-
-def _places(values: Array, codes: Array) -> Array:
-    """Find each value's place among the codes, from 1, or else 0. NaN counts as MISSING."""
-    places = np.zeros(codes.max() - MISSING + 2, int)
+def _places(values: Array, codes: Array) -> Any:
+    """Return each value's place among the codes, from 1, or else 0. NaN counts as MISSING."""
+    unlisted = codes.max() + 1
+    places = np.zeros(unlisted - MISSING + 1, int)
     places[codes - MISSING] = np.arange(len(codes)) + 1
-    return np.asarray(places.take(np.fmax(values, MISSING).astype(int) - MISSING, mode="clip"))
+    return take(places, np.where(np.isnan(values), MISSING, np.minimum(values, unlisted)) - MISSING)
 
 
-def _flagged(counts: Array, m: int) -> Array:
-    """Choose the values that get a flag of their own, given how many of the m rows each has."""
+def _counts(values: Array) -> Array:
+    """Count the rows that have each code of a category."""
+    return np.bincount(values[values >= 0].astype(int))
+
+
+def _common_codes(values: Array) -> Array:
+    """Choose the codes of a category that are common enough for a flag of their own."""
+    counts = _counts(values)
     commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
-    least = 1 if len(counts) <= ALL_UP_TO else max(MIN_ROWS, MIN_FRACTION * m)
+    are_few = np.count_nonzero(counts) <= ALL_UP_TO
+    least = 1 if are_few else max(MIN_ROWS, MIN_FRACTION * len(values))
     return commonest[counts[commonest] >= least]
 
 
 @dataclass(frozen=True, eq=False)
-class TargetMeans(Step):
+class TargetMeans(CategoryStep):
     """Target encoding: a category with too many values for flags also becomes their mean targets.
 
-    Row i of `means` is for the value `codes[i]` of column `columns[i]`. The targets are
-    standardised, so a value that is not listed gets 0, which is the mean of all rows.
+    Row i of `means` is for value i. The targets are standardised, so a value that is not listed
+    gets 0, which is the mean of all rows. A column of subjects is always encoded in this way.
     """
 
     kind = "target_means"
-    columns: Array
-    codes: Array
     means: Array
 
     @classmethod
@@ -248,29 +243,31 @@ class TargetMeans(Step):
         """Fit the step. The list is empty if one-hot encoding is enough for every column."""
         pairs = []
         for j, column in enumerate(features(dataset.columns)):
-            if column.subject:
-                pairs += [(j, code) for code in np.unique(dataset.X[rows, j]) if code >= 0]
-            elif len(column.categories) > ALL_UP_TO:
-                codes, counts = np.unique(dataset.X[rows, j], return_counts=True)
-                repeated = (codes >= 0) & (counts > 1)
-                pooled = np.delete(counts * repeated, _flagged(counts, len(rows)))
-                if pooled.sum() > POOLED * len(rows):
-                    pairs += [(j, code) for code in codes[repeated].astype(int)]
+            if column.subject or len(column.categories) > ALL_UP_TO:
+                values = dataset.X[rows, j]
+                counts = _counts(values)
+                is_used = counts > (0 if column.subject else 1)
+                pooled = np.delete(counts * is_used, _common_codes(values)).sum()
+                if column.subject or pooled > POOLED * len(rows):
+                    pairs += [(j, code) for code in np.flatnonzero(is_used)]
         if not pairs:
             return []
-        columns, codes = np.array(pairs, int).T.copy()
+        columns, codes = np.array(pairs).T.copy()
         return [cls(columns, codes, np.empty(0)).refitted(dataset, rows, targets())]
 
     def refitted(self, dataset: Dataset, rows: Array, Y: Array) -> Self:
-        """Measure the same values' means on those rows. Each shrinks as far as it is noise."""
+        """Measure the same values' means on those rows, whose targets are Y.
+
+        Each mean is shrunk towards 0, the more so if it has few rows or the values hardly differ.
+        """
         Y = Y[:, -1 if Y.shape[1] == 2 else 0 : MAX_MEANS].astype(float)
         if any(column.subject for column in dataset.columns):
             Y = _unexplained(dataset, rows, Y)
         Y = (Y - Y.mean(axis=0)) / np.maximum(Y.std(axis=0), 1e-12)
         means = []
-        for j in np.unique(self.columns):
-            places = self._rows(j, dataset.X[rows, j])
-            size = (self.columns == j).sum() + 1
+        for j, codes in self.codes_by_column().items():
+            places = _places(dataset.X[rows, j], codes)
+            size = len(codes) + 1
             counts = np.bincount(places, minlength=size)[1:, None]
             sums = np.column_stack([np.bincount(places, y, size)[1:] for y in Y.T])
             # Beyond what chance gives, the means' squares show how much the values really differ.
@@ -280,17 +277,12 @@ class TargetMeans(Step):
             means.append(sums / (counts + (1 - real) / real))
         return replace(self, means=np.vstack(means))
 
-    def _rows(self, j: int, values: Array) -> Array:
-        """Find each value's row in `_table(j)`."""
-        return _places(values, self.codes[self.columns == j])
-
-    def _table(self, j: int) -> Array:
-        """Give the means of column j, below a row of zeros for the values that are not listed."""
-        return np.pad(self.means[self.columns == j], ((1, 0), (0, 0)))
-
     def apply(self, X: Array) -> Array:
-        means = (self._table(j)[self._rows(j, X[:, j])] for j in np.unique(self.columns))
-        return np.hstack([X, *means])
+        parts = [X]
+        for j, codes in self.codes_by_column().items():
+            below_zeros = np.insert(self.means[self.columns == j], 0, 0, axis=0)
+            parts.append(take(below_zeros, _places(X[:, j], codes)))
+        return np.hstack(parts)
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
         each = product(np.unique(self.columns), range(1, self.means.shape[1] + 1))
@@ -298,17 +290,6 @@ class TargetMeans(Step):
 
     def describe(self) -> str:
         return f"{len(self.codes):,} values of categories target-encoded"
-
-    def to_onnx(self, g: Graph, X: str) -> str:
-        parts = [X]
-        for j in np.unique(self.columns):
-            codes = np.arange(-1, self.codes.max() + 1)
-            values = g.op("Add", g.columns(X, j), 1)
-            values = g.op("Cast", g.op("Where", g.op("IsNaN", values), 0, values), to=INT64)
-            table = self._table(j)[self._rows(j, np.append(codes, -1))]
-            last = g.constant(len(codes), np.int64)
-            parts.append(g.op("Gather", table, g.op("Min", values, last)))
-        return g.op("Concat", *parts, axis=1)
 
 
 def _unexplained(dataset: Dataset, rows: Array, Y: Array) -> Array:
@@ -323,5 +304,5 @@ def _unexplained(dataset: Dataset, rows: Array, Y: Array) -> Array:
 
 def used_codes(steps: Sequence[Step], j: int) -> set[int]:
     """List the values of the category in column j that the steps tell from the rest."""
-    coded = (step for step in steps if isinstance(step, OneHot | TargetMeans))
-    return {k for step in coded for k in step.codes[step.columns == j].tolist() if k >= 0}
+    coded = (step for step in steps if isinstance(step, CategoryStep))
+    return {int(k) for step in coded for k in step.codes[step.columns == j] if k >= 0}

@@ -10,6 +10,7 @@ from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, r
 from thetalab.base.errors import InputError
 from thetalab.data.images import TINY, UNIT_RANGE, moment_basis, moments
 from thetalab.features import Feature, Graph, Rows, Step, StepOptions
+from thetalab.features.graph import Traced
 
 BOUND = 3.0  # quartile ranges. Beyond about this, all values are merely large
 REACH = 2.0  # training ranges past either end. Beyond this a value is more likely a typing error
@@ -58,9 +59,6 @@ class Scale(Step):
             "standard": "features standardised by the training split's means and deviations",
         }[self.method]
 
-    def to_onnx(self, g: Graph, X: str) -> str:
-        return g.op("Div", g.op("Sub", X, self.offset), self.scale)
-
     def affine(self) -> tuple[Array, Array]:
         return self.offset, self.scale
 
@@ -101,28 +99,20 @@ class Robust(Step):
         numbers = np.flatnonzero(rest[0])
         return cls(median, spread, numbers, *(figure[numbers] for figure in rest))
 
-    def apply(self, X: Array) -> Array:
+    def apply(self, X: Array) -> Any:
         centred = X - self.median
-        z = centred / self.spread
-        tails = np.clip(centred[:, self.numbers], self.lowest, self.highest) / self.deviation
-        return np.hstack([z / np.hypot(1, z / BOUND), tails])
+        z = (centred / self.spread).clip(-1e9, 1e9)  # z² must fit in float32
+        squashed = z / np.sqrt(1 + z * z / BOUND**2)
+        if not self.numbers.size:
+            return squashed
+        tails = centred[:, self.numbers].clip(self.lowest, self.highest) / self.deviation
+        return np.hstack([squashed, tails])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
         return [*features, *(features[j].derived("with its tail") for j in self.numbers)]
 
     def describe(self) -> str:
         return "features scaled by the training split's medians and quartiles"
-
-    def to_onnx(self, g: Graph, X: str) -> str:
-        centred = g.op("Sub", X, self.median)
-        z = g.op("Clip", g.op("Div", centred, self.spread), -1e9, 1e9)  # z² must fit in float32
-        squares = g.op("Div", g.op("Mul", z, z), BOUND**2)
-        squashed = g.op("Div", z, g.op("Sqrt", g.op("Add", squares, 1.0)))
-        if not self.numbers.size:
-            return squashed
-        tails = g.columns(centred, self.numbers)
-        within = g.op("Min", g.op("Max", tails, self.lowest), self.highest)
-        return g.op("Concat", squashed, g.op("Div", within, self.deviation), axis=1)
 
 
 def _robust_figures(x: Array) -> tuple[float, ...]:
@@ -142,7 +132,7 @@ def _has_over_two_values(x: Array) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Bins(Step):
-    """Each number also as a ramp across each quantile bin (Gorishniy, Rubachev and Babenko 2022).
+    """Each number gains a ramp from 0 to 1 for each quantile bin (Gorishniy and others, 2022).
 
     A network is slow to learn a sharp turn in one input, which a tree finds at once. Any broken
     line with its corners at the quantiles is a weighted sum of ramps. Each field lists the ramps.
@@ -172,7 +162,7 @@ class Bins(Step):
         return cls(*map(np.array, zip(*ramps, strict=True))) if ramps else None
 
     def apply(self, X: Array) -> Array:
-        ramps = np.clip((X[:, self.features] - self.starts) / self.widths, 0, 1)
+        ramps = ((X[:, self.features] - self.starts) / self.widths).clip(0, 1)
         return np.hstack([X, HEIGHT * (ramps - self.means)])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
@@ -182,11 +172,6 @@ class Bins(Step):
 
     def describe(self) -> str:
         return f"numbers spread over {len(self.features):,} quantile bins"
-
-    def to_onnx(self, g: Graph, X: str) -> str:
-        x = g.columns(X, self.features)
-        ramps = g.op("Clip", g.op("Div", g.op("Sub", x, self.starts), self.widths), 0.0, 1.0)
-        return g.op("Concat", X, g.op("Mul", g.op("Sub", ramps, self.means), HEIGHT), axis=1)
 
 
 def _edges(x: Array, bins: int) -> Array:
@@ -226,22 +211,19 @@ class Deskew(ImageLayout, Step):
         return "images deskewed"
 
     def to_onnx(self, g: Graph, X: str) -> str:
-        """Find the moments, and sample the image. Arrays of pixels are in the order of X."""
+        """Add nodes that find the moments and sample the image, since SciPy cannot be traced."""
         height = self.height
         width = self.width
         basis = self.to_rows(moment_basis(height, width).T.reshape(5, height, width))
-        ink = g.op("Relu", X)
-        mass, *sums = (g.op("MatMul", ink, row[:, None]) for row in basis)
-        y, x, yy, xy = (g.op("Div", total, g.op("Max", mass, TINY)) for total in sums)
-        spread = g.op("Add", g.op("Sub", yy, g.op("Mul", y, y)), TINY)
-        slant = g.op("Div", g.op("Sub", xy, g.op("Mul", x, y)), spread)
+        ink = Traced(g, X).op("Relu", X)
+        mass, *sums = (ink @ row[:, None] for row in basis)
+        y, x, yy, xy = (total / np.maximum(mass, TINY) for total in sums)
+        slant = (xy - x * y) / (yy - y * y + TINY)
 
         # Where each output pixel comes from, on GridSample's scale of -1 to 1.
         rows, columns = basis[1:3]
-        from_y = g.op("Mul", g.op("Add", y, rows), 2 / height)
-        from_x = g.op("Mul", g.op("Sum", x, columns, g.op("Mul", slant, rows)), 2 / width)
+        sources = [(x + columns + slant * rows) * 2 / width, (y + rows) * 2 / height]
         step = -1 if self.order == "F" else 1  # an image flattened by columns is seen transposed
         shape = (height, width)[::step]
-        across_first = [from_x, from_y][::step]
-        grid = g.op("Concat", *(g.reshape(part, -1, *shape, 1) for part in across_first), axis=3)
+        grid = g.op("Concat", *(g.reshape(s.name, -1, *shape, 1) for s in sources[::step]), axis=3)
         return g.reshape(g.op("GridSample", g.reshape(X, -1, 1, *shape), grid), -1, height * width)
