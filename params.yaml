@@ -53,7 +53,7 @@ train:
   shear: 0
   shift: 0
   mirror: false
-  # The rows, their weights, and earlier work
+  # Refitting, weights of classes, initial weights and checkpoints
   refit: auto
   fraction: 1
   class_weight: {}
@@ -98,7 +98,7 @@ data:
   zero_last: false
 
 sweep:
-  # With axes, the stage `tune` sweeps them
+  # Sweeps. The stage `tune` runs one if `axes` is not empty
   axes: []
   default: grid
   metric: null

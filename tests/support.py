@@ -45,17 +45,25 @@ def thetalab(*arguments, **options):
     return call("thetalab", *arguments, **options)
 
 
+@contextmanager
+def restoring_the_log():
+    """A command takes over the log, which later tests read through caplog."""
+    logger = logging.getLogger("thetalab")
+    with patch.multiple(logger, handlers=[], propagate=True, level=logger.level):
+        yield
+    logger.setLevel(logger.level)  # which clears what it remembers of the command's level
+
+
 def in_process(*arguments, cwd=".", status=0, **env):
     """Like `thetalab`, without the seconds of start-up. Not for tests of signals or imports."""
     from thetalab.cli.main import main
 
     command = ["thetalab", *map(str, arguments)]
-    logger, code = logging.getLogger("thetalab"), 0
+    code = 0
     with (
         chdir(cwd),
         patch.dict(os.environ, env),
-        # The command takes over the log, which later tests read through caplog.
-        patch.multiple(logger, handlers=[], propagate=True, level=logger.level),
+        restoring_the_log(),
         redirect_stdout(io.StringIO()) as out,
         redirect_stderr(io.StringIO()) as err,
     ):
@@ -63,7 +71,6 @@ def in_process(*arguments, cwd=".", status=0, **env):
             main(command[1:])
         except SystemExit as ending:
             code = ending.code or 0
-    logger.setLevel(logger.level)  # which clears what it remembers of the command's level
     assert code == status, out.getvalue() + err.getvalue()
     return subprocess.CompletedProcess(command, code, out.getvalue(), err.getvalue())
 

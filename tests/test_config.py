@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from support import FIXTURES, REPO
 
 import thetalab as tl
-from thetalab.config.overrides import Composer, parse, spell
+from thetalab.config.grammar import parse, spell
+from thetalab.config.overrides import Composer
 from thetalab.config.project import create_project
 from thetalab.config.schema import KEYS, SECTIONS, Config, defaults, read_params
 from thetalab.sweep.space import Space

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import threading
+from contextlib import chdir
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -12,11 +13,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import write_reference as reference
+from dvc_support import LINE, script
 from playwright.sync_api import expect
-from support import REPO, call
+from support import REPO, call, restoring_the_log
 
 import thetalab as tl
 from thetalab.cli.main import COMMANDS
+from thetalab.config.project import create_project
 from thetalab.config.schema import SECTIONS
 
 BLOCK = re.compile(r"(?ms)^```(sh|python) test\n(.*?)^```")
@@ -44,17 +47,30 @@ def test_every_argument_of_every_command_is_explained():
 
 
 def test_every_public_name_has_an_example():
-    """That of a stage's function is its script in pipeline/, which the tests of DVC run."""
-    others = [name for name in tl.__all__ if not reference.stage_scripts(name)]
-    assert [name for name in others if name not in WITH_EXAMPLES] == []
+    assert [name for name in tl.__all__ if name not in WITH_EXAMPLES] == []
+
+
+@pytest.fixture(scope="module")
+def finished_project(tmp_path_factory, empty_store):
+    """A new project, in which the stages up to `evaluate` have run."""
+    create_project(folder := tmp_path_factory.mktemp("finished"))
+    shutil.copy(empty_store, folder / "mlflow.db")
+    with chdir(folder):
+        for stage in LINE[:4]:
+            script(stage)
+    return folder
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
-def test_the_examples_in_a_public_docstring_give_what_they_show(name):
+def test_the_examples_in_a_public_docstring_give_what_they_show(name, request, monkeypatch):
+    if reference.stage_scripts(name):
+        shutil.copytree(request.getfixturevalue("finished_project"), ".", dirs_exist_ok=True)
+        monkeypatch.setattr(sys, "argv", ["example.py"])
     docstring = WITH_EXAMPLES[name].__doc__
     examples = doctest.DocTestParser().get_doctest(docstring, {"np": np, "tl": tl}, name, None, 0)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    assert runner.run(examples).failed == 0
+    with restoring_the_log():
+        assert runner.run(examples).failed == 0
 
 
 def test_the_contents_page_lists_every_page():

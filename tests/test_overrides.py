@@ -5,7 +5,8 @@ import shlex
 import pytest
 
 import thetalab as tl
-from thetalab.config.overrides import Composer, for_dvc, spell
+from thetalab.config.grammar import for_dvc, spell
+from thetalab.config.overrides import Composer
 
 
 def value_after(override):
@@ -22,7 +23,7 @@ def value_after(override):
         ("data.roles={'a, b':id,été:id,No:date}", {"a, b": "id", "été": "id", "No": "date"}),
         ("train.class_weight={'a b':2.5}", {"a b": 2.5}),
         ("train.class_weight.1.5=2", {"1.5": 2}),
-        ("data.ignore_columns=[Size (cm),été,3]", ["Size (cm)", "été", 3]),
+        ("data.ignore_columns=[Size (cm),été,3]", ["Size (cm)", "été", "3"]),
         ("data.ignore_columns=['a, b','x [1]']", ["a, b", "x [1]"]),
         ("data.ignore_columns=Size (cm)", ["Size (cm)"]),
         ("data.date_format=%b %d, %Y", "%b %d, %Y"),
@@ -37,7 +38,8 @@ def test_an_odd_name_is_taken_as_typed_and_can_be_spelt_again(override, value):
 
 
 @pytest.mark.parametrize(
-    "override", ["data.roles={a [1]:id}", "data.ignore_columns=[f(a,b)]", "data.ignore_columns=a,b"]
+    "override",
+    ["data.roles={a [1]:id}", "data.ignore_columns=[b [1]]", "data.ignore_columns=a,b"],
 )
 def test_the_quoting_that_a_refusal_shows_works(override):
     with pytest.raises(tl.InputError) as refusal:
@@ -48,5 +50,5 @@ def test_the_quoting_that_a_refusal_shows_works(override):
 
 def test_dvc_is_given_only_what_hydra_itself_reads():
     assert for_dvc("data.source=my data (1).csv") == "data.source='my data (1).csv'"
-    assert for_dvc("train.class_weight.a=2") == "++train.class_weight.a=2"
+    assert for_dvc("train.class_weight.a=2") == "train.class_weight.a=2"
     assert for_dvc("data.roles.Size (cm)=id") is None

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from dvc_support import commit
 from support import FIXTURES, call, client, in_process, read_json, runs
 
 import thetalab as tl
@@ -138,10 +139,12 @@ class TestProject:
         in_process("run", "train.lambda=4", "--out", "results")
         assert labels("results").equals(labels(run_with(4).info.run_id))
 
-    def test_it_passes_dvc_repro(self, tmp_path):
+    def test_it_passes_dvc_repro_after_an_upgrade(self, tmp_path):
         params = Path("params.yaml")
         params.write_text(params.read_text().replace("lambda: 0.5", "lambda: 5"))
         call("git", "init")
+        commit(tmp_path)
+        in_process("init", ".", "--upgrade")
         call("dvc", "repro", DVC_SITE_CACHE_DIR=str(tmp_path / ".dvc/tmp/site"))
         run = run_with(5)
         assert run.info.status == "FINISHED"

@@ -7,7 +7,7 @@ import inspect
 import json
 from pathlib import Path
 
-from thetalab.config.overrides import MAPPINGS
+from thetalab.config.grammar import MAPPINGS
 from thetalab.config.schema import FORMAT_VERSION, SECTIONS, defaults, key_of, read_params
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -19,7 +19,7 @@ from support import (
     write_table,
 )
 
-from thetalab.config.project import create_project
+from thetalab.config.project import create_project, set_params
 from thetalab.tracking.outbox import Outbox
 
 ENDLESS = {"train.optimizer": "adam", "train.max_iter": 100_000, "train.checkpoint_seconds": 1}
@@ -45,20 +45,18 @@ def curve(run):
 @pytest.mark.long
 def test_under_dvc_one_run_grows_is_killed_goes_on_and_finishes(tmp_path):
     create_project(tmp_path)
-    write_table(Path("table.csv"))
-    # The stage of a user's own, which is slow until the file `hurry` appears.
-    Path("pipeline/train.py").write_text("""
+    write_table(Path("data/table.csv"))
+    # Training is slow until the file `hurry` appears.
+    slowing = """
 import os, time
-import thetalab
-from thetalab.training.train import Member
-advance = Member.advance
-Member.advance = lambda self: (os.path.exists("hurry") or time.sleep(0.2), advance(self))
-thetalab.run_stage("train")
-""")
-    Path("params.yaml").write_text(
-        "data: {source: table.csv}\nmodel: {hidden: 3}\n"
-        "train: {optimizer: adam, max_iter: 2000, checkpoint_seconds: 1, refit: false}"
-    )
+from thetalab.runs.watching import Watcher
+watch = Watcher.__call__
+Watcher.__call__ = lambda *both: (os.path.exists("hurry") or time.sleep(0.2), watch(*both))
+"""
+    script = Path("pipeline/train.py")
+    script.write_text(slowing + script.read_text())
+    small = {"data.source": "data/table.csv", "model.hidden": 3, "train.refit": False}
+    set_params(Path("params.yaml"), small | ENDLESS | {"train.max_iter": 2000})
     site = {"DVC_SITE_CACHE_DIR": str(tmp_path / "site")}
     with running("dvc", "repro", **site) as dvc:
         (run,) = until(lambda: [run for run in having("RUNNING") if curve(run)])

@@ -23,7 +23,7 @@ from audit import Setting, check_folder, check_store, check_sweep
 from commands import Command, run_here
 
 COMMON = {
-    "data.source": "table.csv",
+    "data.source": "data/table.csv",
     "model.hidden": 3,
     "train.refit": False,
     "train.checkpoint_seconds": 0,
@@ -75,7 +75,7 @@ class Lab:
         rng = random.Random(0)
         rows = [[*(rng.gauss(i % 3 * k, 1) for k in (1, -1, 2)), "abc"[i % 3]] for i in range(90)]
         lines = ["x,y,z,label", *(f"{x:.3f},{y:.3f},{z:.3f},{k}" for x, y, z, k in rows)]
-        (self.template / "table.csv").write_text("\n".join(lines))
+        (self.template / "data/table.csv").write_text("\n".join(lines))
         self.configure(self.template, COMMON)
         self._warm_up()
 

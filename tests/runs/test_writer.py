@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import running, untracked_run, write_table
 
-from thetalab.base.files import replacing
+from thetalab.base.files import replacing, write_text
 from thetalab.runs.folder import STAGING, RunFolder
 
 WAITER = """
@@ -45,13 +45,12 @@ def test_the_old_results_stay_whole_if_the_new_ones_cannot_be_written(monkeypatc
     assert contents() == before
 
 
-def test_a_killed_writers_temporary_files_are_removed_and_nobody_elses():
-    ours = Path(f"out/.0123456789ab.{STAGING}")
-    ours.mkdir(parents=True)
-    theirs = Path("out/.0123456789ab.essay.txt")
-    theirs.touch()
-    RunFolder(Path("out")).claim("run", [], force=False)
-    assert list(Path("out").iterdir()) == [theirs]
+def test_nothing_that_a_killed_writer_left_gets_among_the_new_results():
+    Path("out", STAGING).mkdir(parents=True)
+    Path("out", STAGING, "verdict.txt").write_text("stale")
+    with RunFolder(Path("out")).replacing("run") as new:
+        write_text(new.costs, "new")
+    assert sorted(path.name for path in Path("out").iterdir()) == [".thetalab.json", "costs.csv"]
 
 
 def test_a_write_that_fails_names_its_file_and_leaves_the_old_one():

@@ -1,4 +1,4 @@
-"""The errors that a user can put right, and the log of all else that they are told."""
+"""The errors that a user can put right, and the logger for every other message."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -38,7 +38,7 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def naming(path: Path | str) -> Iterator[None]:
     """Put a file's name in front of whatever goes wrong in reading it."""
     try:
         yield

@@ -15,15 +15,14 @@ from thetalab.base.errors import InputError, naming
 
 TEMPORARY = f".{'[0-9a-f]' * 12}."
 """As a glob, how the temporary name of a file begins. The file's own name follows."""
-_IN_USE = (5, 32, 33)  # Windows's errors for a file that another program has open
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary name to write a file or folder under. On success it becomes `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = beside(path)
-    old = beside(path)
+    temporary = _beside(path)
+    old = _beside(path)
     try:
         yield temporary
         if temporary.is_dir() and path.is_dir():
@@ -32,7 +31,8 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         if error.filename and temporary.name not in str(error.filename) and error.filename2 is None:
             raise  # it is about another file
-        raise OSError(error.errno, _why_not_written(error), str(path)) from error
+        why = error.strerror or f"it cannot be written: is the disk full? ({error})"  # NumPy's
+        raise OSError(error.errno, why, str(path)) from error
     finally:
         with suppress(OSError):
             if old.exists() and not path.exists():
@@ -41,7 +41,7 @@ def replacing(path: Path) -> Iterator[Path]:
             remove(old)
 
 
-def beside(path: Path) -> Path:
+def _beside(path: Path) -> Path:
     """Return a temporary name in the same folder, from which a rename is one step."""
     return path.with_name(f".{uuid.uuid4().hex[:12]}.{path.name}")
 
@@ -57,23 +57,13 @@ def rename(path: Path, target: Path) -> None:
     path.replace(target)
 
 
-def _why_not_written(error: OSError) -> str:
-    if getattr(error, "winerror", None) in _IN_USE:
-        return "it cannot be replaced. If Excel or another program has it open, close it there"
-    return error.strerror or f"it cannot be written: is the disk full? ({error})"  # NumPy's
-
-
 def remove(path: Path) -> None:
     """Remove a file or a folder, if it is there."""
-    try:
+    with suppress(FileNotFoundError):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
             path.unlink()
-    except FileNotFoundError:
-        return
-    except PermissionError as error:
-        raise OSError(error.errno, _why_not_written(error), error.filename) from error
 
 
 def write_text(path: Path, text: str) -> None:
@@ -119,8 +109,9 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
 def check_version(path: Path | str, found: object, newest: int) -> None:
     """Refuse a stored file whose format is newer than this thetalab can read."""
     if found not in range(1, newest + 1):
-        why = f"this thetalab reads up to {newest}: upgrade it"
-        raise InputError(f"{path} has format version {found}, and {why}")
+        raise InputError(
+            f"{path} has format version {found}, and this thetalab reads up to {newest}: upgrade it"
+        )
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
-"""Kinds of setting, and messages for the values that do not fit them."""
+"""The types of settings, and the messages for values that do not fit them."""
 
 import difflib
+import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -38,6 +39,8 @@ Positive = Annotated[Number, Field(gt=0)]
 Fraction = Annotated[Number, Field(ge=0, lt=1)]
 Count = Annotated[Whole, Field(ge=1)]
 
+BOILERPLATE = "Value error, |Input should be |, unable.*"
+"""The parts of pydantic's messages that say nothing of what the value should be."""
 STRICT_KEYS = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
@@ -61,16 +64,13 @@ def unknown_key(key: str, known_keys: list[str]) -> str:
 
 def _explain(errors: list[ErrorDetails], known_keys: list[str]) -> str:
     """Turn pydantic's errors about the first wrong key into one sentence."""
-    path = ".".join(map(str, errors[0]["loc"]))
-    if errors[0]["type"] == "unexpected_keyword_argument":
-        return unknown_key(path, known_keys)
-    if errors[0]["type"] == "missing":
-        return f"{path} is missing"
-    key = next((known for known in known_keys if f"{path}.".startswith(f"{known}.")), path)
+    first = errors[0]
+    key = ".".join(map(str, first["loc"]))
+    if first["type"] == "unexpected_keyword_argument":
+        return unknown_key(key, known_keys)
+    key = next((known for known in known_keys if f"{key}.".startswith(f"{known}.")), key)
     # A value that may be of several types fails once for each of them.
-    mine = [e for e in errors if f"{'.'.join(map(str, e['loc']))}.".startswith(f"{key}.")]
-    wishes = dict.fromkeys(
-        e["msg"].removeprefix("Value error, ").removeprefix("Input should be ").split(", unable")[0]
-        for e in mine
-    )
-    return f"{key} must be {' or '.join(wishes)}, not {errors[0]['input']!r}"
+    depth = key.count(".") + 1
+    messages = (error["msg"] for error in errors if error["loc"][:depth] == first["loc"][:depth])
+    wanted = dict.fromkeys(re.sub(BOILERPLATE, "", message) for message in messages)
+    return f"{key} must be {' or '.join(wanted)}, not {first['input']!r}"

@@ -24,7 +24,6 @@ T = TypeVar("T")
 
 FILE = "pipeline/plugins.py"
 
-_has_run: set[str] = set()
 _running: list[str] = []  # the text of a plugins file, while it registers its pieces
 _borrowed: list[str] = []  # the text of a plugins file, within `using`
 _borrowing = threading.RLock()
@@ -95,8 +94,9 @@ class Registry(Mapping[str, T]):
         return len(self._built_in | self._own())
 
     def _own(self) -> dict[str, T]:
+        """Return the user's pieces."""
         text = source()
-        if text not in _has_run:
+        if text not in _running:  # the file may itself look a piece up
             _run(text)
         return self._of_file[text] | ({} if _borrowed else self._of_program)
 
@@ -129,19 +129,20 @@ def _read(path: Path) -> str:
         return path.read_text("utf-8-sig")
 
 
+@cache
 def _run(text: str) -> None:
+    """Run the text of a plugins file, once. A fault in it is reported with its line."""
     module = ModuleType("thetalab_plugins")
     module.__file__ = str(checkout() / FILE)
     sys.modules[module.__name__] = module  # where dataclasses and pickle look for a class's module
-    _has_run.add(text)  # already now, since the file may itself look a piece up
     _running.append(text)
     try:
         exec(compile(text, FILE, "exec"), vars(module))
     except Exception as error:
-        _has_run.remove(text)
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == FILE]
-        where = FILE + "".join(lines[-1:])
+        where = FILE
+        for frame in traceback.extract_tb(error.__traceback__):
+            if frame.filename == FILE:
+                where = f"{FILE}, line {frame.lineno}"
         raise PluginError(f"{where}: {type(error).__name__}: {error}") from error
     finally:
         _running.pop()

@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 A_RUN = "a results folder, an MLflow run's id, a DVC experiment's name or models:/NAME@ALIAS"
 A_MODEL = f"a model.npz, a .mat of Thetas, {A_RUN}"
 FORCE = "replace files there that thetalab did not write"
+FREE_SOME = ". Free some space, as `thetalab clean` does, and run the command again"
+ADVICE: dict[int | None, str] = {
+    errno.ENOSPC: FREE_SOME,
+    errno.EDQUOT: FREE_SOME,
+    # Windows gives this error for a file that is in use, too.
+    errno.EACCES: ". Check its permissions, and close it if Excel or another program has it open",
+}
 
 
 def say(text: str, file: TextIO | None = None) -> None:
@@ -57,13 +64,14 @@ def print_csv(rows: Iterable[Iterable[object]]) -> None:
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + printable(record.getMessage()), file=sys.stderr)
+        say(prefix + record.getMessage(), sys.stderr)
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
     """Show what thetalab logs, and end on a user's error with a message and no traceback."""
-    gc.set_threshold(200_000)  # or a quarter of the time that libraries take to load goes on it
+    # By default, a quarter of the time that libraries take to load goes on collecting garbage.
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     log.handlers = [_Messages()]
     log.propagate = False
@@ -83,25 +91,20 @@ def reporting() -> Iterator[None]:
     except BrokenPipeError:  # as after `| head`
         _drop_output()
     except InputError as error:
-        _fail(str(error), 2)
+        _end(f"Error: {error}", 2)
     except OSError as error:
-        why = error.strerror or str(error)
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            why += ". Free some, as `thetalab clean` does, and run the command again"
-        _fail(f"{error.filename}: {why}" if error.filename else why, 2)
+        where = f"{error.filename}: " if error.filename else ""
+        _end(f"Error: {where}{error.strerror or error}{ADVICE.get(error.errno, '')}", 2)
     except MemoryError:
-        _fail("this machine's memory is too small: lower model.hidden, or use less data", 2)
+        _end("Error: this machine's memory is too small: lower model.hidden, or use less data", 2)
     except GradientCheckError as error:
-        _fail(str(error), 1)
-
-
-def _fail(message: str, status: int) -> NoReturn:
-    _end(f"Error: {printable(message)}", status)
+        _end(f"Error: {error}", 1)
 
 
 def _end(message: str, status: int) -> NoReturn:
+    """Print a last message and exit, even if the disk is too full for any output."""
     with suppress(OSError):
-        print(message, file=sys.stderr)
+        say(message, sys.stderr)
     try:
         sys.stdout.flush()
     except OSError:

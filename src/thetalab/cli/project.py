@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import numpy as np
+from filelock import Timeout
 from rich.filesize import decimal
 
 from thetalab.base.errors import InputError, listed, log
@@ -12,7 +13,8 @@ from thetalab.base.findings import log_findings
 from thetalab.base.paths import outputs
 from thetalab.cli.console import print_csv, say
 from thetalab.config.decisions import decided_values
-from thetalab.config.overrides import Composer, quoted
+from thetalab.config.grammar import quoted
+from thetalab.config.overrides import Composer
 from thetalab.config.project import add_data, create_project, set_params
 from thetalab.config.schema import Flat, defaults, escaped
 from thetalab.data.columns import Column, Role
@@ -31,10 +33,15 @@ It prints CSV with the columns column, role, missing and note."""
 
 def init_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="nothing in it is overwritten")
+    add(
+        "folder",
+        type=Path,
+        metavar="DIR",
+        help="the project's folder; nothing is overwritten",
+    )
     add("--data", type=Path, metavar="FILE", help="a table or a folder of pictures, to copy there")
     add("--label", metavar="COLUMN", help="the table's column to predict")
-    add("--upgrade", action="store_true", help="write today's dvc.yaml, pipeline/ and conf/ there")
+    add("--upgrade", action="store_true", help="bring its dvc.yaml, pipeline/ and conf/ up to date")
     add("overrides", nargs="*", metavar="KEY=VALUE", help="more values for params.yaml")
 
 
@@ -76,10 +83,14 @@ def _values_for(file: Path, label: str | None, overrides: list[str]) -> Flat:
 
 
 def _changed_by(overrides: list[str]) -> Flat:
-    return Composer(defaults()).config(overrides).changed_from(defaults())
+    """Return the values that these overrides change from their defaults."""
+    usual = defaults()
+    values = Composer(usual).config(overrides).as_written()
+    return {key: value for key, value in values.items() if value != usual.get(key)}
 
 
 def _source(name: str) -> str:
+    """Return the override that makes this file the data."""
     return f"data.source={quoted(escaped(name))}"
 
 
@@ -90,7 +101,7 @@ def inspect_arguments(parser: ArgumentParser) -> None:
 
 
 def inspect(arguments: Namespace) -> None:
-    """Print a file's columns. A label in doubt is only a warning: the columns help to choose."""
+    """Print a file's columns. If the label is unclear it only warns, so that one can be chosen."""
     config = Composer().config([*arguments.overrides, _source(arguments.file)])
     dataset = read_source(config.data, need_label=False)
     rows = [
@@ -99,7 +110,8 @@ def inspect(arguments: Namespace) -> None:
     print_csv([("column", "role", "missing", "note"), *rows])
     task = "no labels" if dataset.y is None else dataset.task
     log.info("%s rows; %s features; %s", f"{dataset.X.shape[0]:,}", f"{dataset.X.shape[1]:,}", task)
-    findings = [found for found in dataset.findings if found.kind != "left_out"]  # those are rows
+    # The table above already says which columns are left out.
+    findings = [found for found in dataset.findings if found.kind != "left_out"]
     if dataset.y is not None:
         try:
             splits = split(dataset, config.data)
@@ -127,11 +139,9 @@ def clean_arguments(parser: ArgumentParser) -> None:
 
 def clean(arguments: Namespace) -> None:
     """Empty the cache, and say how much room that freed."""
-    freed = cache.clean(arguments.dry_run)
-    if freed is None:
+    try:
+        freed = cache.clean(arguments.dry_run)
+    except Timeout:
         return say("Freed nothing: a running command uses the cache. Try again when it has ended.")
     verb = "Would free" if arguments.dry_run else "Freed"
-    say(f"{verb} {decimal(sum(freed.values()))} in {outputs() / 'cache'}")
-    for kind, size in freed.items():
-        if size:
-            say(f"  {decimal(size):>10}  {cache.KINDS[kind]}")
+    say(f"{verb} {decimal(freed)} in {outputs() / 'cache'}")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from thetalab import __version__
 from thetalab.base.errors import InputError
-from thetalab.base.ownership import Manifest
+from thetalab.base.ownership import record
 from thetalab.base.paths import PACKAGE
 from thetalab.base.processes import has_ended, owner
 from thetalab.cli.console import reporting
@@ -23,7 +23,7 @@ from thetalab.config.schema import Config, read_params
 from thetalab.pipeline.dvcfile import PARAMS, Declared, own_metrics_files
 from thetalab.pipeline.tune import files_read_by_tune
 from thetalab.runs import cache
-from thetalab.runs.folder import FILES, RunFolder
+from thetalab.runs.folder import RunFolder
 from thetalab.runs.provenance import data_files, digests, weights_files
 
 FILES_READ: dict[str, Callable[[Config], list[Path]]] = {
@@ -39,12 +39,17 @@ FILES_READ: dict[str, Callable[[Config], list[Path]]] = {
 def stage() -> Iterator[tuple[Config, RunFolder]]:
     """Begin a stage of DVC's pipeline: `with thetalab.stage() as (config, results)`.
 
-    It reads params.yaml, takes the lock of the folder `results`, and ends the script with a
-    message, and no traceback, if the input is bad. It refuses to start if the stage would read
-    something that dvc.yaml does not list, since DVC would not notice a change to that.
+    It reads params.yaml and locks the folder `results`. Bad input ends the script with a message
+    and no traceback. It refuses to start if the stage would read something that dvc.yaml does not
+    list, since DVC would not notice a change to that.
 
     Yields:
         The settings, such as `config.model.hidden`, and the results folder.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     print(config.model.hidden, config.train.l2, results.model.name)
+        (25,) 1.0 model.npz
     """
     _prefer_the_folders_own_source()
     with reporting():
@@ -62,9 +67,7 @@ def stage() -> Iterator[tuple[Config, RunFolder]]:
                     "params.yaml, or a file that it names, changed while the stage ran. "
                     "Run `dvc repro` again"
                 )
-            manifest = Manifest(results.path)
-            manifest.holds = "run"
-            manifest.record(name for name in FILES["run"] if (results / name).is_file())
+            record(results.path, results.digests("run"))  # for `thetalab run --out results`
 
 
 def _read_inputs() -> tuple[Config, list[str]]:

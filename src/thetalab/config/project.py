@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from thetalab import __version__
 from thetalab.base.errors import InputError, listed, log
 from thetalab.base.files import write_text
+from thetalab.base.ownership import require_folders
 from thetalab.base.paths import TEMPLATE
 from thetalab.config.schema import Flat
 
@@ -31,30 +32,26 @@ def template(patterns: tuple[str, ...]) -> dict[Path, str]:
     texts = {path.relative_to(TEMPLATE): path.read_text("utf-8") for path in paths}
     dvc_file = Path("dvc.yaml")
     texts[dvc_file] = SOURCE_DEPS.sub(f"      - {VERSION_FILE.as_posix()}\n", texts[dvc_file])
-    return texts | {VERSION_FILE: f"{__version__}\n"}
+    return texts | {VERSION_FILE: f"{__version__}\n", DATA: ""}
 
 
 def create_project(folder: Path, data: Path | None = None) -> None:
     """Write a new project's files. If any of them exists already, nothing is changed."""
     texts = template(PIPELINE_FILES + SETTINGS_FILES)
-    if taken := sorted(str(name) for name in texts if (folder / name).exists()):
+    if taken := sorted(str(name) for name in texts if texts[name] and (folder / name).exists()):
         raise InputError(
             f"{folder} already has {listed(taken, 5)}. Nothing was changed. "
             "To bring a thetalab project up to date, add --upgrade"
         )
-    if data:
-        copy = folder / "data" / data.name
-        if copy.exists() and not copy.samefile(data):
-            raise InputError(f"{copy} already exists, and is another file. Nothing was changed")
-    for path in {folder / parent for name in (*texts, DATA) for parent in name.parents}:
-        if path.exists() and not path.is_dir():
-            raise InputError(f"{path} already exists, and is not a folder. Nothing was changed")
+    if data and (copy := folder / "data" / data.name).exists() and not copy.samefile(data):
+        raise InputError(f"{copy} already exists, and is another file. Nothing was changed")
+    require_folders(folder / parent for name in texts for parent in name.parents)
 
     git = shutil.which("git")
     if git is None:
         config = Path(".dvc/config")
         texts[config] = texts[config].replace("[core]\n", "[core]\n    no_scm = true\n")
-    for name, text in (texts | {DATA: ""}).items():
+    for name, text in texts.items():
         write_text(folder / name, text)
     if git:
         # Status 1 means that a repository around the folder would track it. It is then a DVC
@@ -69,11 +66,16 @@ def add_data(folder: Path, data: Path) -> str:
     name = f"data/{data.name}"
     if not (folder / name).exists():
         (shutil.copytree if data.is_dir() else shutil.copyfile)(data, folder / name)
-    command = [sys.executable, "-m", "dvc", "add", name]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    done = run_dvc(folder, "add", name)
     if done.returncode:
         log.warning("`dvc add %s` failed, so DVC does not store it: %s", name, done.stderr.strip())
     return name
+
+
+def run_dvc(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    """Run a DVC command in the folder, and return its status and output."""
+    command = [sys.executable, "-m", "dvc", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
 def set_params(path: Path, values: Flat) -> None:

@@ -26,7 +26,8 @@ from thetalab.tasks.metrics import as_threshold
 from thetalab.training.options import TrainOptions
 
 FORMAT_VERSION = 1
-TYPO = 0.75  # how like one of our sections' names a misspelling is; `dataset` is less like `data`
+TYPO = 0.75
+"""How similar a name must be to a section's to count as a typo. `dataset` is not one of `data`."""
 
 Flat = dict[str, Any]
 """Plain values under dotted keys, such as "train.lambda"."""
@@ -53,7 +54,7 @@ class ModelConfig:
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
 class TrainConfig(TrainOptions):
-    """The rows, their weights, and earlier work"""
+    """Refitting, weights of classes, initial weights and checkpoints"""
 
     l2: Annotated[NonNegative, Field(alias="lambda")] = TrainOptions.l2
     refit: Literal["auto"] | bool = "auto"
@@ -73,12 +74,12 @@ class TrainConfig(TrainOptions):
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
 class DataConfig(EncoderOptions, DataOptions):
-    pass
+    """The keys that read and split the data, and those that preprocess it"""
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
 class SweepConfig:
-    """With axes, the stage `tune` sweeps them"""
+    """Sweeps. The stage `tune` runs one if `axes` is not empty"""
 
     axes: Annotated[tuple[str, ...], SEVERAL] = ()
     """The overrides to sweep, listed as in the files of `conf/sweep/`. If there are any, `dvc
@@ -146,7 +147,7 @@ class Config:
         """Validate values that have dotted keys. A key that is missing takes its default."""
         own = {key: without_secrets(key, values[key]) for key in values if is_users_own(key)}
         everything = defaults() | values
-        ours = {key: _as_meant(key, everything) for key in KEYS}
+        ours = {key: _resolved(key, everything) for key in KEYS}
         config = options.checked(Config, nest(ours) | {"own": own}, list(KEYS))
         config._check_together()
         return config
@@ -176,10 +177,6 @@ class Config:
         """Return the values as params.yaml would hold them, with the user's own keys."""
         return {key: escaped(value) for key, value in self.flat(*sections).items()} | self.own
 
-    def changed_from(self, before: Flat) -> Flat:
-        """Return those of the written values that differ from `before`."""
-        return {key: value for key, value in self.as_written().items() if value != before.get(key)}
-
     def yaml(self, *sections: str) -> str:
         """Return the text of a config.yaml with these sections."""
         values = nest(self.as_written(*sections))
@@ -202,7 +199,7 @@ def is_users_own(key: str) -> bool:
     return True
 
 
-def _as_meant(key: str, values: Flat) -> Any:
+def _resolved(key: str, values: Flat) -> Any:
     """Return a key's value, with an interpolation such as ${oc.env:HOME} filled in."""
     value = values[key]
     if "${" in repr(value):
@@ -216,11 +213,11 @@ def _as_meant(key: str, values: Flat) -> Any:
                 f"${{oc.env:NAME}} ({str(error).splitlines()[0]}). For the plain text, write \\${{"
             ) from None
     if str in KEYS[key] and bool not in KEYS[key]:  # or else false would be taken for column 0
-        return list(map(_no_flag, value)) if isinstance(value, list) else _no_flag(value)
+        return list(map(_as_name, value)) if isinstance(value, list) else _as_name(value)
     return value
 
 
-def _no_flag(value: Any) -> Any:
+def _as_name(value: Any) -> Any:
     """Turn true and false back into text, for a key that holds a name. {} stands for null."""
     return str(value).lower() if isinstance(value, bool) else None if value == {} else value
 

@@ -1,9 +1,10 @@
-"""What dvc.yaml declares. DVC reruns a stage only for that, so a stage may read nothing else."""
+"""Reading dvc.yaml, and refusing any input of a stage that it does not list.
+
+DVC reruns a stage only when a listed input changes, so any other could leave stale results.
+"""
 
 import os
 import re
-import subprocess
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 from thetalab.base.errors import InputError
 from thetalab.base.files import read_yaml
 from thetalab.base.paths import checkout, root
+from thetalab.config.project import run_dvc
 from thetalab.config.schema import KEYS, Flat, flatten
 from thetalab.runs.lineage import REPRO
 
@@ -72,13 +74,14 @@ class Declared:
         for path in map(_as_dvc_sees, paths):
             if not path.exists() or any(map(path.is_relative_to, deps)):
                 continue
-            is_inside = path.is_relative_to(checkout())
-            if not is_inside and path.is_relative_to(root()):
+            if path.is_relative_to(checkout()):
+                path = path.relative_to(checkout())
+            elif path.is_relative_to(root()):
                 raise InputError(
                     f"{path} is not in this experiment's copy of the project, so DVC cannot see "
                     "when it changes. Track it with `dvc add` or `git add`"
                 )
-            name = (path.relative_to(checkout()) if is_inside else path).as_posix()
+            name = path.as_posix()
             raise InputError(f"the stage reads {name}, {self._how_to_add('deps', name)}")
 
     def _how_to_add(self, field: str, entry: str) -> str:
@@ -110,25 +113,26 @@ def own_metrics() -> dict[str, float]:
     """Read the metrics files that your own stages declare in dvc.yaml.
 
     Returns:
-        Each number under its file's name and its key, such as `fairness.difference`.
+        Each number under its file's name and its key, such as `audit.worst_recall`.
+
+    Raises:
+        InputError: A stage that writes one of the files is out of date.
+
+    Example:
+        >>> tl.own_metrics()  # a new project declares none
+        {}
     """
     names = own_metrics_files()
     if not names:
         return {}
-    stages = _stages_writing(names)
-    status = [sys.executable, "-m", "dvc", "status", "--quiet", *stages]
-    if stages and subprocess.run(status, check=False).returncode:
+    stages = [
+        stage_name
+        for stage_name, stage in read_yaml(DVC_FILE)["stages"].items()
+        for entry in (*stage.get("metrics", []), *stage.get("outs", []))
+        if name_of(entry) in names
+    ]
+    if stages and run_dvc(Path(), "status", "--quiet", *stages).returncode:
         raise InputError(f"{', '.join(names)} may be about an earlier model. {REPRO}")
     from dvc.api import metrics_show
 
     return flatten({Path(name).stem: metrics_show(name) for name in names})
-
-
-def _stages_writing(names: list[str]) -> list[str]:
-    """Return the user's stages that write any of these files."""
-    return [
-        name
-        for name, stage in read_yaml(DVC_FILE)["stages"].items()
-        for entry in (*stage.get("metrics", []), *stage.get("outs", []))
-        if name_of(entry) in names
-    ]

@@ -18,6 +18,12 @@ def tune(config: Config, results: RunFolder) -> RunFolder | None:
 
     Returns:
         The sweep's folder, or None if there are no axes.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     sweep = tl.tune(config, results)
+        >>> sweep is None  # a new project has no axes
+        True
     """
     folder = RunFolder(results / "tune")
     remove(folder.path)

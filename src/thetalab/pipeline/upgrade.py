@@ -1,27 +1,23 @@
-"""`thetalab init DIR --upgrade`: today's dvc.yaml, pipeline/ and conf/ for an earlier project."""
+"""`thetalab init DIR --upgrade`: bring dvc.yaml, pipeline/ and conf/ up to date."""
 
 import io
 import re
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from thetalab.base.errors import InputError, listed
-from thetalab.base.files import read_yaml, write_text
+from thetalab.base.errors import InputError
+from thetalab.base.files import read_yaml, remove, write_text
 from thetalab.base.paths import TEMPLATE, is_project
-from thetalab.config.project import DATA, PIPELINE_FILES, set_params, template
+from thetalab.config.project import PIPELINE_FILES, run_dvc, set_params, template
 from thetalab.config.schema import defaults
 from thetalab.pipeline.dvcfile import DVC_FILE, PARAMS, name_of
 from thetalab.runs.folder import FILES
 
 PLUGINS = Path("pipeline/plugins.py")
 RETIRED = Path("pipeline/inputs.py")
-HEIRS = {"prepare": "inputs", "tune": "inputs"}
-"""The stages that take over the user's entries of a stage that has gone."""
 OURS = re.compile(r"results/(data|inputs|tune)(/|$)|src/thetalab|pipeline/inputs\.py")
 OUR_RESULTS = (*FILES["run"], "figures/diagnostics", "figures/learning")
 LISTS = ("params", "deps", "outs", "metrics", "plots")
@@ -35,15 +31,12 @@ def upgrade_project(folder: Path) -> list[Path]:
     texts[DVC_FILE] = _with_users_entries(texts[DVC_FILE], folder / DVC_FILE)
     if (folder / PLUGINS).exists():
         del texts[PLUGINS]
-    before = {name: _text(folder / name) for name in (*texts, RETIRED)}
-    changed = [name for name, text in before.items() if text != texts.get(name)]
-    _require_committed(folder, [name for name in changed if before[name] is not None])
+    changed = [name for name, text in texts.items() if text != _text(folder / name)]
+    _require_committed(folder, [*changed, RETIRED])
 
     for name in changed:
-        if name in texts:
-            write_text(folder / name, texts[name])
-        else:
-            (folder / name).unlink()
+        write_text(folder / name, texts[name])
+    remove(folder / RETIRED)
     _complete_settings(folder)
     return changed
 
@@ -56,12 +49,13 @@ def _require_committed(folder: Path, names: list[Path]) -> None:
     """Refuse to replace a file whose present text git could not bring back."""
     for name in names:
         command = ["git", "status", "--porcelain", "--ignored", "--", name.as_posix()]
-        status = shutil.which("git") and subprocess.run(command, cwd=folder, capture_output=True)
-        if not status or status.returncode or status.stdout:
-            raise InputError(
-                f"{folder / name} has changes that are not committed. The upgrade replaces "
-                f"{listed(names, 4)}, so commit them to git first. Nothing was changed"
-            )
+        if (folder / name).exists():
+            status = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+            if status.returncode or status.stdout:
+                raise InputError(
+                    f"{folder / name} has changes that are not committed, and the upgrade would "
+                    "replace it. Commit your work to git first. Nothing was changed"
+                )
 
 
 def _with_users_entries(text: str, old_file: Path) -> str:
@@ -69,17 +63,18 @@ def _with_users_entries(text: str, old_file: Path) -> str:
     yaml = YAML()
     yaml.indent(sequence=4, offset=2)
     new = yaml.load(text)
-    if not read_yaml(old_file).get("stages"):
-        return text
-    old = yaml.load(old_file)
-    old_stages = old.pop("stages")
-    for name, stage in new["stages"].items():
-        _carry_over(old_stages.get(name, {}), stage)
-        _carry_over({"deps": old_stages.get(HEIRS.get(name), {}).get("deps", [])}, stage)
-    _carry_over(old, new)
+    old = read_yaml(old_file) and yaml.load(old_file)  # the first names any fault in the file
+    old_stages = old.pop("stages", {})
+    # The stage `inputs` has gone. The two stages that read the data take over its dependencies.
+    data_deps = {"deps": old_stages.pop("inputs", {}).get("deps", [])}
+    for name in ("prepare", "tune"):
+        _carry_over(data_deps, new["stages"][name])
     for name, stage in old_stages.items():
-        if name not in HEIRS.values():
-            new["stages"].setdefault(name, stage)
+        if name in new["stages"]:
+            _carry_over(stage, new["stages"][name])
+        else:
+            new["stages"][name] = stage
+    _carry_over(old, new)
     merged = io.StringIO()
     yaml.dump(new, merged)
     return merged.getvalue()
@@ -108,7 +103,4 @@ def _complete_settings(folder: Path) -> None:
     usual = (TEMPLATE / ".gitignore").read_text().splitlines()
     lines = ignored + [line for line in usual if line not in ignored]
     write_text(folder / ".gitignore", "\n".join(lines) + "\n")
-    write_text(folder / DATA, "")
-    if "plugins_path" not in (_text(folder / ".dvc/config") or ""):
-        command = [sys.executable, "-m", "dvc", "config", "hydra.plugins_path", "conf"]
-        subprocess.run(command, cwd=folder, check=False)
+    run_dvc(folder, "config", "hydra.plugins_path", "conf")

@@ -63,9 +63,9 @@ def model_file(address: str) -> Iterator[Path]:
             fetch_registered(address, folder.model)
         elif run_id := run_id_in(address):
             with opened() as store:
-                store.download(run_id, folder.path, {folder.model.name, folder.best.path.name})
+                store.download(run_id, folder.path, {"model.npz", "best", "trials.csv"})
         else:
-            fetch_experiment(address, folder, [folder.model.name])
+            fetch_experiment(address, folder, ["model.npz"])
         if not folder.winner.model.exists():
             raise InputError(f"the run {address} did not finish, and has no model.npz")
         yield folder.winner.model

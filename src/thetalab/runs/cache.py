@@ -1,24 +1,18 @@
 """outputs/cache: costly results, kept under a digest of their inputs and verified before use."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import ReadWriteLock, Timeout
+from filelock import ReadWriteLock
 
 from thetalab.base.digests import digest, is_intact
 from thetalab.base.errors import log
 from thetalab.base.files import remove
 from thetalab.base.paths import outputs
 
-KINDS = {
-    "data": "prepared data",
-    "checkpoints": "checkpoints",
-    "trials": "finished trials",
-    "models": "downloaded models",
-}
+KINDS = ("data", "checkpoints", "trials", "models")
 KEY_LENGTH = 24
 
 
@@ -56,19 +50,19 @@ def in_use() -> Iterator[None]:
         yield
 
 
-def clean(dry_run: bool) -> dict[str, int] | None:
-    """Empty the cache, and return the bytes freed of each kind, or None if the cache is in use."""
-    freed = dict.fromkeys(KINDS, 0)
-    try:
-        with _lock().write_lock(timeout=0.5):
-            for kind in KINDS:
-                for path in entry(kind).glob("*"):
-                    if re.search(f"[0-9a-f]{{{KEY_LENGTH}}}", path.name):  # or it is not ours
-                        freed[kind] += sum(p.lstat().st_size for p in (path, *path.rglob("*")))
-                        if not dry_run:
-                            remove(path)
-    except Timeout:
-        return None
+def clean(dry_run: bool) -> int:
+    """Empty the cache, and return the number of bytes freed.
+
+    Raises:
+        Timeout: A running command uses the cache.
+    """
+    freed = 0
+    with _lock().write_lock(timeout=0.5):
+        for kind in KINDS:
+            for path in entry(kind).glob(f"*{'[0-9a-f]' * KEY_LENGTH}*"):  # no other name is ours
+                freed += sum(each.lstat().st_size for each in (path, *path.rglob("*")))
+                if not dry_run:
+                    remove(path)
     return freed
 
 

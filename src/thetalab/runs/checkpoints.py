@@ -15,9 +15,10 @@ from thetalab.config.schema import Config
 from thetalab.network.activations import ACTIVATIONS
 from thetalab.runs import cache
 from thetalab.runs.fitted import Fitted, State
-from thetalab.runs.fitting import Progress, Rows, Watch, fit_rows
+from thetalab.runs.fitting import Rows, fit_rows
 from thetalab.runs.folder import Curves
 from thetalab.runs.prepared import Prepared
+from thetalab.runs.progress import Progress, Watch
 from thetalab.runs.provenance import code_digest, digests, weights_files
 from thetalab.training.optimizers import OPTIMIZERS
 
@@ -71,12 +72,11 @@ class Checkpoint:
 
     def furthest(self, given: State | None = None) -> State | None:
         """Return the state that is furthest along, of the one given and those on disk."""
-        stored = filter(None, map(_read, sorted(self.folder.parent.glob(f"{self._key}-*"))))
-        usable = (state for state in stored if _iterations(state) <= self._options.max_iter)
+        stored = map(_read, self.folder.parent.glob(f"{self._key}-*"))
+        usable = [s for s in (given, *stored) if s and _iterations(s) <= self._options.max_iter]
         best = max(usable, key=_iterations, default=None)
-        if best is None or (given and _iterations(given) >= _iterations(best)):
-            return given
-        log.info("Resuming from the checkpoint at iteration %d", _iterations(best))
+        if best and best is not given:
+            log.info("Resuming from the checkpoint at iteration %d", _iterations(best))
         return best
 
     def save_if_due(self, progress: Progress) -> None:

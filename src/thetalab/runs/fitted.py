@@ -79,6 +79,18 @@ def load_fitted(results: RunFolder) -> Fitted:
 
     Args:
         results: The results folder, as `stage` gives it.
+
+    Returns:
+        The `model`, with the `summary` and the cost `curves` of its training.
+
+    Raises:
+        InputError: The train stage has not run, or model.npz has been replaced since.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     fitted = tl.load_fitted(results)
+        >>> len(fitted.curves["cost"])
+        50
     """
     if not results.training.exists():
         raise InputError(f"{results.training} is missing. {REPRO}")

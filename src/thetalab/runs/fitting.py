@@ -3,9 +3,7 @@
 A run, a fold of a sweep and a refit all use `fit_rows`.
 """
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -23,18 +21,17 @@ from thetalab.network.examples import Examples, class_factors
 from thetalab.network.objective import Network
 from thetalab.network.parameters import roll
 from thetalab.runs.fitted import Fitted, State, TrainingSummary, training_lineage
-from thetalab.runs.folder import SNAPSHOT_AT, Curves
 from thetalab.runs.next_period import recalibrated
 from thetalab.runs.prepared import Prepared
+from thetalab.runs.progress import Progress, Watch
 from thetalab.runs.provenance import weights_files
 from thetalab.runs.threshold import member_holdouts, threshold_for, with_threshold
 from thetalab.tasks.task import Classification
 from thetalab.training.memory import check_memory
 from thetalab.training.optimizers import check_together
 from thetalab.training.options import InputLayout
-from thetalab.training.train import Iteration, Training, TrainResult
+from thetalab.training.train import Training
 
-SNAPSHOT_UNITS = 100  # more would not fit in a picture
 SPARE_FRACTION = 0.2  # of the training rows, held out if validation rows are needed and missing
 
 
@@ -43,56 +40,6 @@ class Rows(NamedTuple):
 
     train: Array
     validation: Array
-
-
-@dataclass
-class Progress:
-    """A training that is under way, with its clock and its snapshots."""
-
-    training: Training
-    times: list[float] = field(default_factory=list)
-    """When each iteration ended."""
-    seconds: float = 0.0
-    snapshots: dict[str, Array] = field(default_factory=dict)
-    """The first layer's Θ at a few iterations."""
-
-    def run(self, network: Network, max_iter: int, watch: "Watch | None") -> TrainResult:
-        """Train up to `max_iter` iterations, and call `watch` after each."""
-        began = time.perf_counter() - self.seconds
-
-        def after(step: Iteration) -> None:
-            self.seconds = time.perf_counter() - began
-            self.times.append(round(time.time(), 3))
-            if step.iteration in SNAPSHOT_AT:
-                theta = roll(np.atleast_2d(step.params)[0], network.layers)[0]
-                self.snapshots[f"iteration_{step.iteration:04}"] = theta[:SNAPSHOT_UNITS].copy()
-            if watch:
-                watch(self)
-
-        return self.training.run(max_iter, after)
-
-    def curves(self) -> Curves:
-        """Return a copy of the cost curves so far."""
-        return Curves(
-            cost=list(self.training.costs),
-            validation_cost=list(self.training.validation_costs),
-            time=list(self.times),
-        )
-
-    def state(self) -> State:
-        """Return all that `restore` needs to carry on from here."""
-        clock = {"seconds": self.seconds, "times": self.times}
-        return self.training.state() | self.snapshots | clock
-
-    def restore(self, state: State) -> None:
-        """Go back to where `state` was taken."""
-        self.training.restore(state)
-        self.snapshots = {key: state[key] for key in state if key.startswith("iteration_")}
-        self.seconds = float(state["seconds"])
-        self.times = np.array(state["times"]).tolist()
-
-
-Watch = Callable[[Progress], None]
 
 
 def fit_rows(

@@ -2,16 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypedDict
 
+from thetalab.base import ownership
 from thetalab.base.csv_files import read_rows
+from thetalab.base.digests import digest
 from thetalab.base.errors import InputError
-from thetalab.base.files import TEMPORARY, beside, remove, rename
+from thetalab.base.files import remove, rename
 from thetalab.base.findings import PREFIXES
-from thetalab.base.ownership import Manifest, require_replaceable
+from thetalab.base.ownership import modified_at
 from thetalab.base.processes import holding
 
 Kind = Literal["run", "sweep"]
@@ -41,11 +43,17 @@ SHARED = {
     "sweep": ("trials.csv", "summary.csv", "effects.csv", "sweep.json", *CHARTS),
 }
 """The files that go to MLflow and into reports. None of them holds a table's rows."""
-LOCAL = ("summary.json", "snapshots.npz", "predictions.csv", "mistakes.csv")
-FILES = SHARED | {"run": (*SHARED["run"], *LOCAL)}
 LIVE_PAGE = "live.html"
+LOCAL = ("summary.json", "snapshots.npz", "predictions.csv", "mistakes.csv", LIVE_PAGE)
+FILES = SHARED | {"run": (*SHARED["run"], *LOCAL)}
+"""Every file that a run or a sweep may write."""
+SINCE_MANIFESTS = {
+    *("importance.csv", "verdict.txt", "predictions.csv", "mistakes.csv"),
+    *("summary.json", "effects.csv"),
+}
+"""The files that no release before 0.9 wrote. Those releases kept no manifest."""
 LOCK = ".thetalab.lock"
-STAGING = "new-results"
+STAGING = ".thetalab.new"
 
 
 class Curves(TypedDict):
@@ -68,7 +76,6 @@ class RunFolder:
         self.costs = path / "costs.csv"
         self.metrics = path / "metrics.json"
         self.figures = path / "figures"
-        self._inputs: set[Path] = set()
 
     def __truediv__(self, name: str) -> Path:
         return self.path / name
@@ -79,23 +86,21 @@ class RunFolder:
     @property
     def best(self) -> "RunFolder":
         """The folder of a sweep's winner."""
-        best = RunFolder(self.path / "best")
-        best._inputs = self._inputs
-        return best
+        return RunFolder(self.path / "best")
+
+    @property
+    def is_sweep(self) -> bool:
+        """Whether the folder holds a sweep.
+
+        Early releases left a run's files beside those of a later sweep, so the newer model decides.
+        """
+        is_newer = modified_at(self.best.model) >= modified_at(self.model)
+        return is_newer and (self / "trials.csv").exists()
 
     @property
     def winner(self) -> "RunFolder":
         """This folder or, if it holds a sweep, the folder of the sweep's winner."""
-        return self.best if self.holds() == "sweep" else self
-
-    def holds(self) -> str | None:
-        """Return what was last trained here: "run", "sweep" or nothing.
-
-        A folder from DVC's cache or from MLflow has no manifest, so its newest model decides.
-        """
-        models = {"run": self.model, "sweep": self.best.model}
-        times = {kind: path.stat().st_mtime for kind, path in models.items() if path.is_file()}
-        return Manifest(self.path).holds or max(times, key=times.__getitem__, default=None)
+        return self.best if self.is_sweep else self
 
     def shared(self, kind: Kind = "run") -> dict[str, Path]:
         """Return the files here that go to MLflow, by name."""
@@ -129,22 +134,11 @@ class RunFolder:
         with holding(self / LOCK, f"using {self.path}"):
             yield
 
-    def claim(self, kind: Kind, inputs: Iterable[Path], force: bool) -> None:
-        """Refuse, before the work starts, if its results would replace a user's file or an input.
-
-        It also removes the temporary files of a writer that was killed.
-        """
-        self._inputs.update(path.resolve() for path in inputs)
-        manifest = Manifest(self.path)
-        for name in (*FILES[kind], LIVE_PAGE):
-            path = self / name
-            require_replaceable(path, manifest.lists(name), self._inputs, force)
-            for parent in path.parents:
-                if parent.exists() and not parent.is_dir():
-                    raise InputError(f"{parent} is a file, where a folder has to go")
-        for name in (STAGING, LIVE_PAGE, self.costs.name):
-            for remains in self.path.glob(TEMPORARY + name):
-                remove(remains)
+    def claim(self, kind: Kind, inputs: Collection[Path], force: bool) -> None:
+        """Refuse to start work whose results would replace a user's file or an input."""
+        earlier = self._earlier_results()
+        for path in sorted(earlier | self._paths(kind)):
+            ownership.require_replaceable(path, inputs, force or path in earlier)
 
     @contextmanager
     def replacing(self, kind: Kind) -> Iterator["RunFolder"]:
@@ -152,29 +146,43 @@ class RunFolder:
 
         The old results stay until the new ones are whole, so a full disk loses nothing.
         """
-        new = RunFolder(beside(self / STAGING))
+        new = RunFolder(self / STAGING)
+        remove(new.path)  # a killed command may have left it
         try:
-            new.path.mkdir(parents=True)
             yield new
-            self._take(new, kind)
+            old = (self._earlier_results() | self._paths(kind)) - {self / LIVE_PAGE}
+            # Tables go first: if Excel holds one open, the model is then still there.
+            for path in sorted(old, key=lambda path: path.suffix != ".csv"):
+                remove(path)
+            if new.best.model.exists():
+                self.best._move_in(new.best, "run")
+            self._move_in(new, kind)
         finally:
             remove(new.path)
 
-    def _take(self, new: "RunFolder", kind: Kind) -> None:
-        """Move the new results in, and remove what is left of the old ones."""
-        had_winner = self.holds() == "sweep"
-        names = [name for name in FILES[kind] if (new / name).is_file()]
-        manifest = Manifest(self.path)
-        manifest.holds = kind if names else None
-        manifest.expect(names)
-        if had_winner or kind == "sweep":
-            self.best._take(new.best, "run")
-        # Tables go first: if Excel holds one open, the model is then still there.
-        for name in sorted({*FILES["run"], *FILES["sweep"]}, key=lambda name: ".csv" not in name):
-            is_ours = manifest.lists(name) or (bool(names) and name in FILES[kind])  # or claimed
-            if is_ours and (self / name).resolve() not in self._inputs:
-                remove(self / name)
-        for name in names:
-            (self / name).parent.mkdir(exist_ok=True)
+    def digests(self, kind: Kind) -> dict[str, list[str]]:
+        """Return the digest of each result that is here, in the form that a manifest has."""
+        return {name: [digest(self / name)] for name in FILES[kind] if (self / name).is_file()}
+
+    def _move_in(self, new: "RunFolder", kind: Kind) -> None:
+        files = new.digests(kind)
+        ownership.record(self.path, files)  # first, so that they are ours even after a kill
+        for name in files:
+            (self / name).parent.mkdir(parents=True, exist_ok=True)
             rename(new / name, self / name)
-        manifest.record(names)
+
+    def _paths(self, kind: Kind) -> set[Path]:
+        """Return the path of every file that a run, or a sweep with its winner, may write."""
+        of_winner = self.best._paths("run") if kind == "sweep" else set()
+        return of_winner | {self / name for name in FILES[kind]}
+
+    def _earlier_results(self) -> set[Path]:
+        """Return the files of the runs and sweeps that thetalab has written here."""
+        ours = {
+            name for name in FILES["run"] + FILES["sweep"] if ownership.is_ours(self.path, name)
+        }
+        is_listed = "model.npz" in ownership.manifest(self.winner.path)
+        if (self.winner / "gradcheck.json").exists() and not is_listed:  # as before release 0.9
+            ours |= set(FILES["sweep" if self.is_sweep else "run"]) - SINCE_MANIFESTS
+        of_winner = self.best._earlier_results() if self.is_sweep else set()
+        return of_winner | {self / name for name in ours}

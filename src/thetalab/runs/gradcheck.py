@@ -47,6 +47,12 @@ def gradcheck(config: Config, data: Prepared) -> Checked:
 
     Returns:
         The result, with the methods `save` and `require_pass`.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     check = tl.gradcheck(config, tl.load_prepared(results))
+        >>> check.report.passed
+        True
     """
     made_from = gradcheck_lineage(config, data)
     network = network_for(config, data.encoder(config))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from thetalab.base.digests import digest
 from thetalab.base.errors import InputError
-from thetalab.config.overrides import spell
+from thetalab.config.grammar import spell
 from thetalab.config.schema import Flat
 
 REPRO = "Run `dvc repro`, which brings every stage up to date."

@@ -10,7 +10,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array, is_sparse
 from thetalab.base.digests import CHECKSUM, checksummed, digest, is_intact
-from thetalab.base.errors import InputError, listed, log
+from thetalab.base.errors import InputError, listed, log, naming
 from thetalab.base.files import read_versioned, write_arrays, write_json
 from thetalab.base.findings import Finding, log_findings
 from thetalab.base.processes import holding
@@ -100,10 +100,8 @@ class Prepared:
         rows = self.splits.train if rows is None else rows
         key = digest(_values(config, EncoderOptions), rows.tobytes())
         if key not in self._encoders:
-            try:
+            with naming(config.data.source_name):
                 self._encoders[key] = Encoder.fit(self.dataset, rows, config.data)
-            except InputError as error:
-                raise InputError(f"{config.data.source_name}: {error}") from None
         return self._encoders[key]
 
     def digest_of(self, rows: Array) -> str:
@@ -139,6 +137,13 @@ def prepare(config: Config) -> Prepared:
 
     Returns:
         The data with its splits. Its method `save` writes it into a results folder.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     data = tl.prepare(config)
+        ...     data.save(results)
+        >>> data.train.X.shape, data.test.y.shape
+        ((3500, 400), (750,))
     """
     data = _read_and_split(config)
     data.announce(config)
@@ -154,6 +159,15 @@ def load_prepared(results: str | PathLike[str] = "results") -> Prepared:
     Returns:
         The data. Its `train`, `validation` and `test` each have an `X`, which `Model.predict`
         takes, and the true labels `y`.
+
+    Raises:
+        InputError: The data has not been prepared, or its files are damaged.
+
+    Example:
+        >>> test = tl.load_prepared("results").test
+        >>> answers = tl.load_model("results").predict(test.X)
+        >>> print(np.mean(answers == test.y) > 0.9)
+        True
     """
     folder = Path(results)
     if not (folder / "dataset.json").exists():
@@ -197,14 +211,12 @@ def lineage_of(config: Config, data: Prepared, keys: Flat) -> Lineage:
 def _read_and_split(config: Config) -> Prepared:
     sources = digests(data_files(config))
     dataset = read_source(config.data)
-    try:
+    with naming(config.data.source_name):
         if dataset.y is None:
             raise InputError("it has no labels. Name them with data.labels or data.label_column")
+        if digests(data_files(config)) != sources:
+            raise InputError("it changed while it was read. Run the command again")
         splits = split(dataset, config.data)
-    except InputError as error:
-        raise InputError(f"{config.data.source_name}: {error}") from None
-    if digests(data_files(config)) != sources:
-        raise InputError(f"{config.data.source_name} changed while it was read: try again")
     dataset = dataset.with_findings(*split_findings(splits, dataset))
     # The arrays are digested where they lie, since a copy of a large X would double the memory.
     contents = [np.ravel(array, "K").data for array in pack([dataset, splits]).values()]
@@ -215,8 +227,8 @@ def _read_and_split(config: Config) -> Prepared:
         rows={name: len(rows) for name, rows in splits.parts.items()},
         held_out={name: _digest_of(dataset, splits, rows) for name, rows in splits.parts.items()},
         split=splits.reason,
-        notes=list(dataset.notes),
-        warnings=list(dataset.warnings),
+        notes=dataset.notes,
+        warnings=dataset.warnings,
     )
     return Prepared(dataset, splits, about)
 

@@ -1,7 +1,7 @@
 """What a run was made from, beyond its parameters: the code, and the files that its keys name."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,7 +18,6 @@ from thetalab.data import builtin
 from thetalab.runs.addresses import lasting_model_file
 
 FORMAT_VERSION = 1
-UNKNOWN = ["unknown"]
 FITTING = ("base", "optimize", "network", "training", "data", "features", "tasks", "model", "runs")
 """The folders whose code decides a model's weights. Those above them only show or repeat it."""
 
@@ -61,26 +60,6 @@ def digests(files: Iterable[Path]) -> list[str]:
     return found
 
 
-@dataclass(frozen=True, kw_only=True)
-class DataSummary:
-    """What dataset.json says about the prepared data."""
-
-    digest: str
-    """Of the rows and their splits."""
-    keys: Flat
-    """The values of the `data.` keys with which it was read and split."""
-    files: list[str]
-    """The digests of the files that it was read from."""
-    rows: dict[str, int]
-    """The size of each split."""
-    held_out: dict[str, str]
-    """The digest of each split's row numbers and labels."""
-    split: str
-    """How the rows were split, in words."""
-    notes: list[str]
-    warnings: list[str]
-
-
 class Notes:
     """A dataclass that a results folder keeps as a JSON file, under the name `NAME`."""
 
@@ -99,61 +78,59 @@ class Notes:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Provenance(Notes):
-    """What origin.json says of a run. `code`, `files`, `weights` and `model` are digests."""
+class DataSummary:
+    """What dataset.json says about the prepared data. The defaults are for earlier releases."""
+
+    digest: str = ""
+    """The digest of the rows and their splits."""
+    keys: Flat = field(default_factory=dict)
+    """The values of the `data.` keys with which it was read and split."""
+    files: list[str]
+    """The digests of the files that it was read from."""
+    rows: dict[str, int]
+    """The size of each split."""
+    held_out: dict[str, str] = field(default_factory=dict)
+    """The digest of each split's rows and labels, by which runs are known to be comparable."""
+    split: str = ""
+    """How the rows were split, in words."""
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance(DataSummary, Notes):
+    """What origin.json says about a run: the summary of its data, and what else made its model."""
 
     NAME = "origin.json"
     thetalab: str
+    """The version."""
     code: str
-    files: list[str]
+    """The digest of thetalab's source."""
     weights: list[str]
-    rows: dict[str, int]
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    fold: int | None = None
+    """The digest of `train.initial_weights`, if there were any."""
     model: str | None = None
-    data: str | None = None
-    """The digest of the prepared data."""
-    split: str = ""
-    """How the rows were divided, in words."""
-    held_out: dict[str, str] = field(default_factory=dict)
-    """The digest of each split's rows and labels, by which runs are known to be comparable."""
+    """The digest of model.npz."""
+    fold: int | None = None
 
     @classmethod
     def of(cls, config: Config, data: DataSummary, model: str | None = None) -> Self:
-        """Describe a run of these settings on this data. `model` is the digest of its file."""
+        """Describe a run of these settings on this data."""
         try:
             weights = digests(weights_files(config))
         except InputError:  # it has gone since it was read, or was never pulled
-            weights = UNKNOWN
+            weights = ["unknown"]
         return cls(
-            thetalab=__version__,
-            code=code_digest(),
-            files=data.files,
-            weights=weights,
-            rows=data.rows,
-            notes=data.notes,
-            warnings=data.warnings,
-            model=model,
-            data=data.digest,
-            split=data.split,
-            held_out=data.held_out,
+            thetalab=__version__, code=code_digest(), weights=weights, model=model, **vars(data)
         )
 
-    def changes(self, before: Config, now: Config) -> list[str]:
-        """Say what has changed since the run, besides the keys that were overridden."""
-        changes = []
-        keys = ("source", "path", "labels", "validation", "test", "extra")
-        is_same = all(getattr(before.data, key) == getattr(now.data, key) for key in keys)
-        if is_same and self.files != digests(files := data_files(now)):
-            verb = "may have" if self.files == UNKNOWN else "has"
-            changes.append(f"the data ({', '.join(path.name for path in files)}) {verb} changed")
-        weights = now.train.initial_weights
-        if weights == before.train.initial_weights and self.weights != digests(weights_files(now)):
-            changes.append(f"{weights}, the initial weights, has changed")
+    def changes(self, config: Config) -> Iterator[str]:
+        """Yield each input of these settings that is not as it was in this run."""
+        if self.files != digests(data_files(config)):
+            yield f"the data ({config.data.source_name}) has changed"
+        if self.weights != digests(weights_files(config)):
+            yield f"{config.train.initial_weights}, the initial weights, has changed"
         if self.code != code_digest():
-            changes.append(f"thetalab's code (then version {self.thetalab}) has changed")
-        return changes
+            yield f"thetalab's code (then version {self.thetalab}) has changed"
 
 
 @dataclass(frozen=True, kw_only=True)

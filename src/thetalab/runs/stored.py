@@ -46,13 +46,11 @@ class Stored:
 
     @property
     def is_sweep(self) -> bool:
-        return self.folder.holds() == "sweep"
+        return self.folder.is_sweep
 
     @property
     def run(self) -> RunFolder:
         """The run's folder or, of a sweep, its winner's."""
-        if self.is_sweep and not self.folder.best.model.exists():
-            raise InputError(f"{self.handle} has no winner")
         return self.folder.winner
 
     @property
@@ -77,13 +75,13 @@ class Stored:
     def data(self) -> Prepared:
         """Load the data that it was made from. It is prepared again if the folder lacks it."""
         made = Provenance.read(self.run.path)
-        if made and self.run.data.exists():
+        with suppress(InputError):  # it is missing, or is in an earlier release's format
             data = load_prepared(self.run.data)
-            if data.about.digest == made.data:
+            if made and data.about.digest == made.digest:
                 return data
         data = load_prepared(cached_data(self.config))
         if not made or data.about.files != made.files:
-            raise InputError(f"the data of {self.handle} is no longer as it was when that ran")
+            raise InputError(f"the data of {self.handle} has changed since that run")
         return data
 
 
@@ -96,7 +94,7 @@ def stored(address: str | None, with_data: bool = False) -> Iterator[Stored]:
     path = _local_folder(address)
     if path:
         folder = RunFolder(path)
-        if not folder.holds():
+        if not folder.winner.model.exists():
             raise InputError(f"{path} is not a results folder: it holds no model.npz")
         with folder.locked() if os.access(path, os.W_OK) else nullcontext():
             yield Stored(folder, address or RESULTS)
@@ -198,16 +196,16 @@ def _value(param: str) -> object:
     return param
 
 
-def repeated(text: str, overrides: Sequence[str]) -> Config:
+def repeated(address: str, overrides: Sequence[str]) -> Config:
     """Return an earlier run's settings with the overrides, and warn of what has changed since."""
-    with stored(text) as run:
-        before, provenance = run.config, Provenance.read(run.run.path)
-    config = Composer(before.as_written()).config(overrides)
-    if provenance is None:
-        log.warning("%s kept no record of its data and code: either may have changed since", text)
+    with stored(address) as run:
+        config = Composer(run.config.as_written()).config(overrides)
+        origin = Provenance.read(run.run.path)
+    if origin is None:
+        log.warning("%s has no record of its data and code, so either may have changed", address)
         return config
-    for change in provenance.changes(before, config):
+    for change in origin.changes(config):
         log.warning("%s since that run, so the results may differ", change)
-    if provenance.fold:
-        log.info("Note: that trial was fold %d. This run has the usual splits", provenance.fold)
+    if origin.fold:
+        log.info("Note: that trial was fold %d. This run has the usual splits", origin.fold)
     return config

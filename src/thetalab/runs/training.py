@@ -11,7 +11,7 @@ from thetalab.runs.folder import RunFolder
 from thetalab.runs.gradcheck import gradcheck
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.refit import refit
-from thetalab.runs.watching import watching
+from thetalab.runs.watching import Watcher
 from thetalab.training.optimizers import warn_of_idle_keys
 
 
@@ -27,22 +27,28 @@ def fit(config: Config, data: Prepared, live: RunFolder | None = None) -> Fitted
 
     Returns:
         The `model` with the record of its training. Its method `save` writes both.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     fitted = tl.fit(config, tl.load_prepared(results))
+        >>> fitted.summary.iterations, fitted.model.network.layers
+        (50, (400, 25, 10))
     """
     # The check takes milliseconds, and `dvc repro -s train` would otherwise train without it.
     gradcheck(config, data).report.require_pass()
     warn_of_idle_keys(config.train, "train.")
-    with watching(config, data, live) if live else nullcontext() as watch:
+    with Watcher(config, data, live) if live else nullcontext() as watch:
         scored = fit_with_checkpoints("Training", config, data, rows_for(config, data), watch)
         fitted = refit(config, data, scored)
 
     summary = fitted.summary
-    has_gone_back = summary.best_iteration < summary.iterations
+    kept = summary.best_iteration
     log.info(
         "Trained for %d iterations (%d evaluations, %.1f s); stop reason: %s%s",
         summary.iterations,
         summary.evaluations,
         summary.seconds,
         summary.stop_reason,
-        f"; kept iteration {summary.best_iteration}" if has_gone_back else "",
+        f"; kept iteration {kept}" if kept < summary.iterations else "",
     )
     return fitted

@@ -3,27 +3,24 @@
 import base64
 import io
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
-import numpy as np
+from contextlib import suppress
+from typing import Self
 
 from thetalab.base.errors import log
 from thetalab.base.files import remove, write_text
-from thetalab.base.ownership import Manifest
+from thetalab.base.ownership import record
 from thetalab.config.schema import Config
 from thetalab.figures.scores import draw_costs
 from thetalab.runs.fitted import write_costs
-from thetalab.runs.fitting import Progress, Watch
 from thetalab.runs.folder import LIVE_PAGE, Curves, RunFolder
 from thetalab.runs.prepared import Prepared
+from thetalab.runs.progress import Progress
 from thetalab.runs.records import so_far, started_alone
 from thetalab.tracking.live import EVERY, LiveRun
 from thetalab.tracking.record import status_after
 
 WORTH_WATCHING = 4.0  # seconds: a shorter training would be over before MLflow had loaded
 REDRAW = 2.0  # seconds between two drawings of the page, at least
-TRAINING = "Training"
 ENDINGS = {None: "Finished", "KILLED": "Interrupted", "FAILED": "Failed"}
 PAGE = """<!doctype html>
 <meta charset="utf-8"><title>thetalab: cost {cost:.4g}</title>
@@ -37,77 +34,65 @@ WHILE_TRAINING = """<meta http-equiv="refresh" content="3">
 """
 
 
-@contextmanager
-def watching(config: Config, data: Prepared, folder: RunFolder) -> Iterator[Watch]:
-    """Yield the function to call after each iteration, and at the end show how training ended."""
-    remove(folder / LIVE_PAGE)
-    watcher = _Watcher(config, data, folder)
-    status = None
-    try:
-        yield watcher.watch
-    except BaseException as error:
-        status = status_after(error)
-        raise
-    finally:
-        watcher.end(status)
+class Watcher:
+    """Shows one training. Call it after each iteration, within a `with` block."""
 
-
-class _Watcher:
     def __init__(self, config: Config, data: Prepared, folder: RunFolder) -> None:
         self._config = config
         self._data = data
         self._folder = folder
-        self._began = time.monotonic()
-        self._iterations = 0
         self._run: LiveRun | None = None
-        self._next_log = self._began + EVERY
         self._drawn: Progress | None = None
-        self._next_drawing = self._began + config.train.checkpoint_seconds
+        self._next_log = time.monotonic() + EVERY
+        self._next_drawing = time.monotonic() + config.train.checkpoint_seconds
 
-    def watch(self, progress: Progress) -> None:
-        self._iterations += 1
+    def __enter__(self) -> Self:
+        remove(self._folder / LIVE_PAGE)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """Show how the training ended."""
+        status = status_after(error) if error else None
+        if self._drawn:
+            self._draw(self._drawn.curves(), ENDINGS[status])
+        if self._run:
+            self._run.end(status)
+
+    def __call__(self, progress: Progress) -> None:
         now = time.monotonic()
         if now > self._next_log:
             self._next_log = now + EVERY
-            self._log(progress.curves(), (now - self._began) / self._iterations)
+            self._log(progress)
         if now >= self._next_drawing:
             if self._drawn is None:
                 page = (self._folder / LIVE_PAGE).resolve().as_uri()
                 log.info("Watch the cost curve at %s", page)
             self._drawn = progress
             interval = max(REDRAW, self._config.train.checkpoint_seconds)
-            self._draw(progress.curves(), TRAINING, interval)
+            patience = 10 + 3 * (interval + progress.pace)
+            script = WHILE_TRAINING.format(expires=1000 * (time.time() + patience))
+            self._draw(progress.curves(), "Training", script)
             self._next_drawing = time.monotonic() + interval
 
-    def end(self, status: str | None) -> None:
-        if self._drawn:
-            self._draw(self._drawn.curves(), ENDINGS[status], 0)
-        if self._run:
-            self._run.end(status)
-
-    def _log(self, curves: Curves, seconds_each: float) -> None:
+    def _log(self, progress: Progress) -> None:
         """Send the curves to MLflow, if enough of the training is left to make that worthwhile."""
-        iterations_left = self._config.train.max_iter - len(curves["cost"])
+        curves = progress.curves()
         if self._run:
             self._run.record = so_far(self._run.record, curves)
-        elif seconds_each * iterations_left > WORTH_WATCHING:
+        elif progress.pace * self._config.train.max_iter - progress.seconds > WORTH_WATCHING:
             self._run = LiveRun(so_far(started_alone(self._config, self._data.about), curves))
 
-    def _draw(self, curves: Curves, state: str, interval: float) -> None:
-        """Write the page. `interval` is the number of seconds until it will be written again."""
+    def _draw(self, curves: Curves, state: str, script: str = "") -> None:
+        """Write the page, and costs.csv unless that file belongs to an earlier model."""
         costs = curves["cost"]
         picture = io.BytesIO()
         draw_costs(None, costs, curves["validation_cost"]).figure.savefig(picture)
         encoded = base64.b64encode(picture.getvalue()).decode()
         page = PAGE.format(state=state, iteration=len(costs), cost=costs[-1], picture=encoded)
-        if state == TRAINING:
-            patience = 10 + 3 * (interval + np.ptp(curves["time"][-2:]))
-            page += WHILE_TRAINING.format(expires=1000 * (time.time() + patience))
-
         folder = self._folder
         with suppress(OSError):  # watching must never end a training
-            Manifest(folder.path).expect([LIVE_PAGE])
-            write_text(folder / LIVE_PAGE, page)
-            if not folder.model.exists():  # or else costs.csv belongs to that earlier model
-                Manifest(folder.path).expect([folder.costs.name])
+            record(folder.path, {LIVE_PAGE: []})
+            write_text(folder / LIVE_PAGE, page + script)
+            if not folder.model.exists():
+                record(folder.path, {"costs.csv": []})
                 write_costs(folder.costs, curves)

@@ -37,6 +37,14 @@ def track(
 
     Returns:
         The run's key, which depends only on its settings and results.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     data = tl.load_prepared(results)
+        ...     key = tl.track(config, data, results, metrics={"fairness": 0.98})
+        ...     again = tl.track(config, data, results, metrics={"fairness": 0.98})
+        >>> key == again  # so MLflow has one run
+        True
     """
     _require_together(config, data, results)
     record = _record(config, data, results, dict(metrics or {}))
@@ -57,7 +65,7 @@ def _require_together(config: Config, data: Prepared, results: RunFolder) -> Non
     if not check["passed"]:
         raise InputError(f"the last gradient check failed. {REPRO}")
     origin = Provenance.read(results.path)
-    if not origin or (origin.model, origin.data) != (digest(results.model), data.about.digest):
+    if not origin or (origin.model, origin.digest) != (digest(results.model), data.about.digest):
         raise InputError(f"{results.metrics} holds the scores of an earlier model. {REPRO}")
 
 
