@@ -23,7 +23,7 @@ from thetalab.network.parameters import count, describe, roll, shapes, unroll
 
 T = TypeVar("T")
 
-BLOCK_ROWS = 1280
+BLOCK_ROWS = 1280  # more would save a little time in Python, and take more memory
 # Blocks get a thread each once their rows × parameters reach this. Below it, threads gain nothing.
 THREADED_FROM = 8_000_000
 # An X of up to this many bytes is converted to the dtype once. A larger one goes block by block.

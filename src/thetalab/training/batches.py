@@ -92,9 +92,8 @@ class Batches:
         m = objective.total_weight * self.batch_size / self.m
         l2 = objective.l2 * len(rows) / self.m
         thetas = roll(position, self.layers)
-        cost, gradient = cost_and_gradient(
-            thetas, batch, l2, m, objective.units, self._masks(X, rng)
-        )
+        masks = self._masks(X, rng)
+        cost, gradient = cost_and_gradient(thetas, batch, l2, m, objective.units, masks)
         return cost, tied(gradient, self.layers) if self._is_symmetric else gradient
 
     def _for_the_cost_curve(self, rng: Generator) -> Objective:

@@ -10,9 +10,7 @@ from thetalab.base.arrays import Array, Matrix, is_sparse
 # A component with the standard deviation s is divided by s^WHITENING. At 1, all components would
 # be equally strong, and the network would learn the weak ones' noise too.
 WHITENING = 0.5
-WEAKEST = (
-    1e-3  # a deviation under this fraction of the largest is rounding error: do not magnify it
-)
+WEAKEST = 1e-3  # a deviation under this fraction of the largest is rounding error
 SPARE = 16  # extra components to find, which makes the last of the wanted ones more accurate
 POWER_ITERATIONS = 3
 

@@ -84,16 +84,11 @@ class Curvature:
     """Preconditioners for one objective, from a sample of its examples."""
 
     def __init__(self, objective: Objective) -> None:
-        rows = np.random.default_rng(0).choice(
-            objective.m, min(objective.m, SAMPLE_ROWS), replace=False
-        )
-        X = objective.X[rows].astype(objective.dtype, copy=False)
+        size = min(objective.m, SAMPLE_ROWS)
+        sample = objective.take(np.random.default_rng(0).choice(objective.m, size, replace=False))
+        weights = np.ones(size, objective.dtype) if sample.weights is None else sample.weights
+        X = sample.X
         layers = objective.layers
-        weights = (
-            np.ones(len(rows), objective.dtype)
-            if objective.weights is None
-            else objective.weights[rows]
-        )
         # With next to no penalty, nothing else would hold long steps back from saturating units.
         self._ridge = max(objective.l2, 0.1 if len(layers) > 2 else 0) / objective.total_weight
         self._layers = layers
@@ -122,12 +117,8 @@ class Curvature:
         if values[1:rank].sum() <= SUBSPACE_VARIANCE * variance:
             return None
         basis = np.linalg.qr(vectors[1:, :rank]).Q
-        return Subspace(
-            objective.on(
-                Examples(objective.X @ basis, objective.Y, objective.weights), objective.l2
-            ),
-            basis,
-        )
+        projected = Examples(objective.X @ basis, objective.Y, objective.weights)
+        return Subspace(objective.on(projected, objective.l2), basis)
 
     def __call__(self, flat: Array, gradient: Array, iteration: int) -> Callable[[Array], Array]:
         """Make a preconditioner near these weights: an estimate of v ↦ Hessian⁻¹ v."""

@@ -21,7 +21,7 @@ from thetalab.training.batches import batches_for, smoothed
 from thetalab.training.options import InputLayout, TrainOptions
 
 TERMS = ("dropout", "input_dropout", "label_smoothing", "gates", "directions", "linear_path")
-"""The options that change a batch's gradient. Distortions change X alone, so they add no term."""
+"""The options that change a batch's gradient. Augmentation changes only X, so it adds no term."""
 
 SMALL = Network((3, 5, 3), "sigmoid", "sigmoid")
 TITLES = {

@@ -43,21 +43,18 @@ class LinearPath:
                 f"hidden layer, since {carriers} of them carry it. Or set linear_path=false"
             )
         # The inputs are in the order: ordinary, unclipped, bins. So each choice is a prefix.
-        sample = objective.take(
-            np.random.default_rng(0).permutation(objective.counted_rows())[:RIDGE_ROWS]
-        )
+        rows = np.random.default_rng(0).permutation(objective.counted_rows())
+        sample = objective.take(rows[:RIDGE_ROWS])
         theta, error = _ridge(sample, objective.layers[0] - layout.bins)
         if layout.unclipped:
             clipped_theta, clipped_error = _ridge(sample, layout.unclipped.start)
             if not error < UNCLIPPED_GAIN * clipped_error:
                 theta = clipped_theta
-        theta = np.pad(theta, ((0, 0), (0, objective.layers[0] + 1 - theta.shape[1]))).astype(
-            objective.dtype
-        )
+        unused = objective.layers[0] + 1 - theta.shape[1]
+        theta = np.pad(theta, ((0, 0), (0, unused))).astype(objective.dtype)
         squares = np.square(cls(theta, 1).residuals(objective.X, objective.Y)).mean(axis=1)
-        return cls(
-            theta, max(float(np.average(squares, weights=objective.weights)) ** 0.5, MIN_DEVIATION)
-        )
+        deviation = float(np.average(squares, weights=objective.weights)) ** 0.5
+        return cls(theta, max(deviation, MIN_DEVIATION))
 
     def residuals(self, X: Matrix, Y: Array) -> Array:
         """Compute the targets that are left for the network."""
@@ -88,9 +85,8 @@ def prior_logits(objective: Objective) -> Array:
     For classification they take the linear model's place. A network that starts from them does not
     bend its weights to learn that a class is rare.
     """
-    p = (objective.m * np.average(objective.Y, axis=0, weights=objective.weights) + 0.5) / (
-        objective.m + 1
-    )
+    counts = objective.m * np.average(objective.Y, axis=0, weights=objective.weights)
+    p = (counts + 0.5) / (objective.m + 1)  # half a row more, so that no class is impossible
     return np.asarray(np.log(p / (1 - p) if objective.output == "sigmoid" else p / p.max()))
 
 

@@ -27,13 +27,12 @@ def memory_needed(layers: Sequence[int], options: TrainOptions, X: Matrix | None
     block = BLOCK_ROWS if X is None else block_rows(X)
     if options.descends:
         block = max(block, batch_rows(options, rows))
-    per_member = OPTIMIZERS[options.optimizer].vectors * count(layers) + BUFFERS * block * sum(
-        layers[1:]
-    )
+    vectors = OPTIMIZERS[options.optimizer].vectors * count(layers)
+    buffers = BUFFERS * block * sum(layers[1:])
     # A sparse matrix holds an index beside each value.
     inputs = 2 * X.size if X is not None and is_sparse(X) else rows * layers[0]
     data = inputs + rows * layers[-1]
-    return np.dtype(options.dtype).itemsize * (options.members * per_member + data)
+    return np.dtype(options.dtype).itemsize * (options.members * (vectors + buffers) + data)
 
 
 def memory_limit() -> int:

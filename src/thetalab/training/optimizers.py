@@ -134,12 +134,10 @@ def _start(
 
     if x is not None:
         return x.astype(objective.dtype, copy=False), None
-    x = Network(objective.layers, objective.activation, objective.output).initial_parameters(
-        options.epsilon, options.seed
-    )
-    return x.astype(objective.dtype), symmetric if options.epsilon == 0 and len(
-        objective.layers
-    ) > 2 else None
+    network = Network(objective.layers, objective.activation, objective.output)
+    x = network.initial_parameters(options.epsilon, options.seed).astype(objective.dtype)
+    is_symmetric = options.epsilon == 0 and len(objective.layers) > 2
+    return x, symmetric if is_symmetric else None
 
 
 def _samples(objective: Objective, options: TrainOptions) -> list[Objective]:
@@ -148,13 +146,10 @@ def _samples(objective: Objective, options: TrainOptions) -> list[Objective]:
     There are none without a hidden layer, or if the samples are so small that the network would
     memorise them. Early stopping rules them out too, as their steps could pass its best point.
     """
+    inputs, *hidden, _ = objective.layers
     rows = np.random.default_rng(0).permutation(objective.counted_rows())
-    sizes = [min(len(rows) // part, MAX_CELLS // objective.layers[0]) for part in SAMPLE_PARTS]
-    if (
-        len(objective.layers) == 2
-        or options.early_stopping
-        or sizes[0] < max(200, 2 * objective.layers[0])
-    ):
+    sizes = [min(len(rows) // part, MAX_CELLS // inputs) for part in SAMPLE_PARTS]
+    if not hidden or options.early_stopping or sizes[0] < max(200, 2 * inputs):
         return []
     return [objective.sample(rows[:size]) for size in sizes]
 
