@@ -1,7 +1,7 @@
 """How long the everyday commands take in a project from `init`, against what they cannot avoid.
 
-One floor is `dvc repro` over five trivial stages that are all up to date, so that it starts no
-process. The other is a Python that imports MLflow, reads an experiment from its store, and exits.
+One floor is `dvc status`, which must also look at every dependency. The other is a Python that
+imports MLflow, reads an experiment from its store, and exits.
 """
 
 import os
@@ -34,16 +34,6 @@ def call(folder: Path, program: str, *arguments: str) -> None:
     )
 
 
-def make_trivial(folder: Path) -> None:
-    """Each stage writes one line, on which the next depends."""
-    files = ["params.yaml", *(f"out{n}" for n in range(5))]
-    stages = {
-        f"stage{n}": {"cmd": f"echo {n} > out{n}", "deps": [files[n]], "outs": [files[n + 1]]}
-        for n in range(5)
-    }
-    (folder / "dvc.yaml").write_text(yaml.safe_dump({"stages": stages}))
-
-
 def repro_with_new_lambda(project: Path) -> None:
     params = yaml.safe_load((project / "params.yaml").read_text())
     params["train"]["lambda"] = next(lambdas)
@@ -57,13 +47,13 @@ def finished_runs(project: Path) -> int:
 
 
 def main(folder: Path) -> None:
-    project, idle, trivial = (folder / name for name in ("project", "idle", "trivial"))
-    for each in (project, idle, trivial):
+    project = folder / "project"
+    idle = folder / "idle"
+    for each in (project, idle):
         each.mkdir()
         call(each, "thetalab", "init", ".")
-    make_trivial(trivial)
     rivals = {
-        "trivial": lambda: call(trivial, "dvc", "repro"),
+        "status": lambda: call(idle, "dvc", "status"),
         "nothing": lambda: call(idle, "dvc", "repro"),
         "store": lambda: call(project, "python", "-c", OPEN_STORE),
         "lambda": lambda: repro_with_new_lambda(project),
@@ -71,14 +61,14 @@ def main(folder: Path) -> None:
         "new store": lambda: call(Path(mkdtemp(dir=folder)), "python", "-c", OPEN_STORE),
         "first": lambda: call(Path(mkdtemp(dir=folder)), "thetalab", "run"),
     }
-    for name in ("trivial", "nothing", "lambda", "run"):  # these make the store and fill the caches
+    for name in ("nothing", "lambda", "run"):  # these make the store and fill the caches
         rivals[name]()
     took = in_turns(rivals, ROUNDS)
     assert finished_runs(project) == 2 + 2 * ROUNDS
 
     opening = "importing MLflow and opening its store"
     for command, ours, floor, theirs in (
-        ("dvc repro, nothing to do", "nothing", "five trivial stages", "trivial"),
+        ("dvc repro, nothing to do", "nothing", "dvc status", "status"),
         ("dvc repro, after changing lambda", "lambda", opening, "store"),
         ("thetalab run", "run", opening, "store"),
         ("The first thetalab run", "first", "importing MLflow and creating a store", "new store"),
