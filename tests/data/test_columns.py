@@ -49,6 +49,7 @@ NUMBERS = {
     "yes and no": (["Yes", "no", " YES", "?", "N"], [1, 0, 1, nan, 0]),
     "true and false": (["TRUE", "false", "NA"], [1, 0, nan]),
     "letters": (["t", "f", "f"], [1, 0, 0]),
+    "a clock with tenths": (["9:30", "0:30.6"], [9.5, 0.51]),
     "a German Excel's": (["WAHR", "FALSCH"], [1, 0]),
 }
 
@@ -149,7 +150,7 @@ def test_dates_with_zones_without_padding_or_in_several_spellings():
 
 def test_day_or_month_first_is_asked_unless_something_settles_it():
     doubtful = ["03/04/2024", "05/06/2024"]
-    with pytest.raises(tl.InputError, match="row 2, column 'v' is '03/04/2024'.*data.date_format"):
+    with pytest.raises(tl.InputError, match="'v' has dates such as '03/04/2024'.*data.date_format"):
         load(doubtful)
     for date_format in ("%d/%m/%Y", "DD/MM/YYYY"):
         assert load(doubtful, date_format=date_format).X[0, 0] == days("2024-04-03")[0]
@@ -158,14 +159,25 @@ def test_day_or_month_first_is_asked_unless_something_settles_it():
     assert tl.load_dataset("two.csv").X[0].tolist() == days("2024-04-03", "2024-04-25")
 
 
-def test_a_two_digit_year_that_may_come_first_is_asked_about():
+@pytest.mark.parametrize("date_format", ["%d-%m-%y", "%y-%m-%d"])
+def test_a_two_digit_year_stands_where_it_keeps_the_dates_much_closer(date_format):
     dates = pd.date_range("2021-01-01", periods=60, freq="17D")
-    expected = days(*dates.astype(str))
-    assert load(list(dates.strftime("%d-%m-%y"))).X[:, 0].tolist() == expected
-    year_first = list(dates.strftime("%y-%m-%d"))
+    assert load(list(dates.strftime(date_format))).X[:, 0].tolist() == days(*dates.astype(str))
+
+
+@pytest.mark.parametrize(
+    ("dates", "date_format"),
+    [
+        (pd.date_range("2005-01-01", periods=200, freq="33D"), "%y-%m-%d"),
+        (pd.date_range("2001-01-01", periods=280, freq="ME"), "%d-%m-%y"),
+    ],
+    ids=["only a little closer", "the ends of months, which look like four years"],
+)
+def test_a_two_digit_year_that_may_come_first_is_asked_about(dates, date_format):
+    cells = list(dates.strftime(date_format))
     with pytest.raises(tl.InputError, match="data.date_format=%d/%m/%Y or %y-%m-%d"):
-        load(year_first)
-    assert load(year_first, date_format="%y-%m-%d").X[:, 0].tolist() == expected
+        load(cells)
+    assert load(cells, date_format=date_format).X[:, 0].tolist() == days(*dates.astype(str))
 
 
 @pytest.mark.parametrize("wrong", ["31/04/2024", "04/25/2024", "soon", "2024-25-04"])
@@ -318,6 +330,14 @@ def test_a_heading_alone_does_not_make_a_column_private(name, cells):
     assert load(cells * 9, name).columns[0].role == "category"
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("word_freq_address", COUNT / 100), ("password", COUNT % 4), ("mobile", COUNT / 7)],
+)
+def test_a_count_or_a_measurement_is_not_private_under_any_heading(name, values):
+    assert load(values, name).columns[0].role == "number"
+
+
 def test_a_constant_stays_only_in_a_full_matrix_of_numbers():
     assert load([7.5] * 4).X.shape == (4, 2)
     assert load([7.5] * 4, roles={"other": "category"}).columns[0].role == "ignored"
@@ -356,8 +376,9 @@ def test_a_column_that_gives_the_label_away_is_warned_of(kind):
     honest = y + rng.normal(size=600) / 2
     frame = pd.DataFrame({"honest": honest, "leak": leak, "noise": rng.random(600), "label": y})
     frame.to_csv("leak.csv", index=False)
-    (warning,) = tl.load_dataset("leak.csv").warnings
-    assert "column 'leak' alone" in warning
+    leaks = [found for found in tl.load_dataset("leak.csv").findings if found.kind == "leak"]
+    assert [found.column for found in leaks] == ["leak"]
+    assert "column 'leak' alone" in leaks[0].message
 
 
 def test_good_honest_features_are_not_warned_of():
@@ -368,6 +389,6 @@ def test_good_honest_features_are_not_warned_of():
 
 
 def test_a_point_that_may_group_thousands_is_warned_of():
-    assert "'1.234' is taken as a decimal point" in load(["1.234", "987"], sep=";").warnings[0]
+    assert kinds(load(["1.234", "987"], sep=";"), None) == ["decimal_in_doubt"]
     assert load(["1.234", "987"], sep=";", decimal=",").X[:, 0].tolist() == [1234, 987]
     assert load(["1.234", "0.987"], sep=";").warnings == ()

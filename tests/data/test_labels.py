@@ -107,7 +107,24 @@ def test_classes_are_told_apart_as_people_would(cells, y):
 def test_rows_with_no_label_are_left_out_with_a_note(cells):
     data = labelled(cells)
     assert data.X.tolist() == [[0], [2]] and data.lines.tolist() == [2, 4]
-    assert "row 3 is left out" in data.notes[0] and data.columns[1].missing == 1
+    assert data.findings[0].kind == "missing_label" and data.columns[1].missing == 1
+
+
+def test_the_note_on_rows_with_no_label_names_the_first():
+    (note,) = labelled(["oak", "", "elm", "?"]).notes
+    assert note == "rows with no label are left out: 2, beginning with row 3"
+
+
+@pytest.mark.parametrize(
+    ("cells", "kinds"),
+    [
+        (["oak", "OAK", "elm"], ["merged_spellings"]),
+        (["oak", "null", "elm"], ["missing_as_class"]),
+        (["1.0", "1", "2.0"], []),
+    ],
+)
+def test_classes_that_were_merged_or_may_be_missing_labels_are_reported(cells, kinds):
+    assert [found.kind for found in labelled(cells * 3).findings] == kinds
 
 
 def test_r_marks_a_missing_label_by_leaving_na_unquoted():

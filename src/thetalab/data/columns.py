@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -58,7 +58,8 @@ class Column:
     categories: tuple[str, ...] = ()
     """A category's values, in the order of their codes; or a label's classes."""
     blank: int | None = None
-    """The code of the value "None" or "NA", for which a missing value stands: pandas loses it."""
+    """The code that a missing value gets, or None. It is set where "None" or "NA" is a real value
+    and no cell was missing, because pandas reads those words as missing."""
     decimal: str = "."
     unit: str = ""
     """What its numbers are in: a currency, %, a measure such as kg, or a clock's h:mm."""
@@ -67,22 +68,24 @@ class Column:
     lenient: bool = False
     """Whether a cell that is no number counts as missing, because the user said it has numbers."""
     least_grouped: float | None = None
-    """Its smallest size, if it has whole numbers that are written like 12.345."""
+    """Its smallest absolute value, if its whole numbers group thousands as 12.345 does."""
     first_year: int = POSIX_YEAR
     """The first of the hundred years that two-digit years stand for."""
     boolean: bool = False
+    """Whether it holds yes and no, or a similar pair of words, which are read as 1 and 0."""
     plain: bool = True
-    """Whether pandas.read_csv gives its numbers as numbers, apart from the missing ones."""
+    """Whether its cells are bare numbers, with no unit or separator of thousands."""
     date_format: str = ""
-    """Empty where the dates left no doubt: the year came first, or the month had its name."""
+    """The format of `strptime` that gives the order of a date's parts. It is empty where the dates
+    left no doubt: the year came first, or the month had its name."""
     subject: bool = False
     """Whether it names the subjects, whose rows stay on one side of each split."""
     orders_rows: bool = False
     """Whether it gives the times by which the latest rows are held out."""
     summary: tuple[float, ...] = ()
-    """Of its values in a model's training rows. See drift.py."""
+    """A summary of its values in a model's training rows. See drift.py."""
     missing_fraction: float = 1.0
-    """Of a model's training rows. Models before format 4 do not know it."""
+    """The fraction of a model's training rows that lack it. Models before format 4 say 1."""
 
     @property
     def is_feature(self) -> bool:
@@ -98,6 +101,11 @@ class Column:
     def tolerates_words(self) -> bool:
         """Whether a cell that it cannot read is only reported, and not refused."""
         return self.role is Role.category or self.boolean or self.lenient
+
+    @property
+    def key(self) -> str | int:
+        """How the `data.` keys name it: by its name, or by its position if it has none."""
+        return self.name if self.named else self.position
 
     @property
     def heading(self) -> str:
@@ -149,30 +157,23 @@ def label_key(value: object) -> str:
 def match_labels(values: Iterable[object], known: Sequence[object]) -> Array:
     """Return each value's index in `known`, or -1.
 
-    What pandas or another export made of a value is matched too, where only one fits:
-    7 for "007", True for "yes", and "1.5" for "1,5".
+    A value that is not there as it is spelt is looked for by its `label_key`, and then as pandas
+    or another export may have changed it: 7 for "007", True for "yes", and "1.5" for "1,5". It
+    gets -1 if it then fits several.
     """
-    spellings: list[Callable[[object], str]] = [str, label_key, _loosely]
-    tables = []
-    for spelling in spellings:
-        table: dict[str, int] = {}
-        for k, key in enumerate(map(spelling, known)):
-            table[key] = -1 if key in table else k
-        table.pop("", None)  # a stored model has "" for each value that it does not use
-        tables.append(table)
-
-    def find(text: str) -> int:
-        for spelling, table in zip(spellings, tables, strict=True):
-            if spelling(text) in table:
-                return table[spelling(text)]
-        return -1
-
     texts = list(map(str, values))
-    found = {text: find(text) for text in set(texts)}
-    return np.array([found[text] for text in texts], dtype=int)
+    found = {"": -1}  # a stored model has "" for each value that it does not use
+    for spelling in (str, label_key, _loosely):
+        keys = {text: spelling(text) for text in set(texts).difference(found)}
+        places: dict[str, int] = {}
+        for k, key in enumerate(map(spelling, known if keys else ())):
+            places[key] = -1 if key in places else k
+        found |= {text: places[key] for text, key in keys.items() if key in places}
+    return np.array([found.get(text, -1) for text in texts], int)
 
 
 def _by_value(key: str) -> str:
+    """Spell a number in its shortest way. Other text stays as it is."""
     if not _NUMBER.fullmatch(key):
         return key
     if key.lstrip("+-").isdecimal():
@@ -181,5 +182,6 @@ def _by_value(key: str) -> str:
 
 
 def _loosely(value: object) -> str:
+    """Return a key that is blind to leading zeros, the decimal mark, and yes against 1."""
     key = label_key(value)
     return _TRUTHS.get(key) or _by_value(key.replace(",", "."))

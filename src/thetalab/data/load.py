@@ -134,10 +134,7 @@ def _from_table(table: "Table", options: ReadOptions) -> Dataset:
     """Turn cells into numbers. pandas and Arrow are imported only now, as they load slowly."""
     from thetalab.data.tables.pipeline import to_dataset
 
-    if not (len(table) and table.cells):
-        raise InputError("it is empty")
-    dataset = to_dataset(table, options)
-    return replace(dataset, findings=table.findings + dataset.findings)
+    return to_dataset(table, options)
 
 
 def _with_task(dataset: Dataset, options: ReadOptions) -> Dataset:

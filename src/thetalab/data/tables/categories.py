@@ -10,6 +10,8 @@ from thetalab.data.tables.cells import Cells, remembered
 SHORT = 2  # letters; in so short a code, case may be all that differs, as in the genotypes Aa, aa
 SHORT_WORDS = TRUE | FALSE | {"ok"}
 
+Values = tuple[str, ...]
+
 
 @remembered
 def missing_words(cells: Cells) -> Array:
@@ -25,27 +27,32 @@ def missing_words(cells: Cells) -> Array:
     return missing
 
 
-def distinct_values(cells: Cells, skipped: Array, exact: bool) -> list[str]:
+def distinct_values(cells: Cells, counts: Array, exact: bool, most: int | None = None) -> Values:
     """List the values of a column of text, sorted, each in its commonest spelling.
 
-    Spellings that share a `label_key` are one value. They stay apart if `exact` is set, if they
-    are short codes, or if merging them would leave the column constant.
+    Spellings that share a `label_key` are one value. They stay apart if they are short codes, or
+    if merging them would leave the column constant.
+
+    Args:
+        cells: The column.
+        counts: The rows of each text. A text with none is not listed.
+        exact: Whether all spellings stay apart.
+        most: How many of the commonest texts are listed.
     """
-    texts = cells.texts.to_pylist()
+    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)][:most]
     spellings: dict[str, list[str]] = {}
-    for i in np.argsort(-cells.counts, kind="stable"):
-        if not skipped[i]:
-            spellings.setdefault(label_key(texts[i]), []).append(texts[i])
+    for text in cells.texts.take(commonest).to_pylist():
+        spellings.setdefault(label_key(text), []).append(text)
     values = []
-    for key in sorted(spellings):
+    for key, texts in sorted(spellings.items()):
         is_code = key.isalpha() and len(key) <= SHORT and key not in SHORT_WORDS
         stay_apart = exact or is_code or len(spellings) == 1
-        values += sorted(set(spellings[key])) if stay_apart else spellings[key][:1]
-    return values
+        values += sorted(set(texts)) if stay_apart else texts[:1]
+    return tuple(values)
 
 
 @remembered
-def match_texts(cells: Cells, values: tuple[str, ...]) -> Array:
+def match_texts(cells: Cells, values: Values) -> Array:
     """Return each text's index among the values, or -1."""
     return match_labels(cells.texts.to_pylist(), values)
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from numbers import Real
@@ -17,6 +16,7 @@ import pyarrow.compute as pc
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError, listed
 from thetalab.base.findings import Finding
+from thetalab.base.threads import in_threads
 from thetalab.data.columns import Column, Role, name_key
 from thetalab.data.spelling import NARROW, NUMBER_GAPS, kind_of
 
@@ -24,7 +24,7 @@ MANY_ROWS = 50_000  # from here on, threads and short cuts pay
 PIXELS_FROM = 256  # columns; so wide a table is taken for images, and is looked at less closely
 SAMPLE = 200  # texts that show what a column holds
 MAX_ID = 80  # characters
-MAX_WORD = 10  # bytes
+MAX_WORD = 10  # bytes; no word that `Cells.among` looks for is longer
 T = TypeVar("T")
 Reader = TypeVar("Reader", bound=Callable[..., Any])
 
@@ -119,8 +119,7 @@ class Cells:
         if self.texts is None:
             return list(map(spell, self.values[~self.empty()][:3]))
         filled = np.flatnonzero(~self.among(NUMBER_GAPS))
-        texts = self.texts.take(filled[:: len(filled) // SAMPLE + 1]).to_pylist()
-        return [text.translate(NARROW) for text in texts]
+        return list(self.narrow.take(filled[:: len(filled) // SAMPLE + 1]).to_pylist())
 
     @cached_property
     def narrow(self) -> Any:
@@ -161,21 +160,15 @@ class Cells:
     def _short(self) -> tuple[Array, Any]:
         """The places of the texts that are short enough to be such words, and their lower case."""
         places = np.flatnonzero(pc.less_equal(pc.binary_length(self.texts), MAX_WORD))
-        if len(places) > MANY_ROWS:  # ids and amounts, which such words are not
-            numbered = pc.match_substring_regex(self.texts.take(places), r"[1-9]\d")
-            places = places[~np.asarray(numbered)]
         return places, pc.utf8_lower(self.texts.take(places))
 
     def characters(self) -> bytes:
         """Return all the texts run together, for a quick look at whether any holds some sign."""
         return bytes(self.texts.buffers()[2] or b"")
 
+    @remembered
     def without(self, marks: tuple[str, ...]) -> "Cells":
         """Return the cells with those marks emptied. A number stands for all its spellings."""
-        return self._without(marks) if marks else self
-
-    @remembered
-    def _without(self, marks: tuple[str, ...]) -> "Cells":
         if self.texts is None:
             codes = [float(mark) for mark in marks if re.fullmatch(r"-?\d*\.?\d+", mark)]
             return Cells(np.where(np.isin(self.values, codes), np.nan, self.values))
@@ -186,7 +179,7 @@ class Cells:
 
     def matching(self, pattern: str) -> Array:
         """Say for each text whether the whole of it fits the pattern."""
-        return np.asarray(pc.match_substring_regex(self.texts, f"^(?:{pattern})$"))
+        return fitting(self.texts, pattern)
 
     def empty(self) -> Array:
         """Say for each row whether there is nothing in it."""
@@ -206,7 +199,7 @@ class Cells:
         return spell(value) if self.texts is None else str(self.texts[value].as_py())
 
     def as_bytes(self) -> Array:
-        """Return the cells in little room, for ids: numbers, or else UTF-8 that is cut short."""
+        """Return each row's id compactly: as a number, or else as UTF-8 of limited length."""
         if self.texts is None:
             return self.values
         short = pc.utf8_slice_codeunits(self.texts, 0, MAX_ID)
@@ -222,10 +215,12 @@ class Cells:
 
 def each_column(work: Callable[[Any], T], columns: Sequence[Any], rows: int) -> list[T]:
     """Do the work for each column: in threads if they are long, as Arrow and NumPy allow."""
-    if rows < MANY_ROWS:
-        return list(map(work, columns))
-    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
-        return list(pool.map(work, columns))
+    return list(in_threads(work, columns, rows >= MANY_ROWS))
+
+
+def fitting(texts: Any, pattern: str) -> Array:
+    """Say for each text of an Arrow array whether the whole of it fits the pattern."""
+    return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
 def count_distinct(values: Array) -> int:
@@ -273,6 +268,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def __getitem__(self, column: Column) -> Cells:
+        """Return a column's cells, with its own marks of a missing value emptied."""
+        cells = self.cells[column.position]
+        return cells.without(column.gaps) if column.gaps else cells
 
     def take(self, rows: Array) -> "Table":
         """Return the table of those rows."""
@@ -323,7 +323,10 @@ class Table:
 
 
 def find_column(column: str | int, names: list[str] | None, width: int) -> int | None:
-    """Return the position of a column that is given by name or by position, if just one fits."""
+    """Return the position of a column that is given by name or by position, if just one fits.
+
+    A number is a position before it is a name, and text is a name before it is a position.
+    """
     if isinstance(column, int) and -width <= column < width:
         return column % width
     text = str(column)

@@ -20,12 +20,15 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import POSIX_YEAR
 from thetalab.data.spelling import MONTH_NAMED, NUMBER_GAPS, TIME, YEAR_FIRST, YEAR_LAST
-from thetalab.data.tables.cells import Cells, remembered
+from thetalab.data.tables.cells import Cells, fitting, remembered
 
 DAY_FIRST = "%d/%m/%Y"
 MONTH_FIRST = "%m/%d/%Y"
 SHORT_YEAR_FIRST = "%y-%m-%d"
 LANGUAGES = "de de_AT fr es pt it nl sv da nb fi pl cs ro hu tr id ru uk el en"
+# The days of a month, if they are read as years, have a standard deviation of nine years. Real
+# years from 2001 on, which could be mistaken for days, have less than eight.
+DAYS_AS_YEARS = 8 * 365
 LATEST = 40  # a column whose two-digit years end later than this belongs to the last century
 
 
@@ -53,7 +56,7 @@ def read_dates(cells: Cells, date_format: str, first_year: int) -> Array:
         if unread.any():
             days[unread] = read(cells.narrow.filter(unread))
     if first_year != POSIX_YEAR or "%y" in date_format:
-        short = _has_short_year(cells, days)
+        short = _has_short_year(cells, days)  # these are moved by whole centuries
         months = _months_of(days[short])
         years = months.astype(int) // 12 + 1970
         moved = months + 12 * ((years - first_year) % 100 + first_year - years)
@@ -64,8 +67,9 @@ def read_dates(cells: Cells, date_format: str, first_year: int) -> Array:
 def possible_orders(cells: Cells) -> list[str]:
     """List the orders of day, month and year that read most of the cells, each differently.
 
-    The one order is "" if the dates need none. The year may come first only if that brings the
-    dates closer together, since nearly any date such as 11/03/24 can be read so.
+    The one order is "" if the dates need none. Nearly any date such as 11/03/24 can be read with
+    its year first, so that order is listed only if it brings the dates closer together. It is the
+    only one if it brings them four times closer, and the last parts range as widely as days do.
     """
 
     def days(order: str) -> Array:
@@ -77,8 +81,13 @@ def possible_orders(cells: Cells) -> list[str]:
     read = {order: cells.counts @ np.isfinite(days(order)) for order in orders}
     best, *rivals = (order for order in orders if read[order] == max(read.values()))
     rivals = [r for r in rivals if not np.array_equal(days(r), days(best), equal_nan=True)]
-    if SHORT_YEAR_FIRST in rivals and np.nanstd(days(SHORT_YEAR_FIRST)) >= np.nanstd(days(best)):
-        rivals.pop()
+    if SHORT_YEAR_FIRST in rivals:
+        spread = np.nanstd(days(best))
+        spread_if_first = np.nanstd(days(SHORT_YEAR_FIRST))
+        if spread > max(4 * spread_if_first, DAYS_AS_YEARS):
+            return [SHORT_YEAR_FIRST]
+        if spread <= spread_if_first:
+            rivals.pop()
     return [best, *rivals]
 
 
@@ -88,15 +97,15 @@ def choose_first_year(cells: Cells, date_format: str) -> int:
     years = np.unique((_months_of(days[_has_short_year(cells, days)]).astype(int) // 12 + 70) % 100)
     if not len(years):
         return POSIX_YEAR
+    # On a dial of a hundred years, the longest pause lies between the last year and the first.
     pauses = np.diff(years, append=years[0] + 100)
     last = years[pauses.argmax()]
     return int(last + (2000 if last <= LATEST else 1900) + pauses.max() // 2 - 99)
 
 
 def _has_short_year(cells: Cells, days: Array) -> Array:
-    return np.asarray(
-        np.isfinite(days) & ~np.asarray(pc.match_substring_regex(cells.texts, r"\d{4}"))
-    )
+    """Say for each text whether it is a date whose year has two digits."""
+    return np.asarray(np.isfinite(days) & ~cells.matching(r".*\d{4}.*"))
 
 
 def _months_of(days: Array) -> Array:
@@ -143,7 +152,7 @@ def as_strptime(date_format: str | None) -> str:
 def _in_iso_order(texts: Any, date_format: str) -> Any:
     """Rewrite dates such as 3.4.24 with the year first. The format gives the order of the parts."""
     order = "".join(re.findall("%([dmYy])", date_format))
-    texts = pc.if_else(pc.match_substring_regex(texts, f"^(?:{YEAR_LAST})$"), texts, "")
+    texts = pc.if_else(fitting(texts, YEAR_LAST), texts, "")
     parts = r"^(\d+)[-/.] ?(\d+)[-/.] ?(\d+)"
     if order == "ymd":
         return pc.replace_substring_regex(texts, parts, r"20\1-\2-\3")
@@ -165,9 +174,8 @@ def _parse(texts: Any, pattern: str) -> Array:
     with suppress(pa.ArrowInvalid):
         return _in_days(np.asarray(texts.cast(pa.timestamp("us"))))
     days = np.full(len(texts), np.nan)
-    unread = np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
     # Left to itself, pandas would take 2024-13-01 for the 13th of January.
-    unread = unread & ~np.asarray(pc.match_substring_regex(texts, r"^\d{4}[-/.](1[3-9]|[2-9]\d)"))
+    unread = fitting(texts, pattern) & ~fitting(texts, r"\d{4}[-/.](1[3-9]|[2-9]\d).*")
     with warnings.catch_warnings(action="ignore"):
         guessed = guess_datetime_format(texts[unread.argmax()].as_py())
     for date_format in ("ISO8601", guessed, "mixed"):

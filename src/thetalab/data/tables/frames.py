@@ -1,4 +1,4 @@
-"""A pandas DataFrame as a later table, with what `pandas.read_csv` did to its cells undone."""
+"""Reading a pandas DataFrame as a later table, and undoing what `pandas.read_csv` did to it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import LOST_BY_PANDAS
 from thetalab.data.tables.cells import Cells, Table
 from thetalab.data.tables.check import check_later_table
-from thetalab.data.tables.matching import as_spelt_in, find_columns
+from thetalab.data.tables.matching import find_columns, with_file_spelling
 from thetalab.data.tables.parse import parse_features
 
 
@@ -34,20 +34,23 @@ def frame_features(frame: Any, columns: Sequence[Column]) -> tuple[Array, list[F
     is_numbered = all(isinstance(name, int | np.integer) for name in frame.columns)
     names = None if is_numbered else [str(name).strip() for name in frame.columns]
     table = Table([Cells.of(column) for _, column in frame.items()], names, np.arange(len(frame)))
-    used = as_spelt_in(table, features(find_columns(table, columns)), ReadOptions())
+    used = with_file_spelling(table, features(find_columns(table, columns)), ReadOptions())
 
     findings = []
     for column in used:
-        cells = table.cells[column.position]
-        if _has_lost_its_thousands(cells, column):
-            table.cells[column.position] = Cells(_with_thousands(cells.values, column))
+        cells = table[column]
+        is_shrunk = _lost_thousands(cells, column)
+        if np.any(is_shrunk):
+            restored = np.where(is_shrunk, np.round(cells.values * 1000), cells.values)
+            table.cells[column.position] = Cells(restored)
             message = (
                 f"in {column.heading}, numbers such as 12.345 are taken as thousands, as in the "
                 "training file. To be sure of 12.000 too, give read_csv thousands='.', decimal=','"
             )
             findings.append(Finding("thousands", message, "warning", column.name))
         lost = LOST_BY_PANDAS.intersection(column.categories)
-        if lost and column.blank is None and _lacks(cells, lost) and cells.empty().any():
+        may_be_lost = lost and column.blank is None and cells.empty().any()
+        if may_be_lost and not cells.spelt().matching("|".join(lost)).any():
             message = (
                 f"in {column.heading}, {min(lost)} is a value, but pandas reads it as missing. "
                 "Give read_csv keep_default_na=False"
@@ -57,21 +60,15 @@ def frame_features(frame: Any, columns: Sequence[Column]) -> tuple[Array, list[F
     return X, findings + check_later_table(table, used, X)
 
 
-def _lacks(cells: Cells, values: set[str]) -> bool:
-    return not cells.spelt().matching("|".join(values)).any()
+def _lost_thousands(cells: Cells, column: Column) -> Array | bool:
+    """Say which numbers pandas made 1,000 times too small, as it does with a European 12.345.
 
-
-def _has_lost_its_thousands(cells: Cells, column: Column) -> bool:
-    """Say whether whole numbers that the training file wrote as 12.345 have become fractions."""
-    if column.least_grouped is None or cells.texts is not None or cells.values.dtype.kind != "f":
+    A whole number may have been 12 or 12.000, so the training file's smallest number decides.
+    """
+    least = column.least_grouped
+    if least is None or cells.texts is not None or cells.values.dtype.kind != "f":
         return False
-    values = np.nan_to_num(cells.values)
-    are_small = 0 < np.abs(values).max() < 1000
-    return bool(are_small and ((values % 1).any() or column.least_grouped >= 1000))
-
-
-def _with_thousands(values: Array, column: Column) -> Array:
-    """Undo that. A whole number may have been 12 or 12.000: the training file's range decides."""
-    is_grouped = (values % 1 != 0) | (np.abs(values) < (column.least_grouped or 0) / 2)
-    is_grouped |= (column.least_grouped or 0) >= 1000
-    return np.where(is_grouped, np.round(values * 1000), values)
+    sizes = np.abs(np.nan_to_num(cells.values))
+    is_sure = (sizes % 1 > 0) | (least >= 1000)
+    is_damaged = is_sure.any() and 0 < sizes.max() < 1000
+    return np.asarray(is_damaged & (is_sure | (sizes < least / 2)))

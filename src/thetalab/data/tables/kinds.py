@@ -11,13 +11,13 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
-from thetalab.data.columns import POSIX_YEAR, Column, Role
+from thetalab.data.columns import Column, Role
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import LOST_BY_PANDAS, kind_of
 from thetalab.data.tables import dates, numbers
 from thetalab.data.tables.categories import distinct_values, missing_words
 from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, count_distinct, spell
-from thetalab.data.tables.left_out import is_named_code, is_named_id
+from thetalab.data.tables.headings import is_named_code, is_named_id
 from thetalab.data.tables.parse import parse, unreadable
 
 FEW_VALUES = 20  # with no more distinct numbers than this, a category can say all that they do
@@ -39,7 +39,7 @@ def propose_kind(table: Table, column: Column, role: Role | None, options: ReadO
 
     A category's values are not listed yet, since the column may still be left out.
     """
-    cells = table.cells[column.position].without(column.gaps)
+    cells = table[column]
     given = role is not None
     if role in (None, Role.number) and numbers.is_boolean(cells):
         return replace(column, boolean=True, plain=False, note="yes or no, as 1 or 0")
@@ -50,27 +50,23 @@ def propose_kind(table: Table, column: Column, role: Role | None, options: ReadO
         found = _as_dates(table, column, given, options)
     if role in (None, Role.number):
         found = found or as_numbers(table, column, given, options)
-    return found or replace(column, role=Role.category, plain=False)
+    return found or replace(column, role=Role.category)
 
 
-def with_categories(cells: Cells, column: Column, exact: bool = False) -> Column:
+def with_categories(table: Table, column: Column, exact: bool = False) -> Column:
     """Return the column as a category with its values listed. With `exact`, none are merged."""
-    cells = cells.without(column.gaps).spelt()
+    cells = table[column].spelt()
     missing = missing_words(cells)
-    rare = np.argsort(np.where(missing, 0, -cells.counts), kind="stable")[MAX_CATEGORIES:]
-    skipped = missing.copy()
-    skipped[rare] = True
-    values = distinct_values(cells, skipped, exact or cells.verbatim)
-    lost = [k for k, value in enumerate(values) if value in LOST_BY_PANDAS]
-    return Column(
-        column.name,
-        column.position,
-        Role.category,
-        named=column.named,
+    values = distinct_values(
+        cells, cells.counts * ~missing, exact or cells.verbatim, MAX_CATEGORIES
+    )
+    lost = (k for k, value in enumerate(values) if value in LOST_BY_PANDAS)
+    return replace(
+        column,
+        role=Role.category,
         note=f"{len(values):,} values",
-        categories=tuple(values),
-        blank=lost[0] if lost and not missing.any() else None,
-        gaps=column.gaps,
+        categories=values,
+        blank=None if missing.any() else next(lost, None),
         plain=False,
     )
 
@@ -99,10 +95,10 @@ def looks_like_dates(cells: Cells, date_format: str | None) -> bool:
 
 def _as_dates(table: Table, column: Column, given: bool, options: ReadOptions) -> Column | None:
     """Return the column as dates, or None if they turn out to be numbers, seasons or times."""
-    cells = table.cells[column.position].without(column.gaps).spelt()
+    cells = table[column].spelt()
     orders = [options.date_format] if options.date_format else dates.possible_orders(cells)
     column = replace(column, role=Role.date, date_format=orders[0], plain=False)
-    wrong = parse(cells, column).wrong
+    wrong = parse(table, column).wrong
     if wrong.any():
         may_be_other = cells.matching(r"\d+|\d{4}[-/]\d\d").any() or numbers.clock_unit(cells)
         if may_be_other and not given:
@@ -126,12 +122,10 @@ def one_order(table: Table, column: Column, orders: list[str]) -> str:
     fitting = shown.intersection(orders)
     if len(fitting) == 1:
         return fitting.pop()
-    cells = table.cells[column.position].spelt()
-    first, second = (dates.read_dates(cells, order, POSIX_YEAR) for order in orders[:2])
     raise InputError(
-        f"{table.first_of((np.abs(first - second) > 0)[cells.values], column.position)}, and no "
-        "row shows the order of the day, month and year. Write it like 2024-12-31, or say which "
-        f"order it is with data.date_format={' or '.join(orders)}"
+        f"{column.heading} has dates such as '{table[column].sample[0]}', and no row shows the "
+        "order of the day, month and year. Write them like 2024-12-31, or say which order it is "
+        f"with data.date_format={' or '.join(orders)}"
     )
 
 
@@ -140,32 +134,31 @@ def as_numbers(table: Table, column: Column, given: bool, options: ReadOptions) 
 
     If the user has `given` it the role, cells that are no numbers become missing values.
     """
-    cells = table.cells[column.position]
+    cells = table[column]
     column = replace(column, decimal=table.decimal or column.decimal)
     if cells.texts is not None:
         numeric = [t for t in cells.sample if re.match(r"\W*\d", t) or kind_of(t) == "amount"]
         if not given and 2 * len(numeric) < max(len(cells.sample), 1):
             return None
         column = _with_spelling(table, column, options)
-    elif column.decimal == "," and cells.values.dtype.kind == "f":
-        column = replace(column, plain=bool((np.nan_to_num(cells.values) % 1 == 0).all()))
     if options.missing == "auto" and len(table.cells) < PIXELS_FROM:
-        column = replace(column, gaps=(*column.gaps, *_missing_marks(cells, column)))
+        column = replace(column, gaps=(*column.gaps, *_missing_marks(table, column)))
 
-    parsed = parse(cells, column)
-    is_measure = column.unit and not numbers.is_sign(column.unit)
+    parsed = parse(table, column)
+    # Two values such as "36 months" and "60 months" name kinds, and other kinds may follow.
+    is_measure = column.unit and not numbers.is_money_or_percent(column.unit)
     if not parsed.wrong.any():
         return None if is_measure and not given and count_distinct(parsed.values) < 3 else column
-    if given and not parsed.wrong.all():
+    if given and column.role is not Role.label and not parsed.wrong.all():
         return replace(column, lenient=True)
-    if given or cells.texts is None or _are_slips(cells, column, parsed.values, parsed.wrong):
+    if given or cells.texts is None or _are_typos(cells, column, parsed.values, parsed.wrong):
         raise _ask_about(table, column, parsed.wrong)
     return None
 
 
 def _with_spelling(table: Table, column: Column, options: ReadOptions) -> Column:
     """Return the column of text with the decimal mark and the unit of its numbers."""
-    cells = table.cells[column.position]
+    cells = table[column]
     clock = column.unit if column.unit in numbers.CLOCKS else numbers.clock_unit(cells)
     if clock:
         return replace(column, unit=clock, plain=False, note="times, as hours")
@@ -178,46 +171,48 @@ def _with_spelling(table: Table, column: Column, options: ReadOptions) -> Column
     decimal = options.decimal or numbers.choose_decimal(cells, column.decimal)
     read = numbers.read_numbers(cells, decimal)
     column = replace(column, decimal=decimal, plain=read.plain)
-    signs = set("".join(cells.sample))
+    signs = "".join(cells.sample)
     if decimal == "," and "." in signs and "," not in signs:
         column = replace(column, least_grouped=float(np.fmin.reduce(np.abs(read.values))))
     return _with_unit(cells, column, read)
 
 
 def _with_unit(cells: Cells, column: Column, read: numbers.Numbers) -> Column:
-    """Give the column its commonest unit. A rare one that does not convert means missing."""
+    """Give the column its commonest unit. Rare ones that do not convert mark missing values."""
     rows = Counter[str]()
-    sizes = np.bincount(read.frames, cells.counts * np.isfinite(read.values))
+    sizes = np.bincount(read.templates, cells.counts * np.isfinite(read.values))
     for unit, size in zip(read.units, sizes, strict=True):
         rows[unit] += size
     total = rows.total()
     bare = rows.pop("", 0)
     units = [unit for unit, size in rows.most_common() if size]
     # A few letters after bare numbers, as in 135, 136 and 136A, are no unit.
-    if not units or not (numbers.is_sign(units[0]) or bare < total / 2):
+    if not units or not (numbers.is_money_or_percent(units[0]) or bare < total / 2):
         return column
     unit = column.unit or units[0]
     others = [other for other in units if np.isnan(numbers.conversion(other, unit))]
-    is_measure = len(unit) > 1 and not numbers.is_sign(unit) and len(cells.texts) > FEW_VALUES
+    is_measure = (
+        len(unit) > 1 and not numbers.is_money_or_percent(unit) and len(cells.texts) > FEW_VALUES
+    )
     if is_measure and sum(rows[other] for other in others) < RARE_UNIT * total:
         column = replace(column, gaps=(*column.gaps, *others))
     return replace(column, unit=unit, note=f"in {unit}")
 
 
-def _missing_marks(cells: Cells, column: Column) -> list[str]:
+def _missing_marks(table: Table, column: Column) -> list[str]:
     """List what a column of numbers repeats in place of missing values.
 
     That is one word or sign with no digit, such as ***, and a code such as -999 among numbers that
     come nowhere near it.
     """
-    parsed = parse(cells, column)
+    parsed = parse(table, column)
     marks = []
-    if parsed.wrong.sum() > 1 and cells.texts is not None:
-        words = cells.take(parsed.wrong).texts.to_pylist()
+    if parsed.wrong.sum() > 1 and table[column].texts is not None:
+        words = table[column].take(parsed.wrong).texts.to_pylist()
         is_one_word = len(set(map(str.lower, words))) == 1 and not re.search(r"\d", words[0])
         if is_one_word and count_distinct(parsed.values) > FEW_VALUES / 2:
             marks.append(words[0].lower())
-    least = np.nanmin(parsed.values) if (parsed.values <= -99).any() else 0
+    least = np.fmin.reduce(parsed.values)
     if re.fullmatch(r"-99+(\.9+)?", spell(least)):
         lowest = parsed.values[parsed.values <= least / 10]
         if len(lowest) > 1 and lowest.max() == least:
@@ -225,10 +220,10 @@ def _missing_marks(cells: Cells, column: Column) -> list[str]:
     return marks
 
 
-def _are_slips(cells: Cells, column: Column, values: Array, wrong: Array) -> bool:
+def _are_typos(cells: Cells, column: Column, values: Array, wrong: Array) -> bool:
     """Say whether cells that are no numbers are mistakes, and not values of a category or a code.
 
-    They are among many distinct numbers. Among few, only a lone cell such as 3O is.
+    Among many distinct numbers they are mistakes. Among few, only a lone cell such as 3O is.
     """
     are_lettered = cells.matching(r"[A-Za-z]*\d+[A-Za-z]?|").all()  # such as the seat 12A
     if wrong.sum() >= 5 and (are_lettered or is_named_code(column)):
@@ -240,6 +235,7 @@ def _are_slips(cells: Cells, column: Column, values: Array, wrong: Array) -> boo
 
 
 def _ask_about(table: Table, column: Column, wrong: Array) -> InputError:
+    """Return the error that names the first wrong cell, and the ways to deal with it."""
     sentences = [unreadable(table, column, wrong), "Correct it, or empty it"]
     if column.role is Role.number:
         sentences.append(f"{column.override('number')} makes such cells missing values")

@@ -1,4 +1,4 @@
-"""The only reasons to leave a column out unasked: that cannot cost anything, or protects people."""
+"""The only reasons to leave a column out unasked. Each costs nothing, or protects people."""
 
 import re
 from enum import StrEnum
@@ -12,21 +12,26 @@ from thetalab.data.labels import are_whole
 from thetalab.data.spelling import kind_of
 from thetalab.data.tables.categories import missing_words
 from thetalab.data.tables.cells import Cells, count_distinct
-
-PEOPLE = "subject|patient|person|participant|respondent|user|customer|client|student|employee"
-_ID = re.compile(rf"({PEOPLE}|order|sample|row|u|uu|gu)?id|rownames?")
-# These name measurements too, such as a Reynolds number, so the values have to agree.
-NUMBERING_WORDS = {"no", "nr", "num", "number", "#", "index", "idx", "row", "key", "code"}
-NUMBERING_WORDS |= {"serial", "obs", "record", "ticket", "invoice", "ref"}
-# In a series, these count up as a row number does, and are still measurements.
-TIME_WORDS = {"year", "yr", "month", "week", "day", "hour", "time", "age", "date", "timestamp"}
-TIME_WORDS |= {"t", "period", "trend"}
+from thetalab.data.tables.headings import (
+    NUMBERING,
+    PEOPLE,
+    heading_is,
+    is_named_code,
+    is_named_time,
+    words_of,
+)
 
 # The next two are for a heading's words, run together.
-_PRIVATE_TEXT = rf"({PEOPLE}|contact|owner|first|last|full|given|middle|sur|nick)+name"
-_PRIVATE_TEXT += "|.*(password|passwd|pwd|address|iban)"
-_PRIVATE_DIGITS = rf"({PEOPLE}|contact|home|work|cell|mobile)*"
-_PRIVATE_DIGITS += "(phone|telephone|telefon|tel|mobile|fax|ssn|passport)(number|num|no|nr)?"
+_PRIVATE_TEXT = (
+    rf"({PEOPLE}|contact|owner|first|last|full|given|middle|sur|nick)+name"
+    "|.*(password|passwd|pwd|address|iban)"
+)
+_PRIVATE_DIGITS = (
+    rf"({PEOPLE}|contact|home|work|cell|mobile)*"
+    "(phone|telephone|telefon|tel|mobile|fax|ssn|passport)(number|num|no|nr)?"
+)
+# Under any heading, these are counts or measurements, such as how often a mail says "address".
+_QUANTITY = re.compile(r"-?\d{1,3}([.,]\d+(e-?\d+)?)?")
 _EMAIL = r"[^@\s]@[\w-]+\.[A-Za-z]{2}"
 _PHONE = (
     r"\+\d{1,3}[ -]\(?\d[\d ()-]{7,}|\(?\d{3}\)?[ .-]\d\d\d?[.-]\d{4}|0\d{1,4}[ /-]\d[\d -]{5,}"
@@ -56,35 +61,18 @@ class Reason(StrEnum):
         return Role.id if names_rows else Role.ignored
 
 
-def words_of(name: str) -> list[str]:
-    """Split a heading into lower-case words: "customerID" and "customer_id" give the same."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
-    return re.findall(r"[^\W\d_]+|#", spaced.lower()) or [""]
-
-
-def is_named_id(column: Column) -> bool:
-    """Say whether the heading plainly calls the column an id, as customerID or id_cliente does."""
-    words = words_of(column.name)
-    return bool(_ID.fullmatch(words[-1]) or (_ID.fullmatch(words[0]) and len(words) == 2))
-
-
-def is_named_code(column: Column) -> bool:
-    """Say whether the heading allows that the column holds codes, as Ticket or InvoiceNo does."""
-    last = words_of(column.name)[-1]
-    return last in NUMBERING_WORDS or last.endswith("number") or is_named_id(column)
-
-
 def is_private(cells: Cells, column: Column) -> bool:
     """Say whether the column holds people's names, addresses, numbers or passwords.
 
     Those must not end up in a model, which is shared more widely than its data.
     """
     sample = cells.sample
-    heading = "".join(words_of(column.name))
+    if all(map(_QUANTITY.fullmatch, sample)):
+        return False
     has_many_digits = any(len(re.findall(r"\d", text)) >= 7 for text in sample[:5])
-    if has_many_digits and re.fullmatch(_PRIVATE_DIGITS, heading):
+    if has_many_digits and heading_is(_PRIVATE_DIGITS, column):
         return True
-    if len(sample) > 2 and re.fullmatch(_PRIVATE_TEXT, heading):
+    if len(sample) > 2 and heading_is(_PRIVATE_TEXT, column):
         return True
     emails = [text for text in sample if re.search(_EMAIL, text[:1000])]
     phones = [text for text in sample if re.fullmatch(_PHONE, text) and kind_of(text) != "date"]
@@ -110,8 +98,7 @@ def counts_rows(values: Array, column: Column, y: Array | None = None) -> bool:
     They must run from 0 or 1, or be consecutive under a heading like OrderNumber. Given the
     classes y, it is enough that they are sorted or consecutive, and put the classes in blocks.
     """
-    words = words_of(column.name)
-    if column.unit or TIME_WORDS.intersection(words) or PIXEL_NAME.fullmatch(column.name):
+    if column.unit or is_named_time(column) or PIXEL_NAME.fullmatch(column.name):
         return False
     if column.name == "Unnamed: 0":  # pandas' index, which starts again where frames were joined
         return are_whole(values)
@@ -121,8 +108,8 @@ def counts_rows(values: Array, column: Column, y: Array | None = None) -> bool:
     least = float(values.min())
     are_consecutive = float(values.max()) - least < 1.6 * len(values)  # some rows may be gone
     rises = values[1:] > values[:-1]
-    is_only_numbering = NUMBERING_WORDS.issuperset(words) and words != ["number"]  # as "No." is
-    is_named = is_named_code(column) or words[-1].endswith(("id", "no"))  # in ORDERNO too
+    is_only_numbering = heading_is(f"({NUMBERING})+(number)?", column)  # "No." or "Row Number"
+    is_named = is_named_code(column) or heading_is(".*(id|no)", column)  # such as ORDERNO
     if is_named and (are_consecutive or is_only_numbering):
         return True
     if len(values) >= FEW_ROWS and are_consecutive and rises.mean() > MOSTLY and least in (0, 1):
@@ -130,7 +117,7 @@ def counts_rows(values: Array, column: Column, y: Array | None = None) -> bool:
     may_count = are_consecutive or rises.all() or not rises.any()
     if y is None or y.dtype.kind == "f" or len(y) < ENOUGH_ROWS or not may_count:
         return False
-    y = y[np.argsort(values)]
+    y = y[np.argsort(values)]  # in this order, does each class make one block?
     return bool(0 < np.count_nonzero(y[1:] != y[:-1]) == len(np.unique(y)) - 1)
 
 
@@ -148,13 +135,12 @@ def is_the_label(values: Array, column: Column, y: Array, label: Column) -> bool
     x = x[known].astype(float)
     y = y[::step][known]
     if y.dtype.kind != "f":
-        firsts, codes = np.unique(x, return_index=True, return_inverse=True)[1:]
-        gives_the_class = (y[firsts][codes] == y).all()
-        return bool(gives_the_class and 1 < len(firsts) == len(np.unique(y)) < len(y) / 2)
+        pairs = set(zip(x.tolist(), y.tolist(), strict=True))
+        return 1 < count_distinct(x) == len(np.unique(y)) == len(pairs) < len(y) / 2
     shorter, longer = sorted((column.name, label.name), key=len)
     in_name = shorter.lower() in (longer.lower() if len(shorter) > 2 else words_of(longer))
     if not in_name:
         return np.array_equal(x, y)
     # Either may have been rounded more than the other, but a few bands are no alias.
     is_monotone = any((np.diff(y[np.lexsort([y, way * x])]) >= 0).all() for way in (1, -1))
-    return is_monotone and len(np.unique(x)) >= FEW_ROWS
+    return is_monotone and count_distinct(x) >= FEW_ROWS

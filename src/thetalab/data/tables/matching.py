@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-
-import numpy as np
 
 from thetalab.base.errors import InputError, listed
 from thetalab.data.columns import LABEL_NAMES, PIXEL_NAME, Column, Role, features, name_key
@@ -15,7 +14,7 @@ from thetalab.data.tables.cells import Table
 from thetalab.data.tables.dates import possible_orders
 from thetalab.data.tables.kinds import one_order
 from thetalab.data.tables.label_column import choose_label, is_id
-from thetalab.data.tables.label_values import not_one_hot
+from thetalab.data.tables.label_values import one_hot_classes
 from thetalab.data.tables.numbers import choose_decimal
 from thetalab.data.tables.parse import parse
 
@@ -34,6 +33,7 @@ def find_columns(table: Table, columns: Sequence[Column], label: int | None = No
         found = _by_name(names, wanted)
     else:
         found = _by_position(table, wanted, spare)
+    # The label may be there under a usual name, such as "target", in place of its own.
     if label is None and len(labels) < 2 and not any(c.role is Role.label for c in found):
         taken = {column.position for column in found}
         named = [i for i in spare if i not in taken and names[i].lower() in LABEL_NAMES]
@@ -44,7 +44,7 @@ def find_columns(table: Table, columns: Sequence[Column], label: int | None = No
     return found
 
 
-def as_spelt_in(table: Table, columns: list[Column], options: ReadOptions) -> list[Column]:
+def with_file_spelling(table: Table, columns: list[Column], options: ReadOptions) -> list[Column]:
     """Return the columns with the table's own decimal mark and order of dates.
 
     A later file may have been saved by another program than the training file was. It is read in
@@ -53,7 +53,7 @@ def as_spelt_in(table: Table, columns: list[Column], options: ReadOptions) -> li
     marks = {column.decimal for column in columns if column.role is Role.number}
 
     def adapted(column: Column) -> Column:
-        cells = table.cells[column.position]
+        cells = table[column]
         if column.role is Role.date:
             order = options.date_format or column.date_format
             order = order or one_order(table, column, possible_orders(cells.spelt()))
@@ -67,6 +67,7 @@ def as_spelt_in(table: Table, columns: list[Column], options: ReadOptions) -> li
 
 
 def _by_name(names: dict[int, str], columns: list[Column]) -> list[Column]:
+    """Match the columns to the table's headings, which `names` gives by position."""
     own = {column.name for column in columns}
     exact = {name: i for i, name in names.items()}
     similar = {name_key(name): i for i, name in names.items() if name not in own}
@@ -121,7 +122,7 @@ def _has_its_classes(table: Table, columns: list[Column]) -> bool:
             f"it has no header, and its {len(columns)} columns could be those of the training "
             "file without the label, or without the id. Add a header, or give --label-column"
         )
-    codes = parse(table.cells[label.position], replace(label, role=Role.category)).values
+    codes = parse(table, replace(label, role=Role.category)).values
     return bool((codes >= 0).all())
 
 
@@ -132,7 +133,7 @@ def plain_columns(table: Table, expected: Schema, label: int | None) -> list[Col
     pixels = [c for c in columns if PIXEL_NAME.fullmatch(c.name)]
     has_room = len(columns) > expected.width + (1 if label is None and not table.names else 0)
     suspects = columns if table.names else columns[:1]
-    ids = [c for c in suspects if has_room and is_id(table.cells[c.position], c)]
+    ids = [c for c in suspects if has_room and is_id(table[c], c)]
     found = [replace(column, role=Role.id) for column in ids]
     # Pixels are numbered in many ways, but always come in order.
     if table.names and names and not (pixels and all(map(PIXEL_NAME.fullmatch, names))):
@@ -155,15 +156,15 @@ def _plain_labels(table: Table, free: list[Column], expected: Schema) -> list[in
     positions = [column.position for column in free]
     extra = free[expected.width :]
     if 3 <= len(extra) <= MAX_CLASSES:
-        Y = np.column_stack([parse(table.cells[c.position], c).values for c in extra])
-        if not not_one_hot(Y).any():
+        with suppress(InputError):
+            one_hot_classes(table, extra)
             return positions[expected.width :]
     if not extra:
         return [c.position for c in free if c.name.lower() in LABEL_NAMES - {"y"}][:1]
     if len(extra) == 1 and table.names is None and isinstance(expected.label_column, int):
         return [expected.label_column if expected.label_column in positions else positions[-1]]
     try:
-        chosen = choose_label(table, positions)
+        return choose_label(table, positions)
     except InputError:
         if len(extra) > 1:
             return []
@@ -172,4 +173,3 @@ def _plain_labels(table: Table, free: list[Column], expected: Schema) -> list[in
             f"takes {expected.width}. Give its name or position (0 is the first, -1 the last) "
             "as --label-column"
         ) from None
-    return [] if chosen is None else [chosen]

@@ -20,8 +20,16 @@ MINUTES = "m:ss"
 CLOCKS = (HOURS, MINUTES)
 """As a column's unit, these say how 12:30 is read. Either way, the value is in hours."""
 
-SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "￥": "¥"}
-SAME_CURRENCY |= {"INR": "₹", "Rs": "₹"}
+SAME_CURRENCY = {
+    "USD": "$",
+    "US$": "$",
+    "EUR": "€",
+    "GBP": "£",
+    "JPY": "¥",
+    "￥": "¥",
+    "INR": "₹",
+    "Rs": "₹",
+}
 MULTIPLES = (
     {"k": 1e3, "K": 1e3, "M": 1e6},
     {"B": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
@@ -29,12 +37,13 @@ MULTIPLES = (
     {"mm": 1e-3, "cm": 1e-2, "m": 1, "km": 1e3},
 )
 
-# A cell's "frame" is what stands around its digits: $# for $12.50. A column has few frames.
+# A cell's "template" is its text with the digits taken out: $# for $12.50. A column has few
+# templates, so each can be read in Python, while Arrow reads the digits.
 _HOLE = "\a"  # stands for the digits, and is in no real cell
 _MEASURE = r"(?:[^\W\d_]|[°'\"/])(?:[^\W\d_]|[ ./°^]){0,14}[23]?"
-_FRAME = re.compile(rf"{amount(_HOLE)}|{SIGN}?{_HOLE}\s*{_MEASURE}")
+_TEMPLATE = re.compile(rf"{amount(_HOLE)}|{SIGN}?{_HOLE}\s*{_MEASURE}")
 _CLOCK = re.compile(
-    r"(?:(\d+) days?,? )?(\d{1,3})(?::|\.(?=\d\d\.))([0-5]\d)"
+    r"(?:(\d+) days?,? )?(\d{1,3})(?::|\.(?=\d\d\.))([0-5]\d(?:\.\d$)?)"
     r"(?:[:.]([0-5]\d(?:\.\d+)?))? ?([ap])?\.?m?\.?"
 )
 _SPANS = ("d|days?", "h|hrs?|hours?|std", "m|mins?|minutes?", "s|secs?|seconds?")
@@ -47,8 +56,8 @@ class Numbers:
 
     values: Array
     """NaN where the text is no number."""
-    frames: Array
-    """Each text's index in `units`."""
+    templates: Array
+    """The number of each text's template. `units` has the unit of each template."""
     units: tuple[str, ...] = ("",)
     plain: bool = False
     """Whether all are spelt as a programming language spells them."""
@@ -67,23 +76,22 @@ def read_numbers(cells: Cells, decimal: str) -> Numbers:
     digits = pc.extract_regex(texts, f"(?P<digits>{DIGITS[decimal]})").field(0)
     digits = pc.replace_substring_regex(digits, rf"[^\deE{decimal}+-]", "")
     digits = pc.ascii_lpad(pc.replace_substring(digits, ",", "."), 1, "0")
-    framed = pc.replace_substring_regex(texts, DIGITS[decimal], _HOLE, max_replacements=1)
-    framed = framed.dictionary_encode()
-    signs, units = zip(*map(_read_frame, framed.dictionary.to_pylist()), strict=True)
-    frames = np.asarray(framed.indices)
-    values = np.asarray(digits.cast(pa.float64())) * np.take(signs, frames)
+    coded = pc.replace_substring_regex(texts, DIGITS[decimal], _HOLE, max_replacements=1)
+    coded = coded.dictionary_encode()
+    signs, units = zip(*map(_read_template, coded.dictionary.to_pylist()), strict=True)
+    templates = np.asarray(coded.indices)
+    values = np.asarray(digits.cast(pa.float64())) * np.take(signs, templates)
+    # A later DataFrame may have True and False where the training file had 1 and 0.
     values[cells.among({"true"})] = 1
     values[cells.among({"false"})] = 0
-    return Numbers(values, frames, units)
+    return Numbers(values, templates, units)
 
 
-def _read_frame(frame: str) -> tuple[float, str]:
+def _read_template(template: str) -> tuple[float, str]:
     """Return the number's sign and its unit. The sign is NaN if no number is written so."""
-    if frame.lower() in ("true", "false"):
-        return 1, ""
-    sign = -1 if re.search("[(\u2212-]", frame) else 1
-    unit = unit_key(re.sub(rf"{_HOLE}|{SIGN}|[()\s]", "", frame))
-    return sign if _FRAME.fullmatch(frame) else np.nan, unit
+    sign = -1 if re.search("[(\u2212-]", template) else 1
+    unit = unit_key(re.sub(rf"{_HOLE}|{SIGN}|[()\s]", "", template))
+    return (sign, unit) if _TEMPLATE.fullmatch(template) else (np.nan, "")
 
 
 def choose_decimal(cells: Cells, usual: str) -> str:
@@ -106,14 +114,14 @@ def doubtful_comma(cells: Cells) -> str:
     return cells.texts[commas.argmax()].as_py() if is_read else ""
 
 
-def is_sign(unit: str) -> bool:
+def is_money_or_percent(unit: str) -> bool:
     """Say whether the unit is a currency or %, and no measure such as kg."""
     return bool(re.fullmatch(UNIT, unit))
 
 
 def unit_key(unit: str) -> str:
     """Return what the spellings of one unit share: KG and kg, year and years, 1st and 4th."""
-    if is_sign(unit) or len(unit) == 1:
+    if is_money_or_percent(unit) or len(unit) == 1:
         return SAME_CURRENCY.get(unit, unit)
     key = re.sub(r"[.^]", "", unit).replace("²", "2").replace("³", "3").lower()
     return "th" if key in ("st", "nd", "rd") else re.sub("(?<=..)s$", "", key)
@@ -126,7 +134,7 @@ def conversion(unit: str, target: str) -> float:
     """
     if unit in ("", SAME_CURRENCY.get(target, target)):
         return 1
-    if not target and unit != "%" and is_sign(unit):
+    if not target and unit != "%" and is_money_or_percent(unit):
         return 1
     factors = (sizes[unit] / sizes[target] for sizes in MULTIPLES if {unit, target} <= set(sizes))
     return next(factors, np.nan)
@@ -152,6 +160,7 @@ def read_times(cells: Cells, unit: str) -> Array:
 
 
 def _hours(text: str, unit: str) -> float:
+    """Read one time or duration. Both patterns capture days, hours, minutes and seconds."""
     found = _CLOCK.fullmatch(text) or _DURATION.fullmatch(text)
     if not (text and found):
         return np.nan

@@ -1,4 +1,4 @@
-"""The parse step: cells and their `Column`, to numbers. It never guesses.
+"""The parse step: turn cells into numbers, as their `Column` says. It never guesses.
 
 Training, validation and test files, and every route of prediction get their X from here.
 """
@@ -27,9 +27,9 @@ class Parsed:
     """Which cells could not be read, though they are not missing."""
 
 
-def parse(cells: Cells, column: Column) -> Parsed:
+def parse(table: Table, column: Column) -> Parsed:
     """Read a column's cells as its `Column` says."""
-    cells = cells.without(column.gaps)
+    cells = table[column]
     if column.role in (Role.category, Role.date):
         cells = cells.spelt()
     if cells.texts is None:
@@ -43,7 +43,7 @@ def parse(cells: Cells, column: Column) -> Parsed:
     if column.role is Role.date:
         values = read_dates(cells, column.date_format, column.first_year)
     elif column.boolean:
-        values = np.select([cells.among(TRUE), cells.among(FALSE)], [1.0, 0.0], np.nan)
+        values = np.where(cells.among(TRUE | FALSE), cells.among(TRUE), np.nan)
     else:
         values, marked = _in_its_unit(cells, column)
         missing |= marked
@@ -55,13 +55,13 @@ def _in_its_unit(cells: Cells, column: Column) -> tuple[Array, Array]:
     """Return each text's number in the column's unit, and whether its unit marks it as missing."""
     numbers = read_numbers(cells, column.decimal)
     factors = np.array([conversion(unit, column.unit) for unit in numbers.units])
-    values = numbers.values * factors[numbers.frames]
+    values = numbers.values * factors[numbers.templates]
     if column.unit in CLOCKS:
         values = np.fmin(values, read_times(cells, column.unit))
     if cells.exact is not None:
         values = np.where(np.isnan(cells.exact), values, cells.exact)
     has_no_number = cells.among({column.unit})
-    return values, has_no_number | np.isin(numbers.units, column.gaps)[numbers.frames]
+    return values, has_no_number | np.isin(numbers.units, column.gaps)[numbers.templates]
 
 
 def parse_strictly(table: Table, column: Column) -> Array:
@@ -69,7 +69,7 @@ def parse_strictly(table: Table, column: Column) -> Array:
 
     An unknown word in a category or a yes-or-no column is no error: `check` reports it.
     """
-    parsed = parse(table.cells[column.position], column)
+    parsed = parse(table, column)
     if parsed.wrong.any() and not column.tolerates_words:
         raise InputError(f"{unreadable(table, column, parsed.wrong)}. Correct it, or empty it")
     return parsed.values
@@ -92,14 +92,11 @@ def parse_features(table: Table, columns: list[Column]) -> Array:
     """
     if not columns:
         raise InputError("it has no columns of features")
-    sources = [table.cells[column.position] for column in columns]
-    are_bare = all(c.role is Role.number and not c.gaps for c in columns)
+    numbers = [table[c].values for c in columns if c.role is Role.number and table[c].texts is None]
     dtype: type = np.float64
-    if are_bare and all(s.texts is None and np.can_cast(s.values.dtype, np.int64) for s in sources):
+    if sum(np.can_cast(values.dtype, np.int64) for values in numbers) == len(columns):
         is_wide = len(columns) >= PIXELS_FROM
-        are_bytes = is_wide and all(
-            0 <= np.bitwise_or.reduce(s.values).item() < 256 for s in sources
-        )
+        are_bytes = is_wide and all(0 <= np.bitwise_or.reduce(values) < 256 for values in numbers)
         dtype = np.uint8 if are_bytes else np.int64
     X: Array = np.empty((len(table), len(columns)), dtype, order="F")
 

@@ -1,7 +1,8 @@
-"""The propose step: a table and the user's keys, to a `Column` with a role for each column."""
+"""The propose step: give each column of a table a role, from its cells and the user's keys."""
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -53,11 +54,7 @@ def propose_columns(
     table: Table, roles: dict[int, Role], labels: Labels, options: ReadOptions
 ) -> list[Column]:
     """Propose each column. Those in `roles` get the role that the user gave them."""
-
-    def propose(position: int) -> tuple[Column, Reason | None]:
-        column = labels.columns.get(position)
-        return (column, None) if column else _propose(table, position, roles, labels, options)
-
+    propose = partial(_propose, table, roles, labels, options)
     proposals = each_column(propose, range(len(table.cells)), len(table))
     useful = features(column for column, reason in proposals if not reason)
     # A full matrix of numbers keeps its shape: it may be images, or have to fit given weights.
@@ -85,12 +82,14 @@ def propose_columns(
 
 
 def _propose(
-    table: Table, position: int, roles: dict[int, Role], labels: Labels, options: ReadOptions
+    table: Table, roles: dict[int, Role], labels: Labels, options: ReadOptions, position: int
 ) -> tuple[Column, Reason | None]:
     """Return one column, and the reason to leave it out if there is one."""
     given = roles.get(position)
+    if given is Role.label:
+        return next(label for label in labels.columns if label.position == position), None
     column = new_column(table, position, Role.number, options)
-    cells = table.cells[position]
+    cells = table[column]
     is_private = given in (None, Role.group) and left_out.is_private(cells, column)
     if given in (Role.id, Role.ignored) or is_private or not (given or cells.sample):
         reason = None if given else Reason.private if is_private else Reason.empty
@@ -101,8 +100,8 @@ def _propose(
     if column.role is Role.category:
         if not kind and (reason := left_out.useless_text(cells, column)):
             return replace(column, missing=_count_missing(cells)), reason
-        column = with_categories(cells, column, exact=given is Role.category)
-    values = parse(cells, column).values
+        column = with_categories(table, column, exact=given is Role.category)
+    values = parse(table, column).values
     column = replace(column, missing=int(np.isnan(values).sum()))
     if given:
         return replace(column, role=Role.weight) if given is Role.weight else column, None
@@ -114,11 +113,11 @@ def _propose(
         return column, Reason.counter
     if labels.y is None or PIXEL_NAME.fullmatch(column.name):
         return column, None
-    is_alias = left_out.is_the_label(values, column, labels.y, next(iter(labels.columns.values())))
+    is_alias = left_out.is_the_label(values, column, labels.y, labels.columns[0])
     return column, Reason.alias if is_alias else None
 
 
 def _count_missing(cells: Cells) -> int:
-    if cells.texts is None:
-        return int(cells.empty().sum())
-    return int(cells.counts[missing_words(cells)].sum())
+    """Count the missing values of a column that is not parsed."""
+    missing = cells.empty() if cells.texts is None else cells.counts[missing_words(cells)]
+    return int(missing.sum())
