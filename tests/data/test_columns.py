@@ -49,7 +49,7 @@ NUMBERS = {
     "yes and no": (["Yes", "no", " YES", "?", "N"], [1, 0, 1, nan, 0]),
     "true and false": (["TRUE", "false", "NA"], [1, 0, nan]),
     "letters": (["t", "f", "f"], [1, 0, 0]),
-    "a clock with tenths": (["9:30", "0:30.6"], [9.5, 0.51]),
+    "a clock with tenths": (["9:30", "0:30.6", "2:00"], [9.5, 0.51, 2]),
     "a German Excel's": (["WAHR", "FALSCH"], [1, 0]),
 }
 
