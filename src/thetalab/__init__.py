@@ -85,7 +85,8 @@ __version__ = "0.10.0"
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
-        raise AttributeError(f"module 'thetalab' has no attribute {name!r}")
+        hint = ". Run `thetalab init . --upgrade`" if name == "run_stage" else ""
+        raise AttributeError(f"module 'thetalab' has no attribute {name!r}{hint}")
     return getattr(import_module(f"thetalab.{_HOMES[name]}"), name)
 
 

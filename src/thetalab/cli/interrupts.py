@@ -14,7 +14,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from thetalab.base.errors import causes
 
@@ -24,6 +23,8 @@ GRACE = 15  # seconds for tidying up, such as marking a run KILLED
 
 
 class _Stop:
+    """A command's request to stop: whether a signal has made one, and whether it is over."""
+
     def __init__(self) -> None:
         self.is_asked = False
         self.is_over = False
@@ -32,6 +33,7 @@ class _Stop:
         if not self.is_asked:
             self.is_asked = True
             logging.disable()  # SQLAlchemy, for one, logs a traceback when it is cut short
+            sys.unraisablehook = lambda dropped: None  # and Python prints one from a finaliser
             _thread.start_new_thread(self._insist, ())  # threading's locks may be held just now
         is_leaving = any(isinstance(e, KeyboardInterrupt) for e in causes(sys.exception()))
         # Only a second Ctrl-C cuts the tidying short.
@@ -39,6 +41,7 @@ class _Stop:
             raise KeyboardInterrupt
 
     def _insist(self) -> None:
+        """Repeat the interruption until the command has ended, and at last end the process."""
         for _ in range(round(GRACE / AGAIN_AFTER)):
             time.sleep(AGAIN_AFTER)
             if not self.is_over:
@@ -50,7 +53,7 @@ def interrupt() -> None:
     """Interrupt the main thread from another one, as SIGTERM would."""
     if sys.platform == "win32":
         _thread.interrupt_main(signal.SIGTERM)
-    else:  # which also ends a wait
+    else:  # a real signal also ends a wait for a lock
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
@@ -58,18 +61,12 @@ def interrupt() -> None:
 def interruptible() -> Iterator[None]:
     """Make sure that a signal ends the block with KeyboardInterrupt."""
     stop = _Stop()
-    report = sys.unraisablehook
     numbers = [signal.SIGTERM]
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is for a script's background job
         numbers.append(signal.SIGINT)
     if sys.platform == "win32":
         numbers.append(signal.SIGBREAK)
 
-    def unless_stopping(dropped: Any) -> None:
-        if not stop.is_asked:
-            report(dropped)
-
-    sys.unraisablehook = unless_stopping
     before = {number: signal.signal(number, stop.on_signal) for number in numbers}
     try:
         yield
@@ -80,6 +77,5 @@ def interruptible() -> Iterator[None]:
     finally:
         stop.is_over = True
         if not stop.is_asked:
-            sys.unraisablehook = report
             for number, handler in before.items():
                 signal.signal(number, handler)

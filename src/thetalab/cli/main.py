@@ -1,7 +1,7 @@
 """The `thetalab` command.
 
-A subcommand's module loads only when it is named, so help is instant and Ctrl-C is caught.
-There, `NAME_arguments(parser)` declares what it takes, and `NAME(arguments)` does it.
+A subcommand's module is imported only when the subcommand is named, so that help is instant. In
+that module, `NAME_arguments(parser)` declares the arguments, and `NAME(arguments)` does the work.
 """
 
 import argparse
@@ -27,6 +27,7 @@ COMMANDS = {
     "draw": ("results", "draw digits for a model, on a page at 127.0.0.1"),
     "init": ("project", "make a new project, ready for dvc repro"),
 }
+"""Each subcommand's module in cli/, and its summary."""
 
 
 def main(argv: Sequence[str] | None = None) -> None:

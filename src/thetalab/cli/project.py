@@ -54,8 +54,9 @@ def init(arguments: Namespace) -> None:
         if file or overrides or arguments.label:
             raise InputError("--upgrade leaves the settings as they are, so it takes only DIR")
         changed = [name.as_posix() for name in upgrade_project(folder)]
-        say(f"Changed {listed(changed)}." if changed else "The project is up to date.")
-        return say("See what changed with `git diff`, and then run `dvc repro`.")
+        if not changed:
+            return say("The project is up to date.")
+        return say(f"Changed {listed(changed)}. Review that with `git diff`, then run `dvc repro`.")
     if arguments.label and not file:
         raise InputError("--label names a column of the table that --data gives")
     values = _values_for(file, arguments.label, overrides) if file else _changed_by(overrides)

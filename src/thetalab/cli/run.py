@@ -1,4 +1,4 @@
-"""thetalab run"""
+"""`thetalab run`: every stage in one process, without DVC."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -47,8 +47,8 @@ def run_arguments(parser: ArgumentParser) -> None:
     """Declare the arguments of `thetalab run`."""
     parser.epilog = RUN
     add = parser.add_argument
-    add("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
-    add("--out", type=Path, metavar="DIR", help="default: a new folder in outputs/")
+    add("overrides", nargs="*", metavar="KEY=VALUE", help="settings to change, in Hydra's syntax")
+    add("--out", type=Path, metavar="DIR", help="where to write (default: new, in outputs/)")
     add("--force", action="store_true", help=FORCE)
     add("-m", "--multirun", action="store_true", help="a whole run for each value, in turn")
     add("--from", dest="origin", metavar="RUN", help=f"repeat a run: {A_RUN}")
@@ -92,7 +92,7 @@ def _run(config: Config, out: Path | None, force: bool) -> Evaluation:
 def _multirun(space: Space, out: Path | None, force: bool) -> None:
     """Make a whole run for each setting in turn, and then rank the runs."""
     if space.is_search or space.options.folds:
-        raise InputError("--multirun has no intervals and no folds: use `thetalab sweep`")
+        raise InputError("--multirun cannot search an interval or use folds: use `thetalab sweep`")
     with cache.in_use():
         trials = Planner().trials(space.points())  # it refuses a bad value before the first run
         folder = RunFolder(out or _new_folder())
@@ -105,8 +105,10 @@ def _multirun(space: Space, out: Path | None, force: bool) -> None:
                 if answers := evaluation.answers.get("validation"):
                     outcomes.append(Outcome.of(trial, evaluation.scores, answers))
             if len(outcomes) < len(trials):
-                why = "Without validation rows, runs are not ranked"
-                return say(f"{why}. `thetalab sweep` holds some out.")
+                return say(
+                    "The runs are not ranked, since they have no validation rows. "
+                    "Set data.validation, or use `thetalab sweep`, which holds some rows out."
+                )
             settings = compared(outcomes)
             write_summary(folder / "summary.csv", settings)
     say("")
@@ -118,9 +120,10 @@ def _multirun(space: Space, out: Path | None, force: bool) -> None:
 def _new_folder() -> Path:
     """Make a folder in outputs/ that is named for the present time."""
     name = time.strftime("%Y-%m-%d_%H-%M-%S")
-    for n in count(1):
-        folder = outputs() / (name if n == 1 else f"{name}_{n}")
+    folder = outputs() / name
+    for n in count(2):
         with suppress(FileExistsError):
             folder.mkdir()
             break
+        folder = outputs() / f"{name}_{n}"
     return folder

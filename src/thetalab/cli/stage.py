@@ -59,10 +59,10 @@ def stage() -> Iterator[tuple[Config, RunFolder]]:
             threading.Thread(target=_end_with, args=(owner(),), daemon=True).start()
         results = RunFolder(Path("results"))
         with results.locked():
-            inputs = _read_inputs()
-            yield inputs[0], results
-            # DVC takes the hashes of a stage's inputs after the stage has ended.
-            if _read_inputs() != inputs:
+            config, file_digests = _read_inputs()
+            yield config, results
+            # DVC hashes a stage's inputs only after the stage has ended.
+            if _read_inputs() != (config, file_digests):
                 raise InputError(
                     "params.yaml, or a file that it names, changed while the stage ran. "
                     "Run `dvc repro` again"
@@ -74,7 +74,7 @@ def _read_inputs() -> tuple[Config, list[str]]:
     """Return the settings that DVC can see, and the digests of the user's files that it lists."""
     values = read_params(PARAMS)
     declared = Declared.running(values)
-    if declared is None:
+    if declared is None:  # the script was started by hand
         return Config.of(values), []
     declared.require_keys(values)
     config = Config.of(values)
@@ -84,22 +84,23 @@ def _read_inputs() -> tuple[Config, list[str]]:
             "when that comes to mean another model. Name a version, as in models:/NAME/3"
         )
     files = FILES_READ[declared.name](config) if declared.name in FILES_READ else []
+    # A downloaded model is named by its address in params.yaml, which DVC does see.
     declared.require_files(path for path in files if path.parent != cache.entry("models"))
     own = {key: value for key, value in config.own.items() if declared.sees(key)}
     return replace(config, own=own), digests(files)
 
 
 def _refuse_arguments() -> None:
-    script, *arguments = sys.argv
-    if arguments:
+    """Refuse the overrides that a user of Hydra may add to the script's command."""
+    if sys.argv[1:]:
         raise InputError(
-            f"{script} takes no arguments, since its settings are in params.yaml. To change one, "
+            "a stage takes no arguments, since its settings are in params.yaml. To change one, "
             "edit that file, or use `dvc exp run -S KEY=VALUE` or `thetalab run KEY=VALUE`"
         )
 
 
 def _require_pinned_version() -> None:
-    """Refuse another thetalab than the project's, whose results DVC would take for that one's."""
+    """Refuse any version of thetalab but the project's. DVC could not tell their results apart."""
     pinned = VERSION_FILE.read_text().strip() if VERSION_FILE.exists() else __version__
     if pinned != __version__:
         raise InputError(

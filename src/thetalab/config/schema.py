@@ -129,6 +129,8 @@ KEYS = {
     for option in fields(kind)
 }
 """Each key, with the types that its value may be or hold."""
+NAMES = {key for key, kinds in KEYS.items() if str in kinds and bool not in kinds}
+"""The keys that may hold a name, and for which true and false can only be names."""
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT_KEYS)
@@ -146,8 +148,8 @@ class Config:
     def of(values: Flat) -> "Config":
         """Validate values that have dotted keys. A key that is missing takes its default."""
         own = {key: without_secrets(key, values[key]) for key in values if is_users_own(key)}
-        everything = defaults() | values
-        ours = {key: _resolved(key, everything) for key in KEYS}
+        resolved = _resolved(defaults() | values)
+        ours = {key: _as_name(resolved[key]) if key in NAMES else resolved[key] for key in KEYS}
         config = options.checked(Config, nest(ours) | {"own": own}, list(KEYS))
         config._check_together()
         return config
@@ -199,27 +201,27 @@ def is_users_own(key: str) -> bool:
     return True
 
 
-def _resolved(key: str, values: Flat) -> Any:
-    """Return a key's value, with an interpolation such as ${oc.env:HOME} filled in."""
-    value = values[key]
-    if "${" in repr(value):
-        try:
-            node = OmegaConf.select(OmegaConf.create(nest(values)), key)
-            is_plain = not OmegaConf.is_config(node)
-            value = node if is_plain else OmegaConf.to_container(node, resolve=True)
-        except OmegaConfBaseException as error:
-            raise InputError(
-                f"{key}={value}: ${{…}} stands for another key's value, or for a variable as in "
-                f"${{oc.env:NAME}} ({str(error).splitlines()[0]}). For the plain text, write \\${{"
-            ) from None
-    if str in KEYS[key] and bool not in KEYS[key]:  # or else false would be taken for column 0
-        return list(map(_as_name, value)) if isinstance(value, list) else _as_name(value)
-    return value
+def _resolved(values: Flat) -> Flat:
+    """Fill in interpolations, such as ${oc.env:HOME}, in thetalab's own sections."""
+    if "${" not in repr([values[key] for key in KEYS]):
+        return values
+    try:
+        tree = OmegaConf.create(nest(values))
+        return flatten({name: OmegaConf.to_object(tree[name]) for name in SECTIONS})
+    except OmegaConfBaseException as error:
+        raise InputError(
+            f"{error.full_key}: ${{…}} stands for another key's value, or for a variable as in "
+            f"${{oc.env:NAME}} ({str(error).splitlines()[0]}). For the plain text, write \\${{"
+        ) from None
 
 
 def _as_name(value: Any) -> Any:
-    """Turn true and false back into text, for a key that holds a name. {} stands for null."""
-    return str(value).lower() if isinstance(value, bool) else None if value == {} else value
+    """Turn true and false back into text, or false would mean column 0. {} stands for null."""
+    if isinstance(value, list):
+        return list(map(_as_name, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value == {} else value
 
 
 def escaped(value: Any) -> Any:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from thetalab.base.errors import InputError, log
 from thetalab.base.files import remove, write_json
-from thetalab.config.schema import SECTIONS, Config, nest
+from thetalab.config.schema import SECTIONS, Config, Flat, nest
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.provenance import input_files
 
@@ -39,11 +39,11 @@ def tune(config: Config, results: RunFolder) -> RunFolder | None:
         raise InputError(f"every trial failed. The first: {result.failures[0].error}")
     winner = result.settings[0]
     values = winner.best.config.flat()
-    summary = {f"best.{key}": values.get(key, text) for key, text in winner.values.items()}
-    summary[f"best.validation_{winner.metric.name}"] = winner.mean()
-    # DVC's tables leave a list out, so model.hidden=[64,64] is shown as its text.
-    shown = {key: str(v) if isinstance(v, list) else v for key, v in summary.items()}
-    write_json(folder / "summary.json", nest(shown))
+    best: Flat = {f"validation_{winner.metric.name}": winner.mean()}
+    for key, text in winner.values.items():
+        # DVC's tables leave a list out, so model.hidden=[64,64] is shown as its text.
+        best[key] = values[key] if isinstance(values.get(key), int | float) else text
+    write_json(folder / "summary.json", {"best": nest(best)})
     return folder
 
 

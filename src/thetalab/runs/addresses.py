@@ -5,8 +5,7 @@ An address is a file, a results folder, a run's id, `models:/…`, or the name o
 
 import re
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from os import PathLike, fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,40 +45,37 @@ def load_model(address: str | PathLike[str]) -> Model:
         >>> tl.load_model("either.mat").predict([[0, 0], [0, 1]])
         array([1, 2])
     """
-    with model_file(fspath(address)) as path:
-        return read_model(path)
-
-
-@contextmanager
-def model_file(address: str) -> Iterator[Path]:
-    """Yield the file of the model at this address. A copy that was fetched is then deleted."""
-    path = locate(address)
-    if path.exists():
-        yield RunFolder(path).winner.model if path.is_dir() else path
-        return
-    with TemporaryDirectory() as temporary:
-        folder = RunFolder(Path(temporary))
-        if address.startswith("models:/"):
-            fetch_registered(address, folder.model)
-        elif run_id := run_id_in(address):
-            with opened() as store:
-                store.download(run_id, folder.path, {"model.npz", "best", "trials.csv"})
-        else:
-            fetch_experiment(address, folder, ["model.npz"])
-        if not folder.winner.model.exists():
-            raise InputError(f"the run {address} did not finish, and has no model.npz")
-        yield folder.winner.model
+    with TemporaryDirectory() as scratch:
+        return read_model(_model_file(fspath(address), RunFolder(Path(scratch))))
 
 
 def lasting_model_file(address: str) -> Path:
-    """Return the file of the model at this address. A copy that was fetched stays in the cache."""
-    with model_file(address) as path:
-        if locate(address).exists():
+    """Return the file of the model at this address. One that is fetched is kept in the cache."""
+    with TemporaryDirectory() as scratch:
+        path = _model_file(address, RunFolder(Path(scratch)))
+        if not path.is_relative_to(scratch):
             return path
         copy = cache.entry("models", f"{cache.key_for(path)}.npz")
         with replacing(copy) as temporary:
             shutil.copyfile(path, temporary)
     return copy
+
+
+def _model_file(address: str, scratch: RunFolder) -> Path:
+    """Return the file of the model at this address. If need be, it is fetched into `scratch`."""
+    path = locate(address)
+    if path.exists():
+        return RunFolder(path).winner.model if path.is_dir() else path
+    if address.startswith("models:/"):
+        fetch_registered(address, scratch.model)
+    elif run_id := run_id_in(address):
+        with opened() as store:
+            store.download(run_id, scratch.path, {"model.npz", "best", "trials.csv"})
+    else:
+        fetch_experiment(address, scratch, ["model.npz"])
+    if not scratch.winner.model.exists():
+        raise InputError(f"the run {address} did not finish, and has no model.npz")
+    return scratch.winner.model
 
 
 def fetch_registered(address: str, path: Path) -> str:
@@ -92,15 +88,10 @@ def fetch_registered(address: str, path: Path) -> str:
 
 def fetch_experiment(name: str, folder: RunFolder, files: Collection[str]) -> None:
     """Copy those of the named files that a DVC experiment, or a git commit, has in its results."""
-    unknown = InputError(
-        f"{name}: there is no such file or folder, and it is neither a run's id nor the name of "
-        "a DVC experiment. `dvc exp list -A` shows those names"
-    )
-    if not (root() / ".dvc").is_dir():
-        raise unknown
     from dvc.api import DVCFileSystem
+    from dvc.exceptions import NotDvcRepoError
     from dvc.repo import Repo
-    from dvc.scm import RevError
+    from dvc.scm import SCMError
 
     try:
         # DVCFileSystem(url, rev) would not find a project below its git repository's root.
@@ -109,9 +100,12 @@ def fetch_experiment(name: str, folder: RunFolder, files: Collection[str]) -> No
             for file in files:
                 if source.exists(f"/{RESULTS}/{file}"):
                     source.get(f"/{RESULTS}/{file}", str(folder / file), recursive=True)
-    except RevError:
-        raise unknown from None
-    except Exception as error:  # from DVC, git or a remote's file system
+    except (NotDvcRepoError, SCMError):
+        raise InputError(
+            f"{name}: there is no such file or folder, and it is neither a run's id nor the name "
+            "of a DVC experiment. `dvc exp list -A` shows those names"
+        ) from None
+    except Exception as error:  # from DVC's cache, or from a remote's file system
         raise InputError(
             f"DVC cannot give the results of {name} ({error}). Try `dvc exp pull` or `dvc pull`"
         ) from None

@@ -32,7 +32,7 @@ from thetalab.training.optimizers import check_together
 from thetalab.training.options import InputLayout
 from thetalab.training.train import Training
 
-SPARE_FRACTION = 0.2  # of the training rows, held out if validation rows are needed and missing
+HELD_OUT_FRACTION = 0.2  # of the training rows, held out if validation rows are needed and missing
 
 
 class Rows(NamedTuple):
@@ -51,18 +51,10 @@ def fit_rows(
 ) -> Fitted:
     """Fit a model to these rows. It carries on from `state`, and calls `watch` as it goes."""
     options = config.train
-    weights = weights_files(config)
-    # Given weights belong to the preprocessing of the whole training split.
-    encoder = data.encoder(config, None if weights else rows.train)
+    # Initial weights were trained on inputs that were scaled by the whole training split.
+    encoder = data.encoder(config, None if options.initial_weights else rows.train)
     network = network_for(config, encoder)
-    dataset = data.dataset
-    fingerprint = Fingerprint.of(
-        dataset.X[rows.train], data.splits.labels[rows.train], encoder.schema
-    )
-    initial = None
-    if weights:
-        initial, seen_before = starting_point(weights[0], network, encoder)
-        fingerprint = fingerprint.joined(seen_before)
+    initial, fingerprint = _start(config, data, rows, encoder, network)
     examples, validation, class_weights = _examples(config, data, encoder, rows)
     layout = _layout(config, data, encoder, rows)
 
@@ -72,14 +64,17 @@ def fit_rows(
         progress.restore(state)
     result = progress.run(network, options.max_iter, watch)
 
+    # Build the model. It keeps the classes' weights, so as to undo them in its probabilities.
     task = encoder.task
     if class_weights is not None and class_weights.all() and isinstance(task, Classification):
         task = replace(task, factors=tuple(class_weights.tolist()))
     networks = tuple(tuple(roll(flat, network.layers)) for flat in result.members)
     model = Model(encoder.schema, encoder.steps, task, network, networks, parameters_of(config))
-    average = np.ravel(examples.X.mean(axis=0, dtype=float)) if dataset.is_table else None
+    average = np.ravel(examples.X.mean(axis=0, dtype=float)) if data.dataset.is_table else None
     model = replace(model, average=average, fingerprint=fingerprint)
-    # The members' holdouts lie within the training period, so they need no recalibration.
+
+    # Tune its threshold. The members' holdouts lie within the training period, so they are scored
+    # before the model is recalibrated for the next one.
     holdouts = member_holdouts(model, examples, layout.held_out)
     if data.splits.by_time and options.max_iter:
         model = recalibrated(model, data, rows.train)
@@ -101,6 +96,18 @@ def fit_rows(
     return Fitted(
         model, summary, progress.curves(), progress.snapshots, made_from, progress.state()
     )
+
+
+def _start(
+    config: Config, data: Prepared, rows: Rows, encoder: Encoder, network: Network
+) -> tuple[Array | None, Fingerprint]:
+    """Return any initial weights, and a fingerprint of all rows that the model will have seen."""
+    labels = data.splits.labels[rows.train]
+    fingerprint = Fingerprint.of(data.dataset.X[rows.train], labels, encoder.schema)
+    if not config.train.initial_weights:
+        return None, fingerprint
+    initial, seen_before = starting_point(weights_files(config)[0], network, encoder)
+    return initial, fingerprint.joined(seen_before)
 
 
 def _examples(
@@ -158,12 +165,12 @@ def unseen_rows(model: Model, data: Prepared, rows: Array) -> Array:
 
 
 def rows_for(config: Config, data: Prepared, need_validation: bool = False) -> Rows:
-    """Return a run's rows. If it needs validation rows and has none, training rows are spared."""
+    """Return a run's rows. If it needs validation rows and has none, it holds some out."""
     options = config.train
     train = data.splits.train
     validation = data.splits.validation
     tunes_threshold = isinstance(threshold_for(config, data.encoder(config)), str)
     has_holdouts = options.early_stopping and options.holdout
     if (need_validation or (tunes_threshold and not has_holdouts)) and not len(validation):
-        train, validation = data.splits.hold_out(train, SPARE_FRACTION, config.data.seed)
+        train, validation = data.splits.hold_out(train, HELD_OUT_FRACTION, config.data.seed)
     return Rows(data.splits.fraction(train, options.fraction, options.seed), validation)

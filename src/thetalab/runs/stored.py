@@ -81,7 +81,7 @@ class Stored:
                 return data
         data = load_prepared(cached_data(self.config))
         if not made or data.about.files != made.files:
-            raise InputError(f"the data of {self.handle} has changed since that run")
+            raise InputError(f"the data of {self.handle} has changed since, or was not recorded")
         return data
 
 
@@ -116,7 +116,7 @@ def workspace() -> RunFolder:
 def _local_folder(address: str | None) -> Path | None:
     """Return the results folder on this disk that the address stands for, if there is one.
 
-    No address stands for the workspace, if DVC has restored that since the latest run.
+    None stands for DVC's workspace, if its results were restored after the latest run was logged.
     """
     if address is None:
         origin = workspace() / Provenance.NAME
@@ -124,9 +124,9 @@ def _local_folder(address: str | None) -> Path | None:
         is_newer = origin.exists() and max(origin.stat().st_ctime, origin.stat().st_mtime) > logged
         return origin.parent if is_newer else None
     path = locate(address)
-    beside = RunFolder(path.parent)
-    if path == beside.model and beside.config.exists():
-        return beside.path
+    parent = RunFolder(path.parent)
+    if path == parent.model and parent.config.exists():
+        return parent.path
     return path if path.is_dir() else None
 
 

@@ -72,6 +72,7 @@ def _require_together(config: Config, data: Prepared, results: RunFolder) -> Non
 def _record(
     config: Config, data: Prepared, results: RunFolder, more_metrics: dict[str, float]
 ) -> Record:
+    """Describe the finished run. It continues the run that showed a long training, if any."""
     record = records.finished(records.started_alone(config, data.about), results)
     check = read_json(results / "gradcheck.json")
     gradient_metrics = {
@@ -79,11 +80,11 @@ def _record(
         "gradcheck_relative_difference": check["relative_difference"],
     }
     pictures = [path for name, path in results.shared().items() if name in PICTURES]
-    outputs = results.model, results.metrics, pictures, more_metrics
+    files = [results.model, results.metrics, *pictures]
     pages = {"Its scores, curve and pictures": run_page(EXPERIMENT, RUN, views.REPORT_TAB)}
     return replace(
         record,
-        key=digest(config.as_written(), data.about.digest, outputs),
+        key=digest(config.as_written(), data.about.digest, files, more_metrics),
         continues=record.key,
         metrics=records.numbers(more_metrics) | record.metrics | gradient_metrics,
         model=results.model.name,
