@@ -17,7 +17,7 @@ from scipy import ndimage
 import thetalab as tl
 from thetalab.data.images import read_image
 from thetalab.data.schema import picture_row
-from thetalab.model.inputs import doubt
+from thetalab.model.pictures import doubt
 
 PLAIN = ("dark on light", "light on dark", "transparent", "16-bit", "marker", "cropped")
 PHOTOGRAPHED = ("photograph", "shadow", "ruled", "on a table", "chalk")

@@ -18,7 +18,7 @@ from table_suite import TEST, Table
 
 from thetalab.model.inputs import raw_features
 from thetalab.model.model import Model
-from thetalab.model.scoring import scores_on
+from thetalab.tasks.metrics import METRICS
 
 TABLES = {  # with the column that dates the rows, or that names their subjects
     Table("modeldata/hotel_rates", "avg_price_per_room", False, "arrival_date_num"): "arrival_date",
@@ -63,8 +63,8 @@ def measure(table: Table, known: pd.DataFrame, later: pd.DataFrame, more: list[s
         keys = [f"data.source={path}", f"data.label_column={table.target}", "train.members=2"]
         with trained(["experiment=table", *keys, *more]) as (model, data, _):
             scored, test = model.scored or model, data.splits.test
-            y = scored.task.encode(data.dataset.y[test])
-            reported = scores_on(scored, data.dataset.X, test, y)[scored.task.loss]
+            answers = scored.answers(scored.examples(data.dataset, test, scored.dtype))
+            reported = METRICS[scored.task.loss].of(answers)
     found = {"reported": reported, "later": loss(model, table, later)}
     if not table.classes and len(model.task.errors) > 9:
         z = model.logits(model.inputs(raw_features(later, model.schema), float))

@@ -171,7 +171,7 @@ def test_digits_that_a_model_was_trained_on_are_known_in_their_folder(digits):
         pixels = np.pad(digits.image.to_images(digits.X[n : n + 1])[0].clip(0, 1), 4)
         Image.fromarray(np.uint8(255 * pixels)).save(f"scans/{digits.y[n]}/{n}.png")
     model = fitted("data.source=scans", "data.validation=0", "data.test=0", "train.max_iter=2")
-    assert paired(model, model, rows_of_file(model, model, Path("scans"))) is None
+    assert len(paired(model, model, rows_of_file(model, model, Path("scans"))).new.actual) == 0
 
 
 @pytest.mark.long

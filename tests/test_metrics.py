@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from thetalab.tasks.metrics import METRICS, Answers, tuned_threshold
+from thetalab.tasks.metrics import METRICS, Answers
+from thetalab.tasks.thresholds import tuned_threshold
 
 
 def guesses(K, m, seed):

@@ -64,7 +64,7 @@ def test_a_damaged_model_is_named(change, message):
 
 def test_a_truncated_model_is_named():
     Path("bad.npz").write_bytes((FIXTURES / "format-1/model.npz").read_bytes()[:500])
-    with pytest.raises(tl.InputError, match="bad.npz: it is damaged"):
+    with pytest.raises(tl.InputError, match="bad.npz: it is truncated or damaged"):
         tl.load_model("bad.npz")
 
 

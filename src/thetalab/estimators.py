@@ -1,7 +1,6 @@
 """scikit-learn estimators: thin wrappers of the training that the pipeline runs."""
 
 import math
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields
@@ -19,6 +18,7 @@ from sklearn.base import (
     is_classifier,
 )
 from sklearn.model_selection import train_test_split
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_is_fitted,
@@ -27,25 +27,28 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from thetalab.base.arrays import Array, Matrix, as_counts, dense, is_sparse
+from thetalab.base.arrays import Array, Matrix, as_counts, dense
 from thetalab.base.errors import InputError
+from thetalab.data.fingerprint import row_hashes
 from thetalab.model.model import mean_logits
 from thetalab.network.activations import sigmoid
 from thetalab.network.examples import Examples, as_weights, class_factors
 from thetalab.network.objective import Network
 from thetalab.network.parameters import roll, unroll
-from thetalab.tasks.task import Regression, shares
+from thetalab.tasks.task import Regression, probabilities_of
 from thetalab.training.optimizers import warn_of_idle_keys
 from thetalab.training.options import TrainOptions, train_options
 from thetalab.training.train import Callback, Training, TrainResult
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
-WHOLE_RUN = ("averaging", "directions", "gates", "linear_path")  # options that partial_fit refuses
+# What partial_fit refuses: these options, and these values of `schedule` and `class_weight`.
+WHOLE_RUN = ("early_stopping", "averaging", "directions", "gates", "linear_path")
+WHOLE_RUN_VALUES = ("cosine", "balanced")
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """What the three estimators share. A field that `TrainOptions` also has is passed on to it.
+    """What the three estimators share. Fields that `TrainOptions` also has are passed on to it.
 
     A subclass says how y becomes the network's targets Y: `_checked_y` checks it,
     `_fit_encoding` learns the classes or the scale from the first y, and `_encode` applies them.
@@ -123,12 +126,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         warm = self.__sklearn_is_fitted__()
         examples = self._examples(X, y, sample_weight, is_first=not warm, classes=classes)
         settings = self._settings(examples.X)
-        if settings.early_stopping or getattr(self, "class_weight", None) == "balanced":
-            raise InputError(
-                'early_stopping and class_weight="balanced" need all the data: use fit'
-            )
-        if settings.schedule == "cosine" or any(getattr(settings, key) for key in WHOLE_RUN):
-            raise InputError(f"a cosine schedule, {', '.join(WHOLE_RUN)} need a whole run: use fit")
+        for name, value in self.get_params().items():
+            if (name in WHOLE_RUN and value) or str(value) in WHOLE_RUN_VALUES:
+                raise InputError(f"{name}={value!r} needs a whole run on all the data: use fit")
         # A line search would fit each batch and undo the last, so Adam stands in for it.
         optimizer = settings.optimizer if settings.descends else "adam"
         # If these rows are a tenth of all the rows so far, they get a tenth of the penalty.
@@ -187,14 +187,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             seed = check_random_state(seed).randint(2**31)
         return train_options(**options | {"dtype": self.dtype or X.dtype, "seed": seed})
 
-    def _count_rows(self, X: Any, warm: bool) -> int:
+    def _count_rows(self, X: Matrix, warm: bool) -> int:
         """Add X's rows to the count of all the rows seen, and return that count.
 
         An X that repeats the last one is another pass over the same data, and adds nothing.
         """
-        checksum = 0
-        for part in (X.data, X.indices, X.indptr) if is_sparse(X) else (X,):
-            checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
+        checksum = row_hashes(X).sum()
         if not warm:
             self._rows_seen: int = X.shape[0]
         elif checksum != self._last_checksum:
@@ -227,7 +225,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if warm and network != self._network:
             raise InputError("the network's shape or activations have changed since the last fit")
         if is_classifier(self):
-            factors = class_factors(examples, self._class_weights())
+            given = self.class_weight
+            if isinstance(given, Mapping):  # put the weights in the order of the classes
+                given = compute_class_weight(dict(given), classes=self.classes_, y=self.classes_)
+            factors = class_factors(examples, given)
             examples = examples.reweighted(factors)
             validation = validation and validation.reweighted(factors)
         initial = np.squeeze([unroll(thetas) for thetas in self.networks_]) if warm else None
@@ -320,7 +321,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         z = self._values(X)
         if self._is_multilabel:
             return sigmoid(z)
-        return shares(_both_classes(z), self._network.output)
+        return probabilities_of(_both_classes(z), self._network.output)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return the logarithm of each class's probability."""
@@ -358,20 +359,6 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if len(unknown):
             raise InputError(f"y has the label {unknown[0]}, but the classes are {self.classes_}")
         return Y[:, 1:] if len(self.classes_) == 2 and self.output == "sigmoid" else Y
-
-    def _class_weights(self) -> Any:
-        """Return `class_weight` in the order of the classes. "balanced" and None are kept."""
-        given = self.class_weight
-        if given is not None and self._is_multilabel:
-            raise InputError("class_weight needs one label an example: use sample_weight instead")
-        if not isinstance(given, Mapping):
-            return given
-        classes = self.classes_.tolist()
-        # A fold may lack a class, so a spare key is a mistake only if a class has no weight.
-        unknown = set(given) - set(classes)
-        if unknown and set(classes) - set(given):
-            raise InputError(f"class_weight names {unknown.pop()!r}, but the classes are {classes}")
-        return [given.get(label, 1.0) for label in classes]
 
 
 def _both_classes(z: Array) -> Array:

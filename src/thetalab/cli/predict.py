@@ -2,9 +2,8 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import nullcontext
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +17,18 @@ from thetalab.data.columns import Role, name_key
 from thetalab.data.options import ReadOptions
 from thetalab.figures.weights import save_grid
 from thetalab.model.explanations import reasons
-from thetalab.model.inputs import Query, doubt, read_query
 from thetalab.model.model import Model
-from thetalab.model.scoring import scores_on
+from thetalab.model.pictures import doubt
+from thetalab.model.queries import Query, read_query
+from thetalab.model.scoring import scores_of
+from thetalab.network.examples import Examples
 from thetalab.report.tables import score_table
 from thetalab.runs.addresses import load_model
-from thetalab.tasks.metrics import METRICS, Answers
-from thetalab.tasks.task import Classification, Regression
+from thetalab.tasks.metrics import METRICS, Answers, RunScores
+from thetalab.tasks.task import Regression
 
 NAMED = 5  # unsure pictures that the warning names
+MAX_CELLS = 10**7  # rows × classes of a file, for its table of scores
 SEEN = 100  # images that --seen draws
 EXAMPLES = """examples:
   thetalab predict results/model.npz seven.png --seen seen.png
@@ -36,8 +38,7 @@ EXAMPLES = """examples:
 It prints CSV with the columns source, label and probability, and, on standard error,
 the scores for files that have labels."""
 
-Row = tuple[object, ...]
-Columns = list[tuple[str, Sequence[object]]]
+Columns = list[tuple[str, Iterable[object]]]
 """Each column's heading and cells."""
 
 
@@ -68,21 +69,26 @@ def predict(arguments: Namespace) -> int:
     _check_flags(arguments, model)
     png = arguments.seen
     images: list[Array] = []
-    printed_header: Row = ()
+    header: tuple[str, ...] = ()
     status = 0
     with output_file(png, map(Path, arguments.files), arguments.force) if png else nullcontext():
         for name in arguments.files:
             try:
                 query = _read(name, model, arguments)
-                header, rows = _table(name, query, model, arguments)
-                if printed_header not in ((), header):
-                    raise InputError(f"{name} gives other columns than the files before it")
+                _print_scores(name, query, model)
+                _warn_of_unsure(query, model)
+                for rows, z in model.blocks(query.X):
+                    headings, cells = zip(*_columns(query, rows, z, model, arguments), strict=True)
+                    if not header:
+                        header = headings
+                        print_csv([header])
+                    if headings != header:
+                        raise InputError(f"{name} gives other columns than the files before it")
+                    print_csv(zip(*cells, strict=True))
             except InputError as error:
                 say(f"Error: {error}", sys.stderr)
                 status = 2
                 continue
-            print_csv(chain([] if printed_header else [header], rows))
-            printed_header = header
             for failure in query.failures:
                 say(f"Error: {failure}", sys.stderr)
                 status = 2
@@ -114,121 +120,114 @@ def _read(name: str, model: Model, arguments: Namespace) -> Query:
     return query
 
 
-def _table(
-    name: str, query: Query, model: Model, arguments: Namespace
-) -> tuple[Row, Iterator[Row]]:
-    """Make the header and the rows to print for one file."""
-    predicted, confidences = _decide(query, model)
-    if query.are_pictures and model.task.labels:
-        _warn_of_unsure(query, model)
-    _print_scores(name, query, model, predicted)
-    answers = model.task.spelt(predicted).tolist()
+def _columns(query: Query, rows: Array, z: Array, model: Model, arguments: Namespace) -> Columns:
+    """Make the columns to print for some rows of a file, whose logits are z."""
+    task = model.task
+    predicted = model.decide(z)
+    p = model.probabilities(z)
+    answers = task.spelt(predicted).tolist()
+    cells = {name: text[rows].tolist() for name, text in query.cells.items()}
     if arguments.submission:
-        columns = _submission(query, model, answers)
+        columns = _submission(model, rows, cells, answers)
     else:
-        columns = [("source", query.sources), ("label", answers)]
-        if model.task.labels:
-            columns.append(("probability", [f"{p:.4f}" for p in confidences]))
-    kept = _kept_columns(query, model, arguments.keep)
-    columns += [column for column in kept if column[0] != columns[0][0] or not arguments.submission]
-    columns += _more_columns(query, model, arguments)
-    header: Row = tuple(heading for heading, _ in columns)
-    rows: Iterator[Row] = zip(*(cells for _, cells in columns), strict=True)
-    if arguments.all_probabilities:  # computed again as they are printed: there may be very many
-        each = chain.from_iterable(map(model.probabilities, model.blocks(query.X)))
-        rows = ((*row, *(f"{x:.6g}" for x in p)) for row, p in zip(rows, each, strict=True))
-        header += tuple(f"probability_{label}" for label in model.task.names)
-    return header, rows
+        columns = [("source", query.sources[rows]), ("label", answers)]
+        if task.labels:
+            columns.append(("probability", _rounded(p[np.arange(len(z)), predicted], ".4f")))
+    columns += [(name, cells[name]) for name in _kept(cells, model, arguments.keep)]
+    if task.units == 2 and not (arguments.submission or arguments.all_probabilities):
+        heading = f"probability_{task.names[task.positive]}"
+        columns.append((heading, _rounded(p[:, task.positive], ".6f")))
+    if isinstance(task, Regression) and arguments.interval:
+        ends = task.bounds(z, arguments.interval)
+        columns += zip(("low", "high"), (task.spelt(end).tolist() for end in ends), strict=True)
+    if not arguments.submission and any(column.summary for column in model.schema.columns):
+        columns.append(("unusual", drift.unusual(query.X[rows], model.schema.columns)))
+    if arguments.explain:
+        each = reasons(model, dense(query.X[rows], "--explain"), arguments.explain)
+        columns += [(f"reason_{n}", texts) for n, texts in enumerate(each, start=1)]
+    if arguments.all_probabilities:
+        for name, values in zip(task.names, p.T, strict=True):
+            columns.append((f"probability_{name}", _rounded(values, ".6g")))
+    return columns
 
 
-def _kept_columns(query: Query, model: Model, keep: list[str]) -> Columns:
-    """Copy the columns that --keep names. The query also holds the training table's ids."""
+def _rounded(values: Array, spec: str) -> list[str]:
+    return [format(value, spec) for value in values.tolist()]
+
+
+def _kept(names: Iterable[str], model: Model, keep: list[str]) -> list[str]:
+    """Choose the columns that --keep names. A query also holds the training table's ids."""
     asked = set(map(name_key, keep))
     unasked = {
         column.name
         for column in model.schema.columns
         if not asked & {name_key(column.name), str(column.position)}
     }
-    return [(name, cells.tolist()) for name, cells in query.cells.items() if name not in unasked]
+    return [name for name in names if name not in unasked]
 
 
-def _more_columns(query: Query, model: Model, arguments: Namespace) -> Columns:
-    """Make the columns that only some models have, or that a flag asks for."""
-    task = model.task
-    columns: Columns = []
-    is_wanted = not (arguments.submission or arguments.all_probabilities)
-    if isinstance(task, Classification) and task.units == 2 and is_wanted:
-        p = model.probabilities(np.concatenate(list(model.blocks(query.X))))[:, task.positive]
-        columns.append((f"probability_{task.names[task.positive]}", [f"{x:.6f}" for x in p]))
-    if isinstance(task, Regression) and arguments.interval:
-        ends = task.bounds(np.concatenate(list(model.blocks(query.X))), arguments.interval)
-        columns += zip(("low", "high"), (task.spelt(end).tolist() for end in ends), strict=True)
-    if not arguments.submission and any(column.summary for column in model.schema.columns):
-        columns.append(("unusual", drift.unusual(query.X, model.schema.columns)))
-    if arguments.explain:
-        each = reasons(model, dense(query.X, "--explain"), arguments.explain)
-        columns += [(f"reason_{n}", texts) for n, texts in enumerate(each, start=1)]
-    return columns
+def _submission(
+    model: Model, rows: Array, cells: dict[str, list[object]], answers: list[object]
+) -> Columns:
+    """Make the two columns of a Kaggle submission, under the training file's headings.
 
-
-def _decide(query: Query, model: Model) -> tuple[Array, list[float]]:
-    """Find the encoded answers and, for classes, their probabilities."""
-    blocks: list[Array] = []
-    confidences: list[float] = []
-    for z in model.blocks(query.X):
-        blocks.append(model.task.decide(z, model.network.output))
-        if model.task.labels:
-            probabilities = model.probabilities(z)
-            confidences += probabilities[np.arange(len(z)), blocks[-1]].tolist()
-    return np.concatenate(blocks), confidences
+    The id column is taken out of `cells`, so that --keep cannot print it a second time.
+    """
+    heading = model.schema.label_column
+    label = heading if isinstance(heading, str) else "label"
+    for column in model.schema.columns:
+        if column.role is Role.id and column.name in cells:
+            return [(column.name, cells.pop(column.name)), (label, answers)]
+    if model.schema.image:  # as Kaggle's digits have it
+        return [("ImageId", rows + 1), (label.capitalize(), answers)]
+    return [("id", rows + 1), (label, answers)]
 
 
 def _warn_of_unsure(query: Query, model: Model) -> None:
     """Give one warning, which counts the unsure pictures and names the least sure."""
-    probabilities = model.probabilities(np.concatenate(list(model.blocks(query.X))))
+    if not (query.are_pictures and model.task.labels):
+        return
+    probabilities = model.probabilities(model.logits(model.inputs(query.X, model.dtype)))
     unsure = [
         f"{query.sources[i]}: unsure: {why}"
         for i in np.argsort(probabilities.max(axis=1))
         if (why := doubt(model, query.X[i], probabilities[i]))
     ]
+    count = f"{len(unsure):,} of {len(probabilities):,} answers are unsure, starting with:"
     if unsure:
-        count = f"{len(unsure):,} of {len(probabilities):,} answers are unsure, starting with:"
-        lines = [count, *unsure[:NAMED]] if len(unsure) > 1 else unsure
-        log.warning("%s", "\n  ".join(lines))
+        log.warning("\n  ".join([count, *unsure[:NAMED]] if len(unsure) > 1 else unsure))
 
 
-def _print_scores(name: str, query: Query, model: Model, predicted: Array) -> None:
-    """Score the labelled rows that the model was not trained on."""
-    if query.y is None:
+def _print_scores(name: str, query: Query, model: Model) -> None:
+    """Score the labelled rows that the model was not trained on.
+
+    A label that the model does not know counts as a mistake in the first line. The table that
+    follows needs each label's probability, so it leaves such rows out.
+    """
+    task = model.task
+    if not len(query.labelled):
         return
-    is_new = ~model.has_seen(query.X)[query.labelled]
-    if not is_new.all():
-        what = "labelled rows were in the model's training data, and are left out of the scores"
-        log.warning("%s: %s of its %s %s", name, f"{np.sum(~is_new):,}", f"{len(is_new):,}", what)
-    if not is_new.any():
+    is_seen = model.has_seen(query.X)[query.labelled]
+    if is_seen.any():
+        log.warning(
+            f"{name}: {is_seen.sum():,} of its {len(is_seen):,} labelled rows were in the model's "
+            "training data, and are left out of the scores"
+        )
+    if is_seen.all():
         return
-    rows = np.arange(len(predicted))[query.labelled][is_new]
-    y = query.y[is_new]
-    metric = METRICS["accuracy" if model.task.labels else "rmse"]
-    score = metric.show(metric.of(Answers(y, predicted[rows], baseline=0)))
-    counts = f" ({np.sum(y == predicted[rows])} of {len(rows)})" if model.task.labels else ""
-    log.info("%s: %s %s%s", name, metric.name, score, counts)
-    is_known = y >= 0 if model.task.labels else np.full(len(y), True)
-    if not is_known.all():
-        what = "have a label that the model does not know, and are left out below"
-        log.warning("%s: %d rows %s", name, np.sum(~is_known), what)
-    if scores := scores_on(model, query.X, rows[is_known], y[is_known]):
-        print_table(score_table({name: scores}, model.task.is_rare), file=sys.stderr)
-
-
-def _submission(query: Query, model: Model, answers: list[object]) -> Columns:
-    """Make the two columns of a Kaggle submission, under the training file's headings."""
-    heading = model.schema.label_column
-    label = heading if isinstance(heading, str) else "label"
-    for column in model.schema.columns:
-        if column.role is Role.id and column.name in query.cells:
-            return [(column.name, query.cells[column.name].tolist()), (label, answers)]
-    numbers = range(1, len(answers) + 1)
-    if model.schema.image:  # as Kaggle's digits have it
-        return [("ImageId", numbers), (label.capitalize(), answers)]
-    return [("id", numbers), (label, answers)]
+    rows = query.labelled[~is_seen]
+    y = task.encode(query.labels[~is_seen])
+    predicted = np.concatenate([model.decide(z) for _, z in model.blocks(query.X)])[rows]
+    metric = METRICS["accuracy" if task.labels else "rmse"]
+    counts = f" ({np.sum(y == predicted)} of {len(y)})" if task.labels else ""
+    log.info(f"{name}: {metric.name} {metric.show(metric.of(Answers(y, predicted)))}{counts}")
+    known = np.flatnonzero((y >= 0) | (not task.labels))
+    if len(known) < len(y):
+        log.warning(
+            f"{name}: {len(y) - len(known)} rows have a label that the model does not know, and "
+            "are left out below"
+        )
+    if 1 < len(known) <= MAX_CELLS / task.units:
+        examples = Examples(model.inputs(query.X, model.dtype, rows[known]), task.targets(y[known]))
+        scores = scores_of(model.answers(examples), task.kind, with_intervals=True)
+        print_table(score_table(RunScores({name: scores}), task.is_rare), file=sys.stderr)

@@ -82,7 +82,7 @@ def find_drift(X: Matrix, schema: Schema) -> Iterator[Finding]:
             f"{schema.white:g}. Put them on that scale"
         )
         yield Finding("pixel_scale", message, "warning")
-    for column, values in _columns(X, schema.columns):
+    for column, values in by_column(X, schema.columns):
         is_missing = np.isnan(values)
         if _misses_more(column, is_missing):
             message = (
@@ -161,7 +161,7 @@ def _chance(rows: float) -> float:
 def unusual(X: Matrix, columns: Sequence[Column]) -> list[str]:
     """Name, for each row, the columns in which it is half a range beyond the usual values."""
     names: list[list[str]] = [[] for _ in range(X.shape[0])]
-    for column, values in _columns(X, columns):
+    for column, values in by_column(X, columns):
         if column.role is Role.number and column.summary:
             trained = Summary(*column.summary)
             distances = np.abs(values - (trained.lowest + trained.highest) / 2)
@@ -170,6 +170,6 @@ def unusual(X: Matrix, columns: Sequence[Column]) -> list[str]:
     return ["; ".join(each) for each in names]
 
 
-def _columns(X: Matrix, columns: Sequence[Column]) -> Iterator[tuple[Column, Array]]:
-    """Pair each feature with its values. Sparse data has no summaries to compare with."""
+def by_column(X: Matrix, columns: Sequence[Column]) -> Iterator[tuple[Column, Array]]:
+    """Pair each of a table's features with its values in X. Sparse data gives nothing."""
     return zip(features(columns), () if is_sparse(X) else X.T, strict=False)

@@ -16,8 +16,8 @@ from thetalab.base.files import replacing
 from thetalab.data.images import read_image
 from thetalab.data.schema import image_rows, prepared_image
 from thetalab.figures.weights import tiles
-from thetalab.model.inputs import doubt
 from thetalab.model.model import Model
+from thetalab.model.pictures import doubt
 from thetalab.network.parameters import describe
 
 UNITS = 25  # the most hidden units to show. The course's network has just this many
@@ -53,10 +53,10 @@ class Board:
         """Classify a PNG, and show what the network saw and which hidden units responded."""
         model = self._model
         row = image_rows(self._image(drawing)[None], model.schema)
-        (z,) = model.blocks(row)
+        _, z = next(model.blocks(row))
         probabilities = model.probabilities(z)[0]
         return {
-            "best": self._order.index(model.task.decide(z, model.network.output)[0]),
+            "best": self._order.index(model.decide(z)[0]),
             "probabilities": probabilities[self._order].tolist(),
             "doubt": doubt(model, row, probabilities),
             "seen": _bytes(model.images(row)[0]).tolist(),

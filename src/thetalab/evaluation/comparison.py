@@ -7,16 +7,17 @@ from enum import StrEnum
 
 import numpy as np
 
-from thetalab.base.arrays import Array, is_sparse
+from thetalab.base.arrays import Array
 from thetalab.base.findings import Finding
-from thetalab.data.columns import Role, features
+from thetalab.data.columns import Role
+from thetalab.data.drift import by_column
 from thetalab.evaluation.pairing import Paired
 from thetalab.tasks.intervals import Difference, gap, interval
 from thetalab.tasks.metrics import METRICS, Answers, Metric
 from thetalab.tasks.task import Task
 
 FEWEST_ROWS = 30  # with fewer, a 95% interval misses the truth far more than once in twenty
-MOST_VALUES = 20  # of a column, to look at one by one. More would make each test stricter
+MOST_VALUES = 20  # of a numeric column, to look at one by one. With more, its quartiles are used
 MOST_WEAKNESSES = 10
 # Two trainings by one recipe really differ a little, and more so on a part of the rows. So a
 # difference counts only beyond these fractions of the old model's error.
@@ -59,17 +60,17 @@ def default_metric(task: Task) -> str:
     return "auc" if task.is_rare else task.headline
 
 
-def judge(pair: Paired | None, metric: Metric, are_labels_trusted: bool = True) -> Comparison:
+def judge(pair: Paired, metric: Metric, are_labels_trusted: bool = True) -> Comparison:
     """Compare the answers by a paired test at the 5% level.
 
     Labels are not trusted if they come from the data that the new model was trained on.
     """
-    if pair is None or len(pair.new.actual) < FEWEST_ROWS:
+    if len(pair.new.actual) < FEWEST_ROWS:
         return Comparison(
             Outcome.not_judged,
             "Nothing is judged: too few rows are fair to both models. A comparison needs "
             f"{FEWEST_ROWS} labelled rows that neither was trained on, and there are "
-            f"{len(pair.new.actual) if pair else 0}.",
+            f"{len(pair.new.actual)}.",
         )
     lead = _lead(metric, pair.old, pair.new)
     if not math.isfinite(lead.low):
@@ -124,7 +125,7 @@ def _doubt(pair: Paired, are_labels_trusted: bool) -> str | None:
     Wrong labels are in its held-out rows too. If they are random, it learns nothing from them.
     If they are swapped or in another unit, the old model does far worse on them than a guess.
     """
-    name, guess, far_worse = ("auc", 0.5, 0.4) if pair.classes else ("r2", 0, -1)
+    name, guess, far_worse = ("auc", 0.5, 0.4) if pair.task.labels else ("r2", 0, -1)
     score = METRICS[name].of(pair.new)
     low, _ = interval(METRICS[name], pair.new)
     if score - guess <= 2 * (score - low):  # so wide a margin that luck never clears it
@@ -139,8 +140,8 @@ def _doubt(pair: Paired, are_labels_trusted: bool) -> str | None:
 
 def _weaknesses(pair: Paired, metric: Metric) -> tuple[Finding, ...]:
     """Test each part of the rows, so strictly that all tests together err about once in twenty."""
-    by_row = metric if metric.terms else METRICS[pair.model.task.loss]
-    parts = [part for part in _parts(pair) if len(part.rows) >= FEWEST_ROWS]
+    by_row = metric if metric.terms else METRICS[pair.task.loss]
+    parts = list(_parts(pair))
     found = []
     for part in parts:
         # Within one class, the accuracy is that class's recall.
@@ -167,18 +168,20 @@ class _Part:
 
 
 def _parts(pair: Paired) -> Iterator[_Part]:
-    """Divide the rows by class, and by each column's commonest values or else its quartiles."""
-    for k, name in enumerate(pair.classes):
-        yield _Part(f"on the class '{name}'", np.flatnonzero(pair.new.actual == k))
-    for j, column in enumerate([] if is_sparse(pair.X) else features(pair.model.schema.columns)):
-        values = pair.X[:, j]
-        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        if column.role is Role.category or len(distinct) <= MOST_VALUES:
-            lows = highs = distinct[np.argsort(-counts)[:MOST_VALUES]]
-        else:
-            lows = np.unique(np.nanquantile(values, [0, 0.25, 0.5, 0.75], method="higher"))
-            highs = distinct[np.append(distinct.searchsorted(lows[1:]), 0) - 1]
-        for low, high in zip(lows, highs, strict=True):
-            ends = " to ".join(column.spell(np.unique([low, high])))
-            rows = np.flatnonzero((low <= values) & (values <= high))
-            yield _Part(f"where {column.heading} is {ends}", rows, column.name)
+    """Divide the rows by class, and by each column's values or else its quartiles."""
+    for rows in _groups(pair.new.actual) if pair.task.labels else ():
+        yield _Part(f"on the class '{pair.task.names[pair.new.actual[rows[0]]]}'", rows)
+    for column, values in by_column(pair.X, pair.columns):
+        keys = values
+        if column.role is not Role.category and len(np.unique(values)) > MOST_VALUES:
+            keys = np.nanquantile(values, [0.25, 0.5, 0.75, 1]).searchsorted(values)
+        for rows in _groups(keys):
+            ends = column.spell(np.unique([values[rows].min(), values[rows].max()]))
+            words = f"where {column.heading} is {' to '.join(ends) or 'missing'}"
+            yield _Part(words, rows, column.name)
+
+
+def _groups(keys: Array) -> list[Array]:
+    """List the rows that share each key, if they are enough to be judged."""
+    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return [np.flatnonzero(places == k) for k in np.flatnonzero(counts >= FEWEST_ROWS)]

@@ -8,7 +8,7 @@ from thetalab.base.digests import digest
 from thetalab.base.files import write_arrays, write_json, write_text
 from thetalab.base.findings import Finding
 from thetalab.config.schema import Config
-from thetalab.evaluation.linear import has_linear_rival, linear_scores
+from thetalab.evaluation.linear import add_linear_scores, has_linear_rival
 from thetalab.evaluation.predictions import write_per_class, write_predictions
 from thetalab.evaluation.scores import Parts, score
 from thetalab.evaluation.verdict import verdict
@@ -21,7 +21,7 @@ from thetalab.runs.fitting import rows_for, unseen_rows
 from thetalab.runs.folder import TERMS, RunFolder
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.provenance import Provenance
-from thetalab.tasks.metrics import METRICS, Answers, Scores
+from thetalab.tasks.metrics import METRICS, Answers, RunScores
 from thetalab.tasks.task import Task
 
 
@@ -33,7 +33,7 @@ class Evaluation:
     data: Prepared
     fitted: Fitted
     parts: Parts
-    scores: Scores
+    scores: RunScores
     answers: dict[str, Answers]
     verdict: list[Finding]
 
@@ -58,10 +58,10 @@ class Evaluation:
         write_text(results / origin.NAME, origin.text())
         write_text(results.config, self.config.yaml())
 
-    def _summary(self) -> Scores:
+    def _summary(self) -> RunScores:
         """Return the few scores that DVC shows in its tables."""
         task = self.model.task
-        summary = {}
+        summary = RunScores()
         for split, scores in self.scores.items():
             names = (task.headline, "cost") if split == "train" else main_metrics(task)
             summary[split] = {name: scores[name] for name in names if name in scores}
@@ -122,8 +122,7 @@ def evaluate(config: Config, data: Prepared, fitted: Fitted) -> Evaluation:
             parts[split] = unseen
     scores, answers = score(model, config, data, parts, with_intervals=True)
     if has_linear_rival(config, data):
-        linear = linear_scores(config, data, answers, parts)
-        scores = {split: each | linear[split] for split, each in scores.items()}
+        add_linear_scores(scores, answers, config, data, parts)
     findings = verdict(config, data, fitted, scores, answers, left_out)
     return Evaluation(config, data, fitted, parts, scores, answers, findings)
 

@@ -7,11 +7,10 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.config.schema import Config
 from thetalab.evaluation.scores import Parts, score
-from thetalab.model.scoring import answers_of
 from thetalab.runs.fitting import Rows, fit_rows, rows_for
 from thetalab.runs.prepared import Prepared
 from thetalab.tasks.intervals import GAP, gap
-from thetalab.tasks.metrics import METRICS, Answers, Scores
+from thetalab.tasks.metrics import METRICS, Answers, RunScores
 
 LINEAR = {"model.kind": "one_vs_all", "train.optimizer": "lbfgs", "train.max_iter": 100}
 LINEAR_LAMBDAS = (1, 10, 100)  # one must suit any table, or the network would win too easily
@@ -20,10 +19,13 @@ LINEAR_CLASSES = 100  # with more, its four trainings would take far longer than
 LIKE_THE_NETWORK = ("model.threshold", "train.class_weight", "train.fraction", "train.seed")
 
 
-def linear_scores(
-    config: Config, data: Prepared, network: dict[str, Answers], parts: Parts
-) -> Scores:
-    """Score logistic or ridge regression on the same rows, and find how far behind it is."""
+def add_linear_scores(
+    scores: RunScores, network: dict[str, Answers], config: Config, data: Prepared, parts: Parts
+) -> None:
+    """Score logistic or ridge regression on the same rows, and find how far behind it is.
+
+    Its figures are added to the network's `scores`. `network` holds the network's answers.
+    """
     written = config.as_written()
     alike = {k: v for k, v in written.items() if k in LIKE_THE_NETWORK or k.startswith("data.")}
     values = alike | LINEAR | {"data.scaling": "auto", "data.bins": 0}
@@ -31,17 +33,15 @@ def linear_scores(
     rows = rows_for(candidates[0], data)
     linear = _best_of(candidates, data, rows.train)
     model = fit_rows(linear, data, rows).model
-    scores, answers = score(model, linear, data, parts, with_intervals=True)
-    loss = METRICS[model.task.loss]
-    found: Scores = {}
-    for split, each in scores.items():
-        shown = (name for name in each if "baseline" not in name and "cost" not in name)
-        found[split] = {f"linear_{name}": each[name] for name in shown}
+    linear_scores, answers = score(model, linear, data, parts, with_intervals=True)
+    for split, each in linear_scores.items():
         if split != "train":
+            loss = METRICS[model.task.loss]
             behind = gap(loss, {(0, 0): answers[split]}, {(0, 0): network[split]})
-            if all(map(math.isfinite, behind)):
-                found[split] |= zip((f"linear_{name}" for name in GAP), behind, strict=True)
-    return found
+            if math.isfinite(behind.low):
+                each |= zip(GAP, behind, strict=True)
+        shown = (name for name in each if "baseline" not in name and "cost" not in name)
+        scores[split] |= {f"linear_{name}": each[name] for name in shown}
 
 
 def _best_of(candidates: list[Config], data: Prepared, train: Array) -> Config:
@@ -53,7 +53,7 @@ def _best_of(candidates: list[Config], data: Prepared, train: Array) -> Config:
     def loss(config: Config) -> float:
         model = fit_rows(config, data, Rows(rows.train, train[:0])).model
         examples = model.examples(data.dataset, rows.validation, config.train.dtype)
-        return METRICS[model.task.loss].of(answers_of(model, examples, examples.Y, rows.validation))
+        return METRICS[model.task.loss].of(model.answers(examples))
 
     return min(candidates, key=loss)
 

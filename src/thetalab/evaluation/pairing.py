@@ -12,16 +12,17 @@ from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError, log
 from thetalab.base.paths import locate
 from thetalab.config.schema import Config
-from thetalab.data.columns import Role, features
+from thetalab.data.columns import Column, Role, features
 from thetalab.data.dataset import Dataset, as_text
 from thetalab.data.fingerprint import row_hashes
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import picture_row
-from thetalab.model.inputs import Query, read_query
 from thetalab.model.model import Model
+from thetalab.model.queries import Query, read_query
 from thetalab.runs.prepared import Prepared
 from thetalab.tasks.metrics import Answers
+from thetalab.tasks.task import Classification, Task
 
 STRETCHES = 20  # of time, in a file. Rows of one day share its weather, and much else
 
@@ -32,24 +33,25 @@ class Paired:
 
     old: Answers
     new: Answers
-    model: Model
-    """The new model."""
+    task: Task
+    """The new model's task, with any classes added that only the old one knows."""
     X: Matrix
     """The rows, as the new model reads them."""
-    classes: tuple[str, ...]
-    """The new model's classes, followed by any that only the old one knows."""
+    columns: tuple[Column, ...]
+    """The columns of the new model's training table."""
     about: str
     """Which rows these are, in words."""
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Labelled rows, as each of the two models reads them. Each has its own codes for labels."""
+    """Labelled rows, as each of the two models reads them."""
 
     source: str
     """Where they came from, in words."""
-    old: Query
-    new: Query
+    old_X: Matrix
+    new_X: Matrix
+    labels: Array
     clusters: Array
     """Rows with the same number here are not independent of each other."""
 
@@ -57,7 +59,8 @@ class Rows:
 def rows_of_file(old: Model, new: Model, path: Path) -> Rows:
     """Read a labelled table or a folder of labelled pictures, once for each model."""
     theirs, ours = (read_query(path, each, ReadOptions(), False, force=True) for each in (old, new))
-    if ours.y is None:
+    rows = ours.labelled
+    if not len(rows):
         raise InputError(f"{path} has no labels, so the models cannot be scored on it")
     for model, which in ((old, "old"), (new, "new")):
         if model.fingerprint is None:
@@ -65,7 +68,8 @@ def rows_of_file(old: Model, new: Model, path: Path) -> Rows:
                 f"The {which} model has no record of its training rows. The comparison is fair "
                 f"only if it was not trained on those of {path}"
             )
-    return Rows(f"labelled rows of {path}", theirs, ours, _clusters(new, ours))
+    clusters = _clusters(new, ours)[rows]
+    return Rows(f"labelled rows of {path}", theirs.X[rows], ours.X[rows], ours.labels, clusters)
 
 
 def _clusters(model: Model, query: Query) -> Array:
@@ -106,9 +110,8 @@ def held_out_rows(old: Model, new: Model, config: Config, data: Prepared) -> Row
             f"{new.schema.describe()}. Name a FILE that both can read"
         )
     labels = np.asarray(data.dataset.y)[rows]
-    ours = Query([], data.dataset.X[rows], new.task.recognise(labels))
-    theirs = Query([], old_X, old.task.recognise(labels))
-    return Rows(f"rows of the new model's {split} split", theirs, ours, data.splits.units[rows])
+    source = f"rows of the new model's {split} split"
+    return Rows(source, old_X, data.dataset.X[rows], labels, data.splits.units[rows])
 
 
 def _read_again(
@@ -132,61 +135,47 @@ def _read_again(
     return again.X[[found[place] for place in places(dataset, rows)]]
 
 
-def paired(old: Model, new: Model, rows: Rows) -> Paired | None:
-    """Answer the rows that are new to both models. Return None if there are no such rows."""
-    classes, old_codes = _shared_classes(old, new)
-    labels = _labels(rows.new)
-    is_usable = ~np.isnan(labels)
-    if classes:  # a class that only one model knows counts against the other
-        old_labels = np.nan_to_num(_labels(rows.old), nan=-1).astype(int)
-        labels = np.where(labels >= 0, labels, np.append(old_codes, -1)[old_labels]).astype(int)
-        is_usable &= labels >= 0
-    is_seen = is_usable & (old.has_seen(rows.old.X) | new.has_seen(rows.new.X))
-    fair = np.flatnonzero(is_usable & ~is_seen)
-    if not len(fair):
-        return None
-    X = rows.new.X[fair]
-    ours = _answers(new, X, np.arange(len(new.labels)), len(classes))
-    ours = replace(ours, actual=labels[fair], units=rows.clusters[fair])
-    if len(classes) > len(new.labels):
-        ours = replace(ours, labels=np.array(classes))
-    theirs = _answers(old, rows.old.X[fair], old_codes, len(classes))
-    theirs = replace(ours, predicted=theirs.predicted, probabilities=theirs.probabilities)
+def paired(old: Model, new: Model, rows: Rows) -> Paired:
+    """Answer the rows that are new to both models.
+
+    A class that only one model knows counts against the other. One that neither knows is left out.
+    """
+    task = _joint_task(old, new)
+    actual = task.encode(rows.labels)
+    is_known = (actual >= 0) | (not task.labels)
+    is_seen = is_known & (old.has_seen(rows.old_X) | new.has_seen(rows.new_X))
+    fair = np.flatnonzero(is_known & ~is_seen)
+
+    def answers(model: Model, X: Matrix) -> Answers:
+        z = np.concatenate([z for _, z in model.blocks(X)]).astype(float)
+        predicted = task.encode(model.task.decode(model.decide(z)))
+        p = np.zeros((len(z), len(task.labels)))
+        p[:, task.encode(model.labels).astype(int)] = model.probabilities(z)
+        return Answers(
+            actual,
+            predicted,
+            probabilities=p,
+            positive=new.task.positive,
+            units=rows.clusters,
+            labels=np.array(task.labels),
+        ).take(fair)
+
     about = f"Both models are scored on {len(fair):,} {rows.source}."
     if is_seen.any():
         about += f" Another {is_seen.sum():,} are left out, since a model was trained on them."
-    return Paired(theirs, ours, new, X, classes, about)
+    both = answers(old, rows.old_X), answers(new, rows.new_X)
+    return Paired(*both, task, rows.new_X[fair], new.schema.columns, about)
 
 
-def _shared_classes(old: Model, new: Model) -> tuple[tuple[str, ...], Array]:
-    """List the classes of both models, and give the place of each of the old model's among them."""
-    codes = new.task.recognise(np.array(old.task.names)).astype(int)
-    lost = np.flatnonzero(codes < 0)
-    if len(lost) == len(codes) > 0:
+def _joint_task(old: Model, new: Model) -> Task:
+    """Extend the new model's task with the classes that only the old model knows."""
+    task = new.task
+    if not isinstance(task, Classification):
+        return task
+    lost = old.labels[task.encode(old.labels) < 0].tolist()
+    if len(lost) == len(old.labels):
         raise InputError(
-            f"the models have no class in common: the old one has '{old.task.names[0]}', "
-            f"and the new one '{new.task.names[0]}'"
+            f"the models have no class in common: the old one has '{lost[0]}', "
+            f"and the new one '{task.names[0]}'"
         )
-    codes[lost] = len(new.labels) + np.arange(len(lost))
-    return (*new.task.names, *(old.task.names[k] for k in lost)), codes
-
-
-def _labels(query: Query) -> Array:
-    """Give every row its encoded label, or NaN if it has none."""
-    labels = np.full(query.X.shape[0], np.nan)
-    if query.y is not None:
-        labels[query.labelled] = query.y
-    return labels
-
-
-def _answers(model: Model, X: Matrix, codes: Array, class_count: int) -> Answers:
-    """Predict the rows, with the model's classes at these places among all the classes."""
-    task = model.task
-    z = np.concatenate(list(model.blocks(X))).astype(float)
-    targets = task.targets(task.decide(z, model.network.output))  # in place of the true ones
-    answers = task.answers(z, model.network.output, targets, targets)
-    if not class_count:
-        return answers
-    probabilities = np.zeros((len(z), class_count))
-    probabilities[:, codes] = answers.probabilities
-    return replace(answers, predicted=codes[answers.predicted], probabilities=probabilities)
+    return replace(task, labels=(*task.labels, *lost), names=(*task.names, *map(str, lost)))

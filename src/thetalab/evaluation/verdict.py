@@ -1,7 +1,6 @@
 """A run's verdict: what its scores mean, and what puts them in doubt."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,30 +12,19 @@ from thetalab.model.model import Model
 from thetalab.runs.fitted import Fitted
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.threshold import threshold_for
-from thetalab.tasks.metrics import METRICS, Answers, Scores
-from thetalab.tasks.task import Classification, Regression
+from thetalab.tasks.intervals import GAP
+from thetalab.tasks.metrics import METRICS, Answers, RunScores
+from thetalab.tasks.task import Classification, Regression, Task
 
 LONG_TAIL = 2.0  # times further that the top twentieth is from the median than the bottom one
 FEW = 0.8  # of the largest class's rows. A class with more gains nothing from a weight
-
-
-@dataclass(frozen=True)
-class _Judged:
-    """The split that the verdict is about."""
-
-    name: str
-    scores: dict[str, float]
-    answers: Answers
-
-    def show(self, metric: str) -> str:
-        return METRICS[metric].in_scores(self.scores)
 
 
 def verdict(
     config: Config,
     data: Prepared,
     fitted: Fitted,
-    scores: Scores,
+    scores: RunScores,
     answers: dict[str, Answers],
     left_out: Mapping[str, int],
 ) -> list[Finding]:
@@ -45,40 +33,38 @@ def verdict(
     `left_out` counts the rows of each split that were not scored, since the model had seen them.
     """
     model = fitted.model
-    name = next(name for name in ("test", "validation", "train") if name in scores)
-    split = _Judged(name, scores[name], answers[name])
+    judged = answers[scores.last_split]
     return [
-        Finding("score", _score(model, split)),
+        Finding("score", _score(model.task, scores, judged)),
         *(found for found in data.dataset.findings if found.severity == "caveat"),
         *_seen_rows(model, answers, left_out),
         *_threshold(config, model, "validation" in scores),
-        *_against_linear(model, split.scores),
+        *_against_linear(model.task, scores[scores.last_split]),
         *_refit(fitted),
-        *_failures(config, model, split),
+        *_failures(config, model.task, scores, judged),
         *_advice(config, model, answers["train"]),
     ]
 
 
-def _score(model: Model, split: _Judged) -> str:
-    """State the score. For a rare class that is not accuracy, which would flatter it."""
-    task = model.task
+def _score(task: Task, scores: RunScores, answers: Answers) -> str:
+    """State the score. For a rare class that is not accuracy, which would flatter the model."""
+    split = scores.last_split
     if not task.is_rare:
-        text = f"Its {split.name} {task.headline} is {split.show(task.headline)}."
-    elif "auc" in split.scores and "recall" in split.scores:
-        positive = task.names[split.answers.positive]
-        is_positive, _ = split.answers.of_positive()
+        text = f"Its {split} {task.headline} is {scores.show(task.headline)}."
+    elif "average_precision" in scores[split]:  # there are two classes, and the split has both
+        positive = task.names[task.positive]
         text = (
-            f"On the {split.name} split it catches {split.show('recall')} of the '{positive}' "
-            f"rows, with an AUC of {split.show('auc')}. Of the rows that it flags, "
-            f"{split.show('precision')} are '{positive}', against {is_positive.mean():.2%} of all "
-            "rows."
+            f"On the {split} split it catches {scores.show('recall')} of the '{positive}' rows, "
+            f"with an AUC of {scores.show('auc')}. Of the rows that it flags, "
+            f"{scores.show('precision')} are '{positive}', against "
+            f"{np.mean(answers.actual == task.positive):.2%} of all rows."
         )
     else:
         text = (
-            f"Its {split.name} log_loss is {split.show('log_loss')}, "
-            f"and its balanced accuracy {split.show('balanced_accuracy')}."
+            f"Its {split} log_loss is {scores.show('log_loss')}, "
+            f"and its balanced accuracy {scores.show('balanced_accuracy')}."
         )
-    if f"{task.headline}_low" in split.scores:
+    if f"{task.headline}_low" in scores[split]:
         text += " Brackets hold 95% intervals."
     return text
 
@@ -118,36 +104,34 @@ def _threshold(config: Config, model: Model, has_validation: bool) -> Iterator[F
         return
     name = task.names[task.positive]
     message = f"The answer is '{name}' from a probability of {task.threshold:.4g} up."
-    if isinstance(aim, str) and has_validation:
-        message += (
-            f" The threshold was tuned for {aim} on the validation split, so validation scores "
-            "are slightly optimistic."
-        )
-    elif isinstance(aim, str):
-        message += f" The threshold was tuned for {aim} on held-out training rows."
+    if isinstance(aim, str):
+        optimistic = "the validation split, so validation scores are slightly optimistic"
+        rows = optimistic if has_validation else "held-out training rows"
+        message += f" The threshold was tuned for {aim} on {rows}."
     if config.model.threshold is None:
-        message += " To catch more, set model.threshold=recall:0.8;"
-        message += " to flag a tenth of the rows, top:0.1."
+        message += (
+            " To catch more, set model.threshold=recall:0.8; to flag a tenth of the rows, top:0.1."
+        )
     yield Finding("threshold", message, key="model.threshold")
 
 
-def _against_linear(model: Model, scores: dict[str, float]) -> Iterator[Finding]:
+def _against_linear(task: Task, scores: dict[str, float]) -> Iterator[Finding]:
     """Say whether the network beats the linear model, by the paired test."""
     if "linear_gap" not in scores:
         return
-    loss = METRICS[model.task.loss]
-    linear = f"linear model ({'logistic' if model.task.labels else 'ridge'} regression)"
-    leads = [scores[f"linear_gap{end}"] for end in ("", "_low", "_high")]
-    kind = "beats_linear" if leads[1] > 0 else "loses_to_linear" if leads[2] < 0 else "ties_linear"
-    if kind == "loses_to_linear":
-        leads = [-leads[0], -leads[2], -leads[1]]
-    lead, low, high = map(loss.show, leads)
-    opening = {
-        "beats_linear": f"The network is better than the {linear}: its {loss.name} is lower by",
-        "loses_to_linear": f"The {linear} is better: its {loss.name} is lower by",
-        "ties_linear": f"The network ties with the {linear}: its lead in {loss.name} is",
-    }[kind]
-    yield Finding(kind, f"{opening} {lead} ({low} to {high}).")
+    linear = f"linear model ({'logistic' if task.labels else 'ridge'} regression)"
+    lead, low, high = (scores[f"linear_{name}"] for name in GAP)
+    figures = (-lead, -high, -low) if high < 0 else (lead, low, high)
+    by = "{} ({} to {}).".format(*map(METRICS[task.loss].show, figures))
+    if high < 0:
+        message = f"The {linear} is better: its {task.loss} is lower by {by}"
+        yield Finding("loses_to_linear", message)
+    elif low > 0:
+        message = f"The network is better than the {linear}: its {task.loss} is lower by {by}"
+        yield Finding("beats_linear", message)
+    else:
+        message = f"The network ties with the {linear}: its lead in {task.loss} is {by}"
+        yield Finding("ties_linear", message)
 
 
 def _refit(fitted: Fitted) -> Iterator[Finding]:
@@ -161,27 +145,26 @@ def _refit(fitted: Fitted) -> Iterator[Finding]:
         yield Finding("refit", message, key="train.refit")
 
 
-def _failures(config: Config, model: Model, split: _Judged) -> Iterator[Finding]:
+def _failures(config: Config, task: Task, scores: RunScores, answers: Answers) -> Iterator[Finding]:
     """Warn of a model that has learnt nothing, or nothing of some class."""
-    task = model.task
-    scores = split.scores
-    answers = split.answers
+    split = scores.last_split
+    found = scores[split]
     name = "accuracy" if task.labels else "rmse"
-    lead = METRICS[name].sign * (scores[name] - scores[f"baseline_{name}"])
+    lead = METRICS[name].sign * (found[name] - found[f"baseline_{name}"])
     # A model can rank the rows well, and still lose in accuracy to one answer for all.
-    auc = scores.get("auc_low", scores.get("auc", 0.5 if np.ptp(answers.actual) else 1))
+    auc = found.get("auc_low", found.get("auc", 0.5 if np.ptp(answers.actual) else 1))
     if lead <= 0 and auc <= 0.5:
         message = (
-            f"On the {split.name} split the model is no better than the baseline of always giving "
+            f"On the {split} split the model is no better than the baseline of always giving "
             f"the {'commonest class' if task.labels else 'mean'}. Check the columns with `thetalab "
             "inspect`. Then try a higher train.lambda if the training score is much better, or "
             "else a lower one and more train.max_iter."
         )
         yield Finding("no_better_than_baseline", message, "warning", key="train.lambda")
-    never = np.setdiff1d(answers.actual, answers.predicted) if task.labels else np.empty(0, int)
-    if len(never):
+    never = np.setdiff1d(answers.actual, answers.predicted)
+    if task.labels and len(never):
         names = listed([f"'{task.names[k]}'" for k in never])
-        message = f"On the {split.name} split, the model never predicts {names}."
+        message = f"On the {split} split, the model never predicts {names}."
         yield Finding("never_predicted", message + _remedy(config, answers, never), "warning")
 
 

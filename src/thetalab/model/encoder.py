@@ -126,7 +126,11 @@ class Encoder:
         return self.schema.image.to_images((X / self.schema.white).clip(0, 1))
 
     def layout(self, dtype: DTypeLike) -> InputLayout:
-        """Describe the inputs to training, which treats images, unclipped copies and bins apart."""
+        """Tell training which inputs need special treatment.
+
+        Images can be augmented, and digits generated. Robust scaling's unclipped copies and the
+        quantile bins, which come last among the inputs, matter to the linear path.
+        """
         one_scale = all(step.method == "pixels" for step in self.steps if isinstance(step, Scale))
         image = self.image if one_scale else None
         is_square = image is not None and image.height == image.width
@@ -166,11 +170,8 @@ def _with_hidden_subjects(dataset: Dataset) -> Dataset:
     if not subjects:
         return dataset
     X = np.array(dataset.X)
-
-    X[
-        np.random.default_rng([0, 0, 6]).random(len(X)) < HIDDEN,
-        subjects[0],
-    ] = -1
+    is_hidden = np.random.default_rng([0, 0, 6]).random(len(X)) < HIDDEN
+    X[is_hidden, subjects[0]] = -1
     return replace(dataset, X=X)
 
 

@@ -10,9 +10,7 @@ from thetalab.features.steps import features_after
 from thetalab.model.model import Model, mean_logits
 from thetalab.network.activations import ACTIVATIONS
 from thetalab.network.backprop import backward, forward
-from thetalab.tasks.task import Classification
 
-BLOCK = 2000  # rows that are explained at a time
 STEPS = 50  # on the way from the average row
 NUDGE = 1e-5  # of a logit, to find the slope of the operations that follow the networks
 
@@ -22,14 +20,13 @@ def reasons(model: Model, X: Array, count: int) -> list[list[str]]:
 
     A reason reads `age = 61 (+0.12)`.
     """
-    each = np.vstack([contributions(model, X[i : i + BLOCK]) for i in range(0, len(X), BLOCK)])
+    each = contributions(model, X)
     names = [feature.name for feature in features_after((), model.schema)]
     values = [c.spell(X[:, j]) for j, c in enumerate(features(model.schema.columns))] or X.T
-    spec = "+.3f"
-    if not model.task.labels:
-        spec = "+,.4g" if np.abs(each).max() < 1000 else "+,.0f"
 
     def reason(i: int, j: int) -> str:
+        for_quantity = "+,.4g" if abs(each[i, j]) < 1000 else "+,.0f"
+        spec = "+.3f" if model.task.labels else for_quantity
         return f"{names[j]} = {str(values[j][i]) or 'missing'} ({each[i, j]:{spec}})"
 
     return [list(starmap(reason, enumerate(rank))) for rank in np.argsort(-abs(each)).T[:count]]
@@ -44,12 +41,11 @@ def contributions(model: Model, X: Array) -> Array:
     The output is a regression's answer, the positive class's probability or, with more than two
     classes, the probability of the answer.
     """
-    task = model.task
     inputs = model.inputs(X, float)
     start = np.zeros(inputs.shape[1]) if model.average is None else model.average
-    classes = task.decide(model.logits(inputs), model.network.output)
-    if isinstance(task, Classification) and task.units == 2:
-        classes[:] = task.positive
+    classes = model.decide(model.logits(inputs))
+    if model.task.units == 2:
+        classes[:] = model.task.positive
     path = (start + (step + 0.5) / STEPS * (inputs - start) for step in range(STEPS))
     by_input = (inputs - start) * sum(_gradient(model, point, classes) for point in path) / STEPS
     by_column = np.zeros(X.shape)
@@ -67,7 +63,7 @@ def _gradient(model: Model, inputs: Array, classes: Array) -> Array:
         z = mean_logits(logits, model.network.output)
         if model.task.labels:
             return np.asarray(model.probabilities(z)[np.arange(len(z)), classes])
-        return model.task.decide(z, model.network.output)
+        return model.decide(z)
 
     gradient = np.zeros(inputs.shape)
     unmoved = output()

@@ -20,9 +20,10 @@ from thetalab.model.encoder import Encoder
 from thetalab.model.inputs import raw_features
 from thetalab.model.mat import read_mat
 from thetalab.network.activations import ACTIVATIONS
+from thetalab.network.examples import Examples
 from thetalab.network.objective import Network
 from thetalab.network.parameters import shapes
-from thetalab.tasks.task import Classification
+from thetalab.tasks.metrics import Answers
 
 FORMAT_VERSION = 4
 BLOCK_CELLS = 1 << 19  # of the widest matrix, in one block of rows
@@ -67,6 +68,11 @@ class Model(Encoder):
         return self.networks[0]
 
     @property
+    def dtype(self) -> np.dtype[Any]:
+        """The precision that it computes in."""
+        return self.thetas[0].dtype
+
+    @property
     def labels(self) -> Array:
         """The classes as they were given, in the order of the outputs. A regression has none."""
         return np.array(self.task.labels)
@@ -87,8 +93,7 @@ class Model(Encoder):
             InputError: The rows cannot be read, or a column lies far outside its training range.
         """
         blocks = self.blocks(raw_features(X, self.schema, force))
-        decided = [self.task.decide(z, self.network.output) for z in blocks]
-        return self.task.decode(np.concatenate(decided))
+        return self.task.decode(np.concatenate([self.decide(z) for _, z in blocks]))
 
     def predict_proba(self, X: Any, force: bool = False) -> Array:
         """Predict the probability of each class. The arguments are those of `predict`.
@@ -99,7 +104,7 @@ class Model(Encoder):
         if not self.task.labels:
             raise InputError("a regression has no probabilities: use predict")
         blocks = self.blocks(raw_features(X, self.schema, force))
-        return np.concatenate([self.probabilities(z) for z in blocks])
+        return np.concatenate([self.probabilities(z) for _, z in blocks])
 
     def has_seen(self, X: Matrix) -> Array:
         """Say for each row of parsed features whether its fingerprint records that row."""
@@ -107,18 +112,36 @@ class Model(Encoder):
             return np.zeros(X.shape[0], bool)
         return self.fingerprint.seen(X, self.schema)
 
+    def answers(self, examples: Examples) -> Answers:
+        """Set the model's answers beside the examples' labels, which is what a metric takes."""
+        z = self.logits(examples.X).astype(float)
+        with np.errstate(all="ignore"):
+            costs = self.network.costs(z, examples.Y) * relative_weights(examples)
+        return Answers(
+            actual=examples.labels() if self.task.labels else self.decide(examples.Y),
+            predicted=self.decide(z),
+            probabilities=self.probabilities(z),
+            positive=self.task.positive,
+            costs=costs,
+            units=np.arange(len(z)),
+            labels=self.labels,
+        )
+
+    def decide(self, z: Array) -> Array:
+        """Turn logits into encoded answers: the classes' output units, or the quantities."""
+        return self.task.decide(z, self.network.output)
+
     def probabilities(self, z: Array) -> Array:
         """Turn logits into the classes' probabilities."""
-        assert isinstance(self.task, Classification)
         return self.task.probabilities(z, self.network.output)
 
-    def blocks(self, X: Matrix) -> Iterator[Array]:
-        """Compute the logits for parsed features, in blocks of rows that take little memory."""
-        inputs, *_, outputs = self.network.layers
-        width = outputs if stays_sparse(X, self.steps) else max(inputs, outputs)
+    def blocks(self, X: Matrix) -> Iterator[tuple[Array, Array]]:
+        """Go through parsed features in blocks that take little memory: their rows, and logits."""
+        layers = self.network.layers
+        width = max(layers[1:] if stays_sparse(X, self.steps) else layers)
         size = max(1, BLOCK_CELLS // width)
         for rows in np.split(np.arange(X.shape[0]), range(size, X.shape[0], size)):
-            yield self.logits(self.inputs(X, self.thetas[0].dtype, rows))
+            yield rows, self.logits(self.inputs(X, self.dtype, rows))
 
     def logits(self, inputs: Matrix) -> Array:
         """Compute the ensemble's logits for inputs that have been preprocessed."""
@@ -148,6 +171,13 @@ class Model(Encoder):
             for layer, theta in enumerate(thetas):
                 arrays[_name(member, layer)] = np.asfortranarray(theta)
         return arrays | {"model": json.dumps(description).encode()}
+
+
+def relative_weights(examples: Examples) -> Array:
+    """Give the examples' weights, scaled to average 1. Without weights, each is 1."""
+    if examples.weights is None or not examples.weights.any():
+        return np.ones(len(examples.Y))
+    return np.asarray(examples.weights / examples.weights.mean())
 
 
 def mean_logits(each: Sequence[Array], output: str) -> Array:
@@ -202,15 +232,13 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
         tuple(arrays[_name(member, layer)] for layer in range(len(network.layers) - 1))
         for member in range(description["networks"])
     )
-    _check_weights(networks, network, encoder)
     scored = {k.removeprefix(SCORED): v for k, v in arrays.items() if k.startswith(SCORED)}
+    _check_weights(networks, network, encoder)
     return Model(
-        encoder.schema,
-        encoder.steps,
-        encoder.task,
-        network,
-        networks,
-        description["parameters"],
+        **vars(encoder),
+        network=network,
+        networks=networks,
+        parameters=description["parameters"],
         scored=_from_arrays(scored) if scored else None,
         average=arrays.get("average"),
         fingerprint=Fingerprint.among(arrays),

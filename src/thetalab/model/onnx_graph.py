@@ -24,6 +24,7 @@ OUTPUTS = ("label", "probabilities")
 PLAIN = (17, 8)
 WITH_TEXT = (20, 9)
 ROUNDING = 1e-5  # of a feature's spread: if float32's steps are coarser, the input is float64
+SPACE = r"[\s\p{Z}]"  # any white space, as ONNX's regular expressions (RE2) write it
 
 Ports = dict[str, tuple[Any, ...]]
 """Inputs or outputs, each with its type and the shape of a row."""
@@ -120,7 +121,7 @@ def _inputs(g: Graph, model: Model) -> tuple[Ports, str]:
     Plain numbers come in as one matrix, `X`. Any other table has an input for each column.
     """
     columns = features(model.schema.columns)
-    if all(c.role is Role.number and not c.unit and (c.plain or not c.boolean) for c in columns):
+    if all(c.role is Role.number and not c.unit and not _is_text(c) for c in columns):
         g.dtype = np.float32 if model.image or _fits_float32(model) else np.float64
         return {"X": (g.dtype, model.schema.width)}, "X"
     g.dtype = np.float64
@@ -132,15 +133,19 @@ def _inputs(g: Graph, model: Model) -> tuple[Ports, str]:
         taken = {*OUTPUTS, *ports, *(later.name for later in columns[j + 1 :])}
         while name in taken:
             name += "_"
-        is_text = column.role is Role.category or (column.boolean and not column.plain)
-        ports[name] = (object if is_text else np.float64, 1)
+        ports[name] = (object if _is_text(column) else np.float64, 1)
         if column.role is Role.category:
             name = _lookup(g, name, _codes(column, sorted(used_codes(model.steps, j))), -1)
-        elif is_text:
+        elif _is_text(column):
             truths = {_pattern(word): float(word in TRUE) for word in sorted(TRUE | FALSE)}
             name = _lookup(g, name, truths, np.nan)
         parts.append(name)
     return ports, g.op("Concat", *parts, axis=1)
+
+
+def _is_text(column: Column) -> bool:
+    """Say whether a column goes in as text: a category, or words such as yes and no."""
+    return column.role is Role.category or (column.boolean and not column.plain)
 
 
 @np.errstate(all="ignore")
@@ -160,27 +165,26 @@ def _codes(column: Column, used: list[int]) -> dict[str, float]:
     They match what thetalab's own reader accepts. Where two patterns match, the later one wins.
     """
     missing = np.nan if column.blank is None else column.blank
-    others = sorted(GAPS | TRUE | FALSE)
-    matched = zip(others, match_labels(others, column.categories).tolist(), strict=True)
-    codes = {
-        _pattern(word): k if k >= 0 else missing for word, k in matched if k >= 0 or word in GAPS
-    }
     names = [column.categories[k] for k in used]
-    spellings = {str(int(name)) for name in names if name.isdecimal()} | {f"{n}." for n in names}
-    loose = sorted(spellings | {name.removesuffix(".") for name in names})
-    matched = zip(loose, match_labels(loose, column.categories).tolist(), strict=True)
-    codes |= {_pattern(word): k for word, k in matched if k >= 0 and word}
-    return codes | {_pattern(name): k for name, k in zip(names, used, strict=True)}
+    variants = GAPS | TRUE | FALSE
+    for name in names:
+        variants |= {f"{name}.", name.removesuffix("."), name.lstrip("0")}
+    spellings = sorted(variants.difference(names)) + names
+    codes = match_labels(spellings, column.categories)
+    return {
+        _pattern(text): code if code >= 0 else missing
+        for text, code in zip(spellings, codes, strict=True)
+        if code >= 0 or text in GAPS
+    }
 
 
 def _pattern(text: str) -> str:
     """Return an RE2 pattern that allows other spacing, 1.0 for 1 and, past one letter, any case."""
-    space = r"[\s\p{Z}]"
-    words = ("".join(c if c.isalnum() else rf"\x{{{ord(c):x}}}" for c in w) for w in text.split())
-    zeros = r"(\.0*)?" if re.fullmatch(r"-?(0|[1-9][0-9]*)", text) else ""
-    if whole := re.fullmatch(r"(-?[0-9]+)\.0*", text):
-        return _pattern(whole[1])
-    return f"{'(?i)' if len(text) > 1 else ''}{space}*{f'{space}+'.join(words)}{zeros}{space}*"
+    whole_number = re.fullmatch(r"(-?(0|[1-9][0-9]*))(\.0*)?", text)
+    if whole_number:
+        return rf"{SPACE}*{whole_number[1]}(\.0*)?{SPACE}*"
+    words = f"{SPACE}+".join(map(re.escape, text.split()))
+    return f"{'(?i)' if len(text) > 1 else ''}{SPACE}*{words}{SPACE}*"
 
 
 def _lookup(g: Graph, text: str, values: dict[str, float], otherwise: float) -> str:

@@ -1,4 +1,4 @@
-"""Telling pictures from rows of features, among the things that `Model.predict` is given."""
+"""Pictures at prediction: telling them from rows of features, and doubting an answer."""
 
 import math
 from os import PathLike
@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from thetalab.base.arrays import Array
 from thetalab.data.images import Picture
 from thetalab.data.schema import Schema
+from thetalab.model.encoder import Encoder
 
 LONGEST = 4  # a matrix is no picture if one side is over this many times the other
 SHORTEST = 4  # nor if a side is shorter than this
+SURE = 0.7  # a higher probability would flag more wrong answers, and with them more right ones
 FILE_OR_IMAGE = str, PathLike, bytes, Image.Image
 
 
@@ -45,3 +48,18 @@ def _holds_rows(shape: tuple[int, ...], schema: Schema) -> bool:
     is_flattened_square = m != n and n - math.isqrt(n) ** 2 <= 1  # perhaps with a column of ones
     is_narrow = min(shape) < max(SHORTEST, max(shape) / LONGEST)
     return n == schema.width or is_narrow or (is_flattened_square and not schema.from_pictures)
+
+
+def doubt(model: Encoder, row: Array, probabilities: Array) -> str | None:
+    """Say why the answer for one picture is unsure, if it is."""
+    first, second = np.argsort(-probabilities)[:2]
+    names = model.task.names
+    schema = model.schema
+    if schema.image and schema.like_mnist:
+        from thetalab.data.handwriting import lies_on_its_side
+
+        if lies_on_its_side(schema.image.to_images(row)[0]):
+            return "it is much wider than tall: is it on its side, or more than one digit?"
+    if probabilities[first] < SURE:
+        return " or ".join(f"{names[k]} ({probabilities[k]:.0%})" for k in (first, second))
+    return None

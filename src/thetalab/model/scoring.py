@@ -1,7 +1,6 @@
 """How well a model does on labelled examples, and which columns its score relies on."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,43 +15,20 @@ from thetalab.tasks.metrics import METRICS, Answers, metrics_of
 # Permutation importance predicts ROWS × REPEATS rows for each column.
 ROWS = 2000
 REPEATS = 5
-MAX_CELLS = 10**7  # rows × classes of a later file, to hold all its probabilities
 MAX_COLUMNS = 100  # of more, only those with the largest weights are tried
-
-
-def answers_of(model: Model, examples: Examples, Y_train: Array, units: Array) -> Answers:
-    """Set the model's answers beside the examples' labels.
-
-    The training targets give the baseline. Examples with the same number in `units` are not
-    independent of each other.
-    """
-    z = model.logits(examples.X).astype(float)
-    with np.errstate(all="ignore"):
-        costs = model.network.costs(z, examples.Y)
-    if examples.weights is not None and examples.weights.any():
-        costs *= examples.weights / examples.weights.mean()
-    answers = model.task.answers(z, model.network.output, examples.Y, Y_train)
-    return replace(answers, costs=costs, units=units)
 
 
 def scores_of(answers: Answers, task: str, with_intervals: bool) -> dict[str, float]:
     """Compute each metric that has a meaning on these answers."""
     scores = {}
     for metric in metrics_of(task):
+        if not metric.sign and math.isnan(answers.baseline):  # a later file has no baseline
+            continue
         scores[metric.name] = metric.of(answers)
         if with_intervals and math.isfinite(scores[metric.name]):
             low, high = interval(metric, answers)
             scores |= {f"{metric.name}_low": low, f"{metric.name}_high": high}
     return {name: value for name, value in scores.items() if math.isfinite(value)}
-
-
-def scores_on(model: Model, X: Matrix, rows: Array, y: Array) -> dict[str, float]:
-    """Score some raw rows of a later file against their encoded labels, without baselines."""
-    if len(rows) < 2 or len(rows) * model.task.units > MAX_CELLS:
-        return {}
-    examples = Examples(model.inputs(X, model.thetas[0].dtype, rows), model.task.targets(y), None)
-    scores = scores_of(answers_of(model, examples, examples.Y, rows), model.task.kind, True)
-    return {name: value for name, value in scores.items() if not name.startswith("baseline")}
 
 
 def permutation_importance(model: Model, examples: Examples) -> dict[str, Array]:
@@ -67,7 +43,7 @@ def permutation_importance(model: Model, examples: Examples) -> dict[str, Array]
     Y = examples.Y[rows]
 
     def loss(X: Matrix) -> float:
-        return metric.of(model.task.answers(model.logits(X), model.network.output, Y, Y))
+        return metric.of(model.answers(Examples(X, Y)))
 
     sources = np.array([feature.source for feature in model.features])
     sizes = np.bincount(sources, np.square(model.thetas[0][:, 1:]).sum(axis=0))

@@ -1,4 +1,4 @@
-"""Setting a model that was trained on dated rows for the period that follows them.
+"""Adjusting a classifier that was trained on dated rows to the period that follows them.
 
 Every later row is treated as if it fell on the last training day. So the model's probabilities
 would all follow the luck of its last few days, such as a storm among late flights. Both functions
@@ -12,11 +12,10 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.data.columns import Role, features
 from thetalab.data.dataset import Dataset
-from thetalab.model.model import Model
-from thetalab.model.scoring import answers_of
+from thetalab.model.model import Model, relative_weights
 from thetalab.runs.prepared import Prepared
-from thetalab.tasks.metrics import tuned_threshold
 from thetalab.tasks.task import Classification
+from thetalab.tasks.thresholds import tuned_threshold
 
 FOUR_CENTURIES = 146_097  # days, after which the weekday and the time of year are the same again
 RECENT = 0.15  # of the training period: less would follow luck, and more would lag behind a trend
@@ -28,13 +27,10 @@ def recalibrated(model: Model, data: Prepared, train: Array) -> Model:
     if not (model.task.labels and len(np.unique(data.splits.blocks[train])) > 1):
         return model
     _, recent = data.splits.hold_out(train, RECENT, 0)
-    examples = model.examples(_postponed(data.dataset), recent, model.thetas[0].dtype)
-    if examples.weights is not None and not examples.weights.any():
-        return model
-    expected, observed = (
-        len(recent) * np.average(values, axis=0, weights=examples.weights)
-        for values in (model.probabilities(model.logits(examples.X)), examples.Y)
-    )
+    examples = model.examples(_postponed(data.dataset), recent, model.dtype)
+    weights = relative_weights(examples)
+    observed = weights @ examples.Y
+    expected = weights @ model.answers(examples).probabilities
     change = np.zeros_like(model.thetas[-1])
     change[:, 0] = np.log((observed + PRIOR_ROWS) / (expected + PRIOR_ROWS))
     networks = tuple((*thetas[:-1], thetas[-1] + change) for thetas in model.networks)
@@ -45,14 +41,13 @@ def flagging_as_many(model: Model, scored: Model, data: Prepared, held_out: Arra
     """Give a refitted model the threshold at which it flags as many rows as the scored one did."""
     task = model.task
     assert isinstance(task, Classification)
-    dtype = model.thetas[0].dtype
-    z = scored.logits(scored.inputs(data.dataset.X, dtype, held_out))
-    flagged = np.mean(scored.task.decide(z, scored.network.output) == task.positive)
+    reported = scored.answers(scored.examples(data.dataset, held_out, model.dtype))
+    flagged = np.mean(reported.predicted == task.positive)
     if not 0 < flagged < 1:
         return model
     rows = data.splits.refit_rows
-    examples = model.training_examples(_postponed(data.dataset), rows, dtype)
-    answers = answers_of(model, examples.take(np.isin(rows, held_out)), examples.Y, held_out)
+    examples = model.training_examples(_postponed(data.dataset), rows, model.dtype)
+    answers = model.answers(examples.take(np.isin(rows, held_out)))
     return replace(model, task=replace(task, threshold=tuned_threshold(f"top:{flagged}", answers)))
 
 

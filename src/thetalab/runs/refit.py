@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from thetalab.config.schema import Config
-from thetalab.model.scoring import answers_of
 from thetalab.runs.checkpoints import fit_with_checkpoints
 from thetalab.runs.fitted import Fitted
 from thetalab.runs.fitting import Rows, rows_for, unseen_rows
@@ -48,8 +47,9 @@ def _with_errors(scored: Fitted, data: Prepared) -> Fitted:
     rows = unseen_rows(model, data, np.union1d(data.splits.validation, data.splits.test))
     if not len(rows):
         return scored
-    examples = model.examples(data.dataset, rows, model.thetas[0].dtype)
-    task = model.task.with_errors(answers_of(model, examples, examples.Y, rows))
+    examples = model.examples(data.dataset, rows, model.dtype)
+    errors = np.abs(model.logits(examples.X) - examples.Y)
+    task = replace(model.task, errors=np.sort(errors.ravel()))
     return replace(scored, model=replace(model, task=task))
 
 

@@ -9,10 +9,10 @@ from thetalab.base.arrays import Array
 from thetalab.config.schema import Config
 from thetalab.model.encoder import Encoder
 from thetalab.model.model import Model
-from thetalab.model.scoring import answers_of
 from thetalab.network.examples import Examples
-from thetalab.tasks.metrics import Answers, tuned_threshold
+from thetalab.tasks.metrics import Answers
 from thetalab.tasks.task import Classification
+from thetalab.tasks.thresholds import tuned_threshold
 
 
 def threshold_for(config: Config, encoder: Encoder) -> float | str | None:
@@ -38,7 +38,7 @@ def with_threshold(model: Model, config: Config, unseen: Iterable[tuple[Model, E
     if threshold is None or not isinstance(model.task, Classification):
         return model
     if isinstance(threshold, str):
-        parts = [answers_of(each, part, part.Y, np.empty(0, int)) for each, part in unseen]
+        parts = [each.answers(examples) for each, examples in unseen]
         if not parts or not np.ptp(Answers.joined(parts).actual):
             return model
         threshold = tuned_threshold(threshold, Answers.joined(parts))

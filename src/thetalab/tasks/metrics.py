@@ -16,6 +16,8 @@ from thetalab.base.plugins import Registry
 CLASSIFICATION = "classification"
 REGRESSION = "regression"
 TINY = np.finfo(float).eps  # the least probability that the log loss allows, as in scikit-learn
+BY_EXAMPLE = ("actual", "predicted", "probabilities", "costs", "units")
+"""The fields of `Answers` that hold something for each example."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Answers:
 
     actual: Array
     predicted: Array
-    baseline: float
+    baseline: float = math.nan
     """The best constant answer for the training split: its commonest class, or its mean."""
     probabilities: Array = field(default_factory=lambda: np.empty((0, 0)))
     positive: int = 1
@@ -42,18 +44,13 @@ class Answers:
     @staticmethod
     def joined(parts: Sequence["Answers"]) -> "Answers":
         """Put several sets of answers end to end."""
-        names = parts[0]._by_example()
-        each: Any = {name: np.concatenate([vars(part)[name] for part in parts]) for name in names}
+        each: Any = {name: np.concatenate([vars(a)[name] for a in parts]) for name in BY_EXAMPLE}
         return replace(parts[0], **each)
 
     def take(self, rows: Array) -> "Answers":
         """Keep some of the examples."""
-        each = {name: a[rows] for name, a in self._by_example().items() if len(a)}
+        each = {name: a[rows] for name, a in vars(self).items() if name in BY_EXAMPLE and len(a)}
         return replace(self, **each)
-
-    def _by_example(self) -> dict[str, Any]:
-        """Give the fields that hold something for each example."""
-        return {name: a for name, a in vars(self).items() if np.ndim(a) and name != "labels"}
 
     def of_positive(self) -> tuple[Array, Array]:
         """Give which examples are of the positive class, and each one's probability of that."""
@@ -95,13 +92,13 @@ class Answers:
         return wrong[np.argsort(-size[wrong], kind="stable")]
 
 
-Scores = dict[str, dict[str, float]]
-"""Each split's value of each metric, as in metrics.json."""
-
-
 @dataclass(frozen=True)
 class Metric:
-    """One way to score answers. It has either `terms` or `whole`."""
+    """One way to score answers.
+
+    A metric that is a mean over the examples, such as accuracy, has `terms`. Any other, such as
+    the AUC, has `whole`.
+    """
 
     name: str
     task: str | None
@@ -144,7 +141,10 @@ class Metric:
 
 
 def _class_rate(name: str, spec: str, *sides: str) -> Metric:
-    """Make a metric of `Answers.rates`: the positive class's rate, or the mean of the classes'."""
+    """Make a recall, a precision or an F1, by giving these fields to `Answers.rates`.
+
+    The metric is the positive class's rate, or the mean of all the classes' rates.
+    """
 
     def counted(a: Answers) -> Array:
         """List the classes that count. There are none where the metric has no meaning."""
@@ -202,6 +202,11 @@ def _auc_influence(a: Answers) -> Array:
     return influence / len(classes)
 
 
+def count_reaching(probabilities: Array, thresholds: Array) -> Array:
+    """Count, for each threshold, the probabilities that are at least as high."""
+    return len(probabilities) - np.sort(probabilities).searchsorted(thresholds)
+
+
 def _precisions(a: Answers) -> tuple[Array, Array, Array]:
     """Take each positive example's probability as the threshold, the lowest first.
 
@@ -209,8 +214,8 @@ def _precisions(a: Answers) -> tuple[Array, Array, Array]:
     """
     is_positive, p = a.of_positive()
     thresholds = np.sort(p[is_positive])
-    flagged = len(p) - np.sort(p).searchsorted(thresholds)
-    return thresholds, (len(thresholds) - thresholds.searchsorted(thresholds)) / flagged, flagged
+    flagged = count_reaching(p, thresholds)
+    return thresholds, count_reaching(thresholds, thresholds) / flagged, flagged
 
 
 def _average_precision(a: Answers) -> Any:
@@ -286,10 +291,26 @@ def metrics_of(task: str) -> list[Metric]:
     return [metric for metric in METRICS.values() if metric.task in (None, task)]
 
 
-def in_order(scores: Scores, is_rare: bool) -> list[Metric]:
-    """List the metrics that some split has. With a rare class, accuracy says little and is last."""
-    found = [m for name, m in METRICS.items() if any(name in each for each in scores.values())]
-    return sorted(found, key=lambda metric: is_rare and metric.name.endswith(("accuracy", "cost")))
+class RunScores(dict[str, dict[str, float]]):
+    """Each split's value of each metric, as in metrics.json: `scores["test"]["accuracy"]`.
+
+    The ends of a metric's interval are NAME_low and NAME_high, and the linear model's score is
+    linear_NAME.
+    """
+
+    @property
+    def last_split(self) -> str:
+        """The split that says most about new data, of those that were scored."""
+        return next(split for split in ("test", "validation", *self) if split in self)
+
+    def show(self, name: str) -> str:
+        """Print a metric's value on the last split, with any interval."""
+        return METRICS[name].in_scores(self[self.last_split])
+
+    def metrics(self, is_rare: bool) -> list[Metric]:
+        """List the metrics that some split has. With a rare class, accuracy comes last."""
+        found = [m for name, m in METRICS.items() if any(name in each for each in self.values())]
+        return sorted(found, key=lambda m: is_rare and m.name.endswith(("accuracy", "cost")))
 
 
 def ranking_metric(name: str, task: str, classes: int, key: str = "sweep.metric") -> Metric:
@@ -311,25 +332,9 @@ def as_threshold(value: Any) -> float | str:
     return str(value)
 
 
-def tuned_threshold(aim: str, answers: Answers) -> float:
-    """Find the threshold that best meets the aim. Of equally good ones, take the nearest to a half.
+Scores = dict[str, dict[str, float]]
 
-    It lies midway between two examples' probabilities.
-    """
-    name, _, fraction = aim.partition(":")
-    is_positive, p = answers.of_positive()
-    distinct = np.unique([0, *p, 1])
-    cuts = np.append((distinct[1:] + distinct[:-1]) / 2, 0.5)
-    positives = is_positive.sum()
-    negatives = len(p) - positives
-    caught = positives - np.sort(p[is_positive]).searchsorted(cuts)
-    cleared = np.sort(p[~is_positive]).searchsorted(cuts)
-    flagged = caught + negatives - cleared
-    merit = {
-        "accuracy": caught + cleared,
-        "balanced_accuracy": caught * negatives + cleared * positives,
-        "f1": caught / np.maximum(flagged + positives, 1),
-        "recall": np.where(caught >= float(fraction or 0) * positives, -flagged, -np.inf),
-        "top": -np.abs(flagged - float(fraction or 0) * len(p)),
-    }[name]
-    return float(cuts[np.lexsort([np.abs(cuts - 0.5), -merit])[0]])
+
+def in_order(scores: Scores, is_rare: bool) -> list[Metric]:
+    """List the metrics that some split has. With a rare class, accuracy comes last."""
+    return RunScores(scores).metrics(is_rare)

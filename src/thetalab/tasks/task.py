@@ -2,7 +2,7 @@
 
 A label goes through three forms. As the user gave it, it is a class or a quantity. `encode` makes
 it one number: the class's output unit, or the quantity itself. `targets` makes it a row of Y.
-`decide` and `decode` lead back from the network's logits.
+`decide` leads back from the network's logits to the encoded label, and `decode` from there.
 
 Both tasks have the same methods. `headline` names the metric that ranks a task's models, and
 `loss` the one that shows small changes.
@@ -22,9 +22,7 @@ from thetalab.data.dataset import Dataset
 from thetalab.data.images import COURSE_LAYOUT
 from thetalab.data.labels import MAX_CLASSES
 from thetalab.features import Graph, Stored
-from thetalab.tasks.metrics import Answers
 
-KEPT_ERRORS = 1999  # of more held-out rows, a regression keeps evenly spaced ranks
 RARER = 0.35  # of two classes, one with a smaller fraction of the rows is the positive one
 RARE = 0.4  # of the mean class's size. Below it, never predicting the class can win on accuracy
 
@@ -41,10 +39,10 @@ class TaskOptions:
     """Whether the output for the label 0 comes last, as it does in the course."""
 
 
-def shares(z: Array, output: str) -> Array:
-    """Turn logits z into outputs, scaled so that each row sums to 1."""
+def probabilities_of(z: Array, output: str, factors: Any = 1) -> Array:
+    """Turn logits z into outputs, divide them by `factors`, and scale each row to sum to 1."""
     log_h = -np.logaddexp(0, -z) if output == "sigmoid" else z
-    h = np.exp(log_h - log_h.max(axis=1, keepdims=True))
+    h = np.exp(log_h - log_h.max(axis=1, keepdims=True)) / factors
     return np.asarray(h / h.sum(axis=1, keepdims=True))
 
 
@@ -111,19 +109,18 @@ class Classification(Stored):
         positive = f", of which '{self.names[self.positive]}' is the positive one"
         return f"{self.units:,} classes{positive if self.units == 2 else ''}"
 
-    def encode(self, y: Array) -> Array:
-        """Give each label's output unit, or -1 for a class that the task lacks."""
-        units = {label: k for k, label in enumerate(self.labels)}
-        distinct = np.unique(y)
-        return np.array([units.get(k, -1) for k in distinct.tolist()])[distinct.searchsorted(y)]
+    def encode(self, y: Any) -> Array:
+        """Give each label's output unit, or -1 for a class that the task lacks.
 
-    def recognise(self, y: Array) -> Array:
-        """Encode labels from another file, which may spell them in another way."""
+        A later file may spell a class in another way, such as "Yes" for "yes" or 1.0 for 1.
+        """
         spellings = {name: k for k, name in enumerate(self.names)}
         spellings |= {str(label): k for k, label in enumerate(self.labels)}
         if sorted(self.names) == list("0123456789"):
             spellings.setdefault("10", spellings["0"])  # as the course's files spell it
-        return np.array([*spellings.values(), -1])[match_labels(y.tolist(), list(spellings))]
+        distinct = np.unique(y)
+        units = np.array([*spellings.values(), -1])[match_labels(distinct, list(spellings))]
+        return np.asarray(units[distinct.searchsorted(y)])
 
     def decode(self, encoded: Array) -> Array:
         """Give the label of each output unit."""
@@ -138,7 +135,7 @@ class Classification(Stored):
 
     def _unit(self, name: object, key: str) -> int:
         """Find the class that a key names."""
-        (unit,) = self.recognise(np.array([name]))
+        (unit,) = self.encode([name])
         if unit < 0:
             classes = listed(self.names, 20)
             raise InputError(f"{key} names the class '{name}', but the classes are {classes}")
@@ -163,21 +160,9 @@ class Classification(Stored):
         """After a refit, take the scored model's threshold, which needed held-out rows."""
         return replace(self, threshold=scored.threshold)
 
-    def answers(self, z: Array, output: str, Y: Array, Y_train: Array) -> Answers:
-        """Set what logits z say beside the targets Y. The training targets give the baseline."""
-        return Answers(
-            actual=Y.argmax(axis=1),
-            predicted=self.decide(z, output),
-            baseline=Y_train.sum(axis=0).argmax(),
-            probabilities=self.probabilities(z, output),
-            positive=self.positive,
-            labels=np.array(self.labels),
-        )
-
     def probabilities(self, z: Array, output: str) -> Array:
         """Turn logits into probabilities, undoing any class weights."""
-        p = shares(z.astype(float), output) / (self.factors or 1)
-        return np.asarray(p / p.sum(axis=1, keepdims=True))
+        return probabilities_of(z.astype(float), output, self.factors or 1)
 
     def to_onnx(self, g: Graph, z: str, output: str) -> dict[str, tuple[Any, ...]]:
         """Add the outputs to the graph, and give each one's type and the shape of its rows."""
@@ -205,12 +190,13 @@ class Regression(Stored):
     kind = "regression"
     headline = loss = "rmse"
     is_rare = False
+    positive = 0
     labels = names = cast(tuple[Any, ...], ())
     offset: Array
     scale: Array
     log: bool = False
     errors: Array = field(default_factory=lambda: np.empty(0))
-    """The sizes of its errors on held-out rows, in rising order, before any exponential."""
+    """The sizes of its errors on held-out rows, in rising order and on the scale of z."""
 
     @classmethod
     def fit(cls, dataset: Dataset, rows: Array, options: TaskOptions) -> Self:
@@ -248,13 +234,13 @@ class Regression(Stored):
     def describe(self) -> str:
         return f"regression, on {'the logarithm of the' if self.log else 'a standardised'} label"
 
-    def encode(self, y: Array) -> Array:
-        return y.astype(float)
+    def encode(self, y: Any) -> Array:
+        return np.asarray(y, float)
 
-    recognise = decode = encode
+    decode = encode
 
     def spelt(self, encoded: Array) -> Array:
-        """Drop the digits that are only rounding error."""
+        """Round the quantities for printing, since their last digits are only rounding error."""
         return np.array([float(f"{y:.9g}") for y in encoded])
 
     def class_weights(self, given: Mapping[str, float] | str | None) -> list[float] | None:
@@ -275,12 +261,6 @@ class Regression(Stored):
         """After a refit, take the scored model's errors, which needed held-out rows."""
         return replace(self, errors=scored.errors * scored.scale / self.scale)
 
-    def with_errors(self, held_out: Answers) -> Self:
-        """Keep the sizes of these errors, for prediction intervals."""
-        sizes = np.abs(self.targets(held_out.actual) - self.targets(held_out.predicted))[:, 0]
-        ranks = np.linspace(0, len(sizes), min(len(sizes), KEPT_ERRORS) + 1)[1:].round()
-        return replace(self, errors=np.sort(sizes)[ranks.astype(int) - 1])
-
     def bounds(self, z: Array, level: float) -> tuple[Array, Array]:
         """Find the ends of each row's prediction interval, by conformal prediction.
 
@@ -296,8 +276,9 @@ class Regression(Stored):
         error = self.errors[rank - 1]
         return self.decide(z - error), self.decide(z + error)
 
-    def answers(self, z: Array, output: str, Y: Array, Y_train: Array) -> Answers:
-        return Answers(self.decide(Y), self.decide(z), self.decide(Y_train).mean())
+    def probabilities(self, z: Array, output: str) -> Array:
+        """Return a matrix with no columns, since there are no classes."""
+        return z[:, :0]
 
     def to_onnx(self, g: Graph, z: str, output: str) -> dict[str, tuple[Any, ...]]:
         g.dtype = np.float64  # a large offset would swallow float32's digits
