@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from matplotlib.figure import Figure
 from support import (
     call,
     client,
@@ -138,10 +139,13 @@ def test_folds_and_seeds_give_a_mean_and_a_spread():
 
 def test_exercise_5s_learning_curve_is_in_the_courses_unit_at_distinct_sizes(monkeypatch):
     drawn = {}
-    monkeypatch.setattr(
-        "thetalab.figures.sweeps.draw_scores",
-        lambda path, alongs, _: drawn.update({path.stem: alongs}),
-    )
+    save = Figure.savefig
+
+    def keeping_the_axes(figure, path):
+        drawn[path.name.split(".")[-2]] = figure.axes
+        save(figure, path)
+
+    monkeypatch.setattr(Figure, "savefig", keeping_the_axes)
     data = f"data.source={shared('inputs/public/ex5data1.mat')}"
     in_process(
         "sweep",
@@ -151,9 +155,9 @@ def test_exercise_5s_learning_curve_is_in_the_courses_unit_at_distinct_sizes(mon
         "train.lambda=0",
         "train.seed=0",
     )
-    (curve,) = drawn["error"]
-    assert curve.values == ["1", "2", "5", "8", "12"]
-    errors = [curve.scores[split][-1][0] for split in ("train", "validation")]
+    (axis,) = drawn["error"]
+    assert [label.get_text() for label in axis.get_xticklabels()] == ["1", "2", "5", "8", "12"]
+    errors = [curve.lines[0].get_ydata()[-1] for curve in axis.containers]
     assert errors == pytest.approx([22.373906, 29.433818], rel=1e-3)  # as the course's code prints
 
 

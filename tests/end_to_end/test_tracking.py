@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy
+from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 from support import (
     call,
     client,
@@ -115,6 +116,8 @@ def write_passengers(path):
 @pytest.mark.long
 def test_the_logged_model_takes_raw_rows_is_served_and_changes_no_setting(tmp_path):
     write_passengers("ship.csv")
+    Path("uv.lock").write_text("version = 1\n")  # which MLflow would add to a model by itself
+    Path("pyproject.toml").write_text("")
     thetalab("run", "data.source=ship.csv", "--out", "out")
     frame, ours = pd.read_csv("ship.csv").drop(columns="label"), tl.load_model("out")
     expected = ours.predict(frame).tolist()
@@ -127,6 +130,7 @@ def test_the_logged_model_takes_raw_rows_is_served_and_changes_no_setting(tmp_pa
     assert labels == expected and set(labels) == {0, 1}
     assert np.array_equal(shares, ours.predict_proba(frame))
     assert folder.is_relative_to(tmp_path / "mlartifacts")
+    assert not (folder / "uv.lock").exists()
     assert "thetalab" not in (folder / "requirements.txt").read_text()
     assert mlflow.models.Model.load(folder).metadata["columns"] == list(frame)
 
@@ -189,7 +193,7 @@ def test_a_half_logged_run_is_finished_and_a_deleted_experiment_replaced(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(mlflow.MlflowClient, "log_artifacts", interrupt)
+        patch.setattr(LocalArtifactRepository, "log_artifacts", interrupt)
         Outbox().send(Record(key="k", name="cut", curves={"cost": [3, 2]}), {"a.txt": ""})
     assert [run.info.status for run in runs(tmp_path)] == ["KILLED"]
     Outbox().flush()

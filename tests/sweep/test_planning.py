@@ -45,7 +45,7 @@ def test_the_default_grid_and_named_sweeps_give_way_to_the_command_line():
         p.config.train.max_iter for p in space("sweep=lambda", "train.max_iter=9").points()
     } == {9}
     assert "model.hidden" not in space("model.kind=one_vs_all").axes
-    assert space("sweep=search").axes["model.hidden"].whole
+    assert space("sweep=search").is_search
     assert "train.weight_decay" in space("experiment=table").axes
 
 
@@ -53,7 +53,14 @@ def test_the_default_grid_and_named_sweeps_give_way_to_the_command_line():
     ("key", "whole"), [("train.members", True), ("data.bins", True), ("train.lambda", False)]
 )
 def test_a_search_knows_whole_numbers_by_the_keys_type(key, whole):
-    assert space(f"{key}=interval(1,9)").axes[key].whole == whole
+    tried = []
+
+    def record(proposed):
+        tried.extend(float(point.values[key]) for (point,) in proposed)
+        return [0.0] * len(proposed)
+
+    space(f"{key}=interval(2,9)", "sweep.trials=4").search(record)
+    assert len(tried) == 4 and all(value.is_integer() for value in tried) == whole
 
 
 @pytest.mark.parametrize(

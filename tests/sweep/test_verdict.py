@@ -50,7 +50,9 @@ def test_repeats_are_averaged_and_a_small_difference_is_too_close_to_call():
     axes = "train.lambda=1,2,3", "train.seed=0,1"
     winner, second, third = settings_of(axes, [0.93, 0.95, 0.96, 0.89, 0.85, 0.87])
     assert (winner.name, winner.best) == ("lambda=1", planned(*axes)[1][1])
-    assert (winner.mean(), winner.spread()) == pytest.approx((0.94, 0.02 / 2**0.5))
+    assert (winner.mean(), winner.spread("validation_accuracy")) == pytest.approx(
+        (0.94, 0.02 / 2**0.5)
+    )
     assert winner.margin() == pytest.approx(1.96 * (0.94 * 0.06 / 1000) ** 0.5, rel=0.1)
     assert (second.gap.size, third.gap.size) == pytest.approx((0.015, 0.08))
     assert second.is_close and not third.is_close
@@ -58,7 +60,7 @@ def test_repeats_are_averaged_and_a_small_difference_is_too_close_to_call():
 
 def test_an_effect_is_the_mean_difference_from_the_best_value():
     settings = settings_of(GRID, [[0.80, 0.81, 0.80, 0.79], [0.90, 0.90, 0.89, 0.89]])
-    write_effects(Path("effects.csv"), effects_of(settings), {}, sign=1)
+    write_effects(Path("effects.csv"), effects_of(settings), {}, settings[0].metric)
     rows = read_csv(Path("effects.csv"))
     effects = {(row["key"], row["value"]): float(row["effect"]) for row in rows}
     assert list(effects.values()) == pytest.approx([-0.095, 0, -0.005, 0, -0.01, -0.015])
@@ -99,7 +101,8 @@ def test_effects_that_only_differ_in_size_are_no_interaction():
 def test_an_effect_is_doubted_where_luck_cannot_be_measured(seeds, is_doubted):
     accuracies = np.repeat([0.8, 0.9], 1 if is_doubted else 3)
     found = findings(("model.hidden=5,10", f"train.seed={seeds}"), accuracies)
-    assert "effect" in found and ("one_seed" in found) == is_doubted
+    assert (found["effect"].severity == "caveat") == is_doubted
+    assert ("check it with train.seed=0,1,2" in found["effect"].message) == is_doubted
 
 
 def test_the_cheapest_setting_that_is_not_clearly_worse_is_named():

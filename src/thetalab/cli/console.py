@@ -18,7 +18,7 @@ from thetalab.base.progress import printable
 from thetalab.cli.interrupts import STATUS, interruptible
 
 if TYPE_CHECKING:
-    from thetalab.report.tables import Table
+    from thetalab.report.tables import Row
 
 A_RUN = "a results folder, an MLflow run's id, a DVC experiment's name or models:/NAME@ALIAS"
 A_MODEL = f"a model.npz, a .mat of Thetas, {A_RUN}"
@@ -37,17 +37,17 @@ def say(text: str, file: TextIO | None = None) -> None:
     print(printable(text), file=file, flush=True)
 
 
-def print_table(table: "Table", most: int | None = None, file: TextIO | None = None) -> None:
-    """Print a table, or its first `most` rows."""
+def print_table(table: "list[Row]", file: TextIO | None = None) -> None:
+    """Print a table, under the headings of its first row."""
     import rich.table
     from rich import box
     from rich.console import Console
 
     shown = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, name in enumerate(table.header):
+    for place, name in enumerate(table[0]):
         shown.add_column(printable(name), justify="right" if place else "left", overflow="fold")
-    for row in table.rows[:most]:
-        shown.add_row(*(printable(cell.text) for cell in row))
+    for row in table:
+        shown.add_row(*map(printable, row.values()))
     console = Console(file=file, markup=False, emoji=False, highlight=False)
     console.width = console.width if console.is_terminal else 1000
     console.print(shown)

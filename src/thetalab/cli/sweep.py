@@ -11,7 +11,7 @@ from thetalab.cli.console import FORCE, print_table, say
 from thetalab.config.overrides import for_dvc
 from thetalab.config.project import set_params
 from thetalab.config.schema import Config, defaults, read_params
-from thetalab.report.tables import Cell, Table, leaderboard
+from thetalab.report.tables import leaderboard
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.provenance import SweepNotes
 from thetalab.sweep.driver import run_sweep
@@ -59,8 +59,6 @@ def sweep(arguments: Namespace) -> int:
     if arguments.adopt and not is_project(checkout()):
         raise InputError("--adopt needs a project's params.yaml: make one with `thetalab init`")
     result = run_sweep(space, arguments.out, arguments.force)
-    if result.reused:
-        say(f"Reused {result.reused} trials that had already finished.", sys.stderr)
     if result.settings:
         print_leaderboard(result.folder)
         winner = result.settings[0].best.point
@@ -88,9 +86,9 @@ def print_leaderboard(folder: RunFolder) -> None:
     """
     notes = SweepNotes.read(folder.path) or SweepNotes()
     table = leaderboard(folder, METRICS[notes.metric])
-    print_table(table, LEADERS)
-    if len(table.rows) > LEADERS:
-        say(f"… and {len(table.rows) - LEADERS} more, in summary.csv")
+    print_table(table[:LEADERS])
+    if len(table) > LEADERS:
+        say(f"… and {len(table) - LEADERS} more, in summary.csv")
     say("\n" + "\n".join(notes.verdict))
 
 
@@ -98,8 +96,7 @@ def _list(space: Space) -> None:
     """Print the trials of a grid, or the ends of a search's intervals."""
     points = space.extremes() if space.is_search else space.points()
     folds = f", each on {space.options.folds} folds" if space.options.folds else ""
-    rows = [list(map(Cell, (str(n), *point.values.values()))) for n, point in enumerate(points, 1)]
-    print_table(Table(["", *space.axes], rows))
+    print_table([{"": str(n)} | point.values for n, point in enumerate(points, start=1)])
     if space.is_search:
         say(f"The search will choose {space.options.trials} settings between those ends{folds}.")
     else:

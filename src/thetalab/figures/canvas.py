@@ -1,5 +1,6 @@
 """What all charts share. matplotlib is slow to import, so it loads with the first one."""
 
+import io
 import logging
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,11 @@ from typing import Any
 from thetalab.base.files import replacing
 
 COLOURS = {"train": "#1f6fb2", "validation": "#e07b1a"}
+GUIDE = {"c": "0.6", "ls": "--", "lw": 1}
+"""The style of a line that is there for comparison."""
+CENTRED = {"ha": "center", "va": "center"}
+NARROW = 5.2
+"""The width, in inches, of a chart that can be read on a phone."""
 FAMILIES = ["DejaVu Sans"]
 """The fonts in use: matplotlib's own, and then the installed ones that some text has needed."""
 _STYLE: Any = {
@@ -52,6 +58,13 @@ def chart(
             figure.set_layout_engine(None)
             with replacing(path) as temporary:
                 figure.savefig(temporary)
+
+
+def png_of(axis: Any) -> bytes:
+    """Return the PNG file of a chart that was drawn with no path."""
+    file = io.BytesIO()
+    axis.figure.savefig(file, format="png")
+    return file.getvalue()
 
 
 def use_log_scale(axis: Any) -> None:

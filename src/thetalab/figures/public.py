@@ -1,6 +1,5 @@
 """The course's pictures as matplotlib figures, for notebooks and scripts."""
 
-import io
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from thetalab.base.arrays import ImageLayout, dense
 from thetalab.base.errors import InputError
-from thetalab.figures.canvas import chart, short
+from thetalab.figures.canvas import chart, png_of, short
 from thetalab.figures.scores import draw_confusion, draw_costs
 from thetalab.figures.weights import draw_images, show_weights, tiles
 from thetalab.model.model import Model
@@ -113,11 +112,5 @@ def _square(pixels: int) -> ImageLayout:
 def _figure(axis: Any) -> "Figure":
     """Return the axes' figure, which Jupyter can then show even if pyplot is not in use."""
     figure: Figure = axis.figure
-
-    def png() -> bytes:
-        file = io.BytesIO()
-        figure.savefig(file, format="png")
-        return file.getvalue()
-
-    vars(figure)["_repr_png_"] = png
+    vars(figure)["_repr_png_"] = lambda: png_of(axis)
     return figure

@@ -51,12 +51,29 @@ def draw_answers(
     if task.names:
         scores.draw_confusion(folder / "confusion.png", answers.confusion(), task.names, about)
     else:
-        scores.draw_residuals(folder / "confusion.png", answers, about)
-        scores.draw_predicted(inner / "predicted_vs_actual.png", answers, about)
+        actual = answers.actual
+        predicted = answers.predicted
+        scores.draw_scatter(
+            folder / "confusion.png",
+            f"Residuals {about}",
+            predicted,
+            actual - predicted,
+            slope=0,
+            xlabel="predicted",
+            ylabel="actual − predicted",
+        )
+        scores.draw_scatter(
+            inner / "predicted_vs_actual.png",
+            f"Predicted against actual {about}",
+            actual,
+            predicted,
+            slope=1,
+            xlabel="actual",
+            ylabel="predicted",
+        )
     if len(task.names) == 2 and np.ptp(answers.actual):
         about = f"for '{short(task.names[answers.positive])}',\n{about}"
-        scores.draw_roc(inner / "roc.png", answers, about)
-        scores.draw_precision_recall(inner / "precision_recall.png", answers, about)
+        scores.draw_thresholds(inner, answers, about)
         scores.draw_calibration(inner / "calibration.png", answers, about)
 
 

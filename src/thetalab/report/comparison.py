@@ -3,17 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from thetalab.base.findings import Finding
-from thetalab.figures.sweeps import Curve, draw_cost_curves
-from thetalab.report.pictures import Picture
+from thetalab.figures.canvas import png_of
+from thetalab.figures.scores import draw_curves
+from thetalab.report.pictures import CAPTIONS, Pictures, embedded
 from thetalab.report.run import RunSection
-from thetalab.report.tables import STANDING, Cell, Table, show_difference, standing_cells
+from thetalab.report.tables import Row, show_difference, standing
 from thetalab.runs.records import MAX_WORDS, short_name
 from thetalab.tasks.intervals import Difference, Repeats, gap
-from thetalab.tasks.metrics import Answers
+from thetalab.tasks.metrics import COST, Answers
 
 SPLITS = ("validation", "test", "train")
 """Runs are ranked on the first of these that they share. The test split is best kept for last."""
@@ -27,63 +26,61 @@ class Comparison:
         self._metric = runs[0].metric
         self._keys = [key for key in runs[0].settings if len({r.settings[key] for r in runs}) > 1]
         self._tell_apart()
+        # Training rows count only if there are no others.
         scored = [s for s in SPLITS if all(run.score(s) is not None for run in runs)]
-        self._split = next(filter(self._is_shared, scored[:-1] or scored), None)
-        self._behind: list[Difference] = []
-        if split := self._split:
-            self.runs.sort(key=lambda run: -self._metric.sign * (run.score(split) or 0))
-            if all(split in run.terms for run in runs):
-                self._behind = self._differences(split)
+        self.split = next(filter(self._is_shared, scored[:-1] or scored), "")
+        """The split that they are ranked on, if any."""
+        if self.split:
+            self.runs.sort(key=lambda run: -self._metric.sign * (run.score(self.split) or 0))
+        self._behind = self._differences() if all(self.split in run.terms for run in runs) else []
 
     def verdict(self) -> list[Finding]:
         """Say which run is best, and whether its lead over the next may be chance."""
-        if not self._split:
+        if not self.split:
             message = "These runs were not scored on the same rows, so they are not ranked."
             advice = "`thetalab compare OLD NEW` scores two models on rows that neither has seen."
             return [Finding("unranked", message), Finding("advice", advice)]
-        best, second, *_ = self.runs
-        score = self._metric.in_scores(best.scores[self._split])
-        findings = [
+        best = self.runs[0]
+        score = self._metric.in_scores(best.scores[self.split])
+        return [
             Finding("best", f"Best: {best.name}"),
-            Finding("score", f"Its {self._split} {self._metric.name} is {score}."),
+            Finding("score", f"Its {self.split} {self._metric.name} is {score}."),
+            self._lead(),
         ]
-        if not self._behind:
-            message = "A small lead may be chance: not every run kept its scores on held-out rows."
-            return [*findings, Finding("unpaired", message)]
-        lead = f"It leads {second.name} by {show_difference(self._metric, *self._behind[1])}"
-        if any(not behind.low > 0 for behind in self._behind[1:]):
-            return [*findings, Finding("too_close", f"{lead}. The ranking is too close to call.")]
-        return [*findings, Finding("ahead", f"{lead}, and is clearly ahead on the same rows.")]
 
-    def table(self) -> Table:
+    def table(self) -> list[Row]:
         """Give each run a row, with its scores, its standing, and the settings that differ."""
-        scores = dict.fromkeys((s, r.metric) for r in self.runs for s in SPLITS if s in r.scores)
-        rows = []
+        scores = [(split, r.metric) for r in self.runs for split in SPLITS if split in r.scores]
+        table = []
         for place, run in enumerate(self.runs):
-            cells = [Cell(run.name)]
+            row = {"run": run.name}
             for split, metric in scores:
-                own = run.scores.get(split, {})
-                cells.append(Cell(metric.in_scores(own), own.get(metric.name)))
+                row[f"{split} {metric.name}"] = metric.in_scores(run.scores.get(split, {}))
             if self._behind:
                 behind = self._behind[place]
-                cells += standing_cells(self._metric, place + 1, behind, not behind.low > 0)
-            rows.append(cells + [Cell.of(run.settings[key]) for key in self._keys])
-        header = ["run", *(f"{split} {metric.name}" for split, metric in scores)]
-        header += STANDING if self._behind else ()
-        return Table(header + self._keys, rows, is_ranking=bool(self._split))
+                row |= standing(self._metric, place + 1, behind, not behind.low > 0)
+            table.append(row | {key: run.settings[key] for key in self._keys})
+        return table
 
-    def curves(self) -> Picture:
+    def curves(self) -> Pictures:
         """Draw all the runs' training costs in one chart."""
-        with TemporaryDirectory() as temporary:
-            path = Path(temporary, "cost.png")
-            draw_cost_curves(
-                path, [Curve(run.name, run.costs, run.model.task) for run in self.runs]
-            )
-            return Picture.of(path)
+        curves = {run.name: run.costs for run in self.runs}
+        return {CAPTIONS["cost"]: embedded(png_of(draw_curves(None, curves)))}
 
-    def hidden_layers(self) -> list[Picture]:
-        drawn = (run for run in self.runs if "hidden_layer" in run.pictures)
-        return [Picture(run.name, run.pictures["hidden_layer"].address) for run in drawn]
+    def hidden_layers(self) -> Pictures:
+        """Return each run's hidden layer, with the run's name as its caption."""
+        caption = CAPTIONS["hidden_layer"]
+        return {run.name: run.pictures[caption] for run in self.runs if caption in run.pictures}
+
+    def _lead(self) -> Finding:
+        """Say how far the best run is ahead of the second, and whether it is ahead of all."""
+        if not self._behind:
+            message = "A small lead may be chance: not every run kept its scores on held-out rows."
+            return Finding("unpaired", message)
+        lead = f"It leads {self.runs[1].name} by {show_difference(self._metric, *self._behind[1])}"
+        if all(behind.low > 0 for behind in self._behind[1:]):
+            return Finding("ahead", f"{lead}, and is clearly ahead on the same rows.")
+        return Finding("too_close", f"{lead}. The ranking is too close to call.")
 
     def _tell_apart(self) -> None:
         """Where runs have the same name, add the settings that differ, or else a number."""
@@ -94,21 +91,17 @@ class Comparison:
                 run.name += f" {short_name(differing) or f'({place})'}"
 
     def _is_shared(self, split: str) -> bool:
+        """Tell whether all the runs were scored on the same rows of a split, by the same metric."""
         return len({(run.held_out(split), run.metric) for run in self.runs}) == 1
 
-    def _differences(self, split: str) -> list[Difference]:
+    def _differences(self) -> list[Difference]:
         """Measure each run against the best one, row by row."""
-        # A run keeps only each row's term of the metric, which is all that the paired test needs.
-        metric = replace(self._metric, terms=lambda answers: answers.costs)
-        clusters = self.runs[0].terms[f"{split}_clusters"]
-
-        def repeats(run: RunSection) -> Repeats:
-            return {
-                (0, 0): Answers(
-                    clusters, clusters, math.nan, costs=run.terms[split], units=clusters
-                )
-            }
-
-        return [
-            gap(metric, repeats(run), repeats(self.runs[0]), len(self.runs)) for run in self.runs
+        # A run keeps only each row's term of the metric. The paired test needs no more than those
+        # and the rows' clusters, so the terms travel as costs, and the other fields are fillers.
+        metric = replace(self._metric, terms=COST.terms)
+        clusters = self.runs[0].terms[f"{self.split}_clusters"]
+        blank = Answers(clusters, clusters, math.nan, units=clusters)
+        each: list[Repeats] = [
+            {(0, 0): replace(blank, costs=run.terms[self.split])} for run in self.runs
         ]
+        return [gap(metric, repeats, each[0], len(each)) for repeats in each]

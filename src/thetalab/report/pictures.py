@@ -2,14 +2,12 @@
 
 import base64
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
 
-from PIL import Image
+from thetalab.runs.folder import LEARNING, RunFolder
 
-from thetalab.runs.folder import RunFolder
+Pictures = dict[str, str]
+"""Pictures by their captions, each as a `data:` address."""
 
-WIDE = 1000  # pixels. A wider picture has a row to itself, or its text would be too small
 CAPTIONS = {
     "cost": "The cost at each iteration",
     "hidden_layer": "The first layer's weights",
@@ -28,27 +26,15 @@ CAPTIONS = {
     "cost_curves": "The training cost of each setting",
     "error": "Training and validation cost without the penalty; a regression's in the label's unit",
     "hidden_layers": "Hidden layers side by side",
-}
+} | {f"iteration_{n:04}": f"Iteration {n}" for n in LEARNING}
 
 
-@dataclass(frozen=True)
-class Picture:
-    """A PNG file as a `data:` address, and its caption."""
-
-    caption: str
-    address: str
-    is_wide: bool = False
-
-    @classmethod
-    def of(cls, path: Path, caption: str = "") -> "Picture":
-        """Read a picture. Without a caption, it gets the one that goes with the file's name."""
-        with Image.open(path) as image:
-            is_wide = image.width > WIDE
-        content = base64.b64encode(path.read_bytes()).decode()
-        return cls(caption or CAPTIONS[path.stem], f"data:image/png;base64,{content}", is_wide)
+def embedded(png: bytes) -> str:
+    """Return a PNG file's contents as a `data:` address."""
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
-def pictures_in(folder: RunFolder, names: Iterable[str]) -> dict[str, Picture]:
-    """Read those of the named pictures that the folder has. The keys are the files' stems."""
+def pictures_in(folder: RunFolder, names: Iterable[str]) -> Pictures:
+    """Read those of the named pictures that the folder has."""
     paths = (folder / name for name in names)
-    return {path.stem: Picture.of(path) for path in paths if path.exists()}
+    return {CAPTIONS[path.stem]: embedded(path.read_bytes()) for path in paths if path.exists()}

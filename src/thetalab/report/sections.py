@@ -64,9 +64,8 @@ def report(sections: Sequence[Section], compact: bool = False) -> str:
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = jinja.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     comparison = Comparison(runs) if len(runs) > 1 else None
-    subject = "A neural network" if len(runs) == 1 and not sweeps else "Neural networks"
     return template.render(
-        title=f"{subject} on {data}",
+        title=f"Results on {data}",
         date=time.strftime("%Y-%m-%d"),
         version=__version__,
         compact=compact,

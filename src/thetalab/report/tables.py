@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import takewhile
 
 from thetalab.base.csv_files import read_rows
 from thetalab.runs.folder import RunFolder
@@ -10,28 +10,14 @@ from thetalab.tasks.intervals import GAP
 from thetalab.tasks.metrics import Metric, Scores, in_order
 from thetalab.tracking.record import BEST, TOO_CLOSE, WORSE
 
-STANDING = ("behind the best", "verdict")
+Row = dict[str, str]
+"""The cells of one row, by the headings of their columns."""
+Cell = str
 
 
-@dataclass(frozen=True)
-class Cell:
-    """The text of one cell. It sorts by its `number`, if it has one."""
-
-    text: str
-    number: float | None = None
-
-    @classmethod
-    def of(cls, text: str) -> "Cell":
-        return cls(text, number_in(text))
-
-
-@dataclass(frozen=True)
-class Table:
-    """Rows of cells under a header. The first row of a ranking is the winner's."""
-
-    header: list[str]
-    rows: list[list[Cell]]
-    is_ranking: bool = False
+def Table(header: list[str], rows: list[list[Cell]]) -> list[Row]:
+    """Put each row's cells under the headings."""
+    return [dict(zip(header, row, strict=True)) for row in rows]
 
 
 def number_in(text: str | None) -> float | None:
@@ -63,77 +49,61 @@ def show_difference(metric: Metric, size: float, low: float, high: float) -> str
     return f"{metric.show(size)} in {metric.name} ({metric.show(low)} to {metric.show(high)})"
 
 
-def score_table(scores: Scores, is_rare: bool) -> Table:
+def score_table(scores: Scores, is_rare: bool) -> list[Row]:
     """Give each metric a row and each split a column. The linear model gets the last column."""
-    columns = {split: (each, "") for split, each in scores.items()}
     last = last_split(scores)
-    if any(name.startswith("linear_") for name in scores[last]):
-        columns[f"linear model, {last}"] = scores[last], "linear_"
+    table = []
+    for metric in in_order(scores, is_rare):
+        row = {"metric": metric.name} | {split: metric.in_scores(scores[split]) for split in scores}
+        if any(name.startswith("linear_") for name in scores[last]):
+            row[f"linear model, {last}"] = metric.in_scores(scores[last], "linear_")
+        table.append(row)
+    return table
 
-    def cells(m: Metric) -> list[Cell]:
-        return [Cell(m.in_scores(s, pre), s.get(pre + m.name)) for s, pre in columns.values()]
 
-    rows = [[Cell(metric.name), *cells(metric)] for metric in in_order(scores, is_rare)]
-    return Table(["metric", *columns], rows)
-
-
-def class_table(folder: RunFolder) -> tuple[str, Table] | None:
-    """Return the last split's name, and each class's scores on it."""
+def class_table(folder: RunFolder) -> list[Row]:
+    """Give each class a row, with its scores on the last split."""
     rows = read_rows(folder / "per_class.csv")
-    if not rows:
-        return None
-    split = rows[-1]["split"]
-    rates = ("precision", "recall")
-
-    def cells(row: dict[str, str]) -> list[Cell]:
-        scores = (Cell(f"{float(row[name]):.1%}", float(row[name])) for name in rates)
-        return [Cell(row["class"]), *scores, Cell.of(row["examples"])]
-
-    mine = [cells(row) for row in rows if row["split"] == split]
-    return split, Table(["class", *rates, "examples"], mine)
+    return [
+        row | {rate: f"{float(row[rate]):.1%}" for rate in ("precision", "recall")}
+        for row in rows
+        if row["split"] == rows[-1]["split"]
+    ]
 
 
-def leaderboard(folder: RunFolder, metric: Metric) -> Table:
+def leaderboard(folder: RunFolder, metric: Metric) -> list[Row]:
     """Turn a sweep's summary.csv into its ranking. The first release wrote no differences."""
-    rows = read_rows(folder / "summary.csv")
-    keys = _columns_before("trials", rows)
-
-    def score(row: dict[str, str], split: str) -> Cell:
-        mean = number_in(row.get(f"{split}_{metric.name}_mean"))
-        spread = number_in(row.get(f"{split}_{metric.name}_std"))
-        more = f" ± {metric.show(spread)}" if row["trials"] != "1" else ""
-        return Cell(metric.show(mean) + more, mean)
-
-    def cells(rank: int, row: dict[str, str]) -> list[Cell]:
-        values = map(Cell.of, (str(rank), *(row[key] for key in keys)))
-        behind = [float(row.get(name) or "nan") for name in GAP]
-        standing = standing_cells(metric, rank, behind, row["too_close_to_call"] == "True")
-        return [*values, score(row, "validation"), score(row, "train"), *standing]
-
-    header = ["rank", *keys, f"validation {metric.name}", "train", *STANDING]
-    return Table(header, [cells(rank, row) for rank, row in enumerate(rows, 1)], is_ranking=True)
+    table = []
+    for rank, stored in enumerate(read_rows(folder / "summary.csv"), start=1):
+        row = {"rank": str(rank)} | _before("trials", stored)
+        for split, heading in ("validation", f"validation {metric.name}"), ("train", "train"):
+            mean, spread = (
+                metric.show(number_in(stored.get(f"{split}_{metric.name}_{figure}")))
+                for figure in ("mean", "std")
+            )
+            row[heading] = mean if stored["trials"] == "1" else f"{mean} ± {spread}"
+        behind = [float(stored.get(name) or "nan") for name in GAP]
+        table.append(row | standing(metric, rank, behind, stored["too_close_to_call"] == "True"))
+    return table
 
 
-def standing_cells(
-    metric: Metric, rank: int, behind: Sequence[float], is_close: bool
-) -> list[Cell]:
-    """Return the cells under STANDING. `behind` is a difference and the ends of its interval."""
-    if rank == 1:
-        return [Cell("", 0), Cell(BEST)]
+def standing(metric: Metric, rank: int, behind: Sequence[float], is_close: bool) -> Row:
+    """Say how a ranked row compares with the best. `behind` is a difference and its interval."""
     size, low, high = map(metric.show, behind)
-    text = "" if math.isnan(behind[0]) else f"{size} ({low} to {high})"
-    return [Cell(text, behind[0]), Cell(TOO_CLOSE if is_close else WORSE)]
+    is_known = rank > 1 and not math.isnan(behind[0])
+    return {
+        "behind the best": f"{size} ({low} to {high})" if is_known else "",
+        "verdict": BEST if rank == 1 else TOO_CLOSE if is_close else WORSE,
+    }
 
 
-def failure_table(folder: RunFolder) -> Table:
+def failure_table(folder: RunFolder) -> list[Row]:
     """List a sweep's failed trials, each with its cause."""
     trials = read_rows(folder / "trials.csv")
-    keys = [*_columns_before("status", trials), "error"]
     failed = (row for row in trials if row["status"] == "failed")
-    return Table(keys, [[Cell.of(row[key]) for key in keys] for row in failed])
+    return [_before("status", row) | {"error": row["error"]} for row in failed]
 
 
-def _columns_before(name: str, rows: list[dict[str, str]]) -> list[str]:
-    """Name the columns before this one. In a sweep's files, those are the swept keys."""
-    columns = list(rows[0])
-    return columns[: columns.index(name)]
+def _before(heading: str, row: Row) -> Row:
+    """Return the cells before this column. In a sweep's files, those are the swept values."""
+    return dict(takewhile(lambda cell: cell[0] != heading, row.items()))

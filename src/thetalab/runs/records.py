@@ -26,10 +26,12 @@ from thetalab.tracking.record import CAVEATS_TAG, OWNER_TAG, Record
 
 SYMBOLS = {"model.hidden": "h", "train.lambda": "λ", "train.max_iter": "it"}
 SYMBOLS |= {"train.learning_rate": "α", "train.batch_size": "batch", "data.seed": "split"}
+"""The course's symbols, or short words, that stand for keys in the name of a run."""
 SELF_EXPLAINING = (
     *("data", "data.source", "experiment"),
     *("model.activation", "model.kind", "model.output", "train.dtype", "train.optimizer"),
 )
+"""The keys whose values need no key beside them in a name, as in `lbfgs`."""
 UNNAMED = (
     "data.source",
     "data.path",
@@ -37,6 +39,7 @@ UNNAMED = (
     "data.label_column",
     "train.checkpoint_seconds",
 )
+"""The keys that are never part of a run's name."""
 MAX_WORDS = 4  # settings in a run's name
 MAX_VALUE = 24  # characters of each
 PER_CLASS_UP_TO = 100  # classes; per_class.csv has them all
@@ -76,6 +79,7 @@ def data_name(config: Config) -> str:
 
 
 def _changed(config: Config) -> Flat:
+    """Return the settings that differ from their defaults."""
     usual = defaults()
     return {key: value for key, value in config.flat().items() if value != usual[key]}
 
@@ -83,11 +87,6 @@ def _changed(config: Config) -> Flat:
 def for_mlflow(name: str) -> str:
     """Replace the characters that MLflow refuses in the name of a param or a metric."""
     return re.sub(r"[^\w.-]", "_", name)[:200]
-
-
-def params_of(config: Config) -> dict[str, str]:
-    """Turn all the settings, including the user's own keys, into MLflow's params."""
-    return {for_mlflow(key): str(value) for key, value in (config.flat() | config.own).items()}
 
 
 def started(key: str, name: str, config: Config, data: DataSummary) -> Record:
@@ -102,7 +101,7 @@ def started(key: str, name: str, config: Config, data: DataSummary) -> Record:
         key=key,
         name=name,
         status="RUNNING",
-        params=params_of(config),
+        params={for_mlflow(key): str(value) for key, value in (flat | config.own).items()},
         metrics=numbers({key: flat[key] for key in (*views.USUAL_AXES, *_changed(config))}),
         tags={"data_digest": data.digest, OWNER_TAG: owner()} | _common_tags(),
         dataset={

@@ -13,8 +13,7 @@ from thetalab.sweep.job import Job
 from thetalab.sweep.plan import Trial, trial_code
 from thetalab.sweep.ranking import Outcome
 from thetalab.sweep.workers import Workers
-
-PATIENCE = 0.2  # seconds in one wait: on Windows, Ctrl-C does not end a wait
+from thetalab.tracking.live import EVERY
 
 
 class Batch:
@@ -45,10 +44,10 @@ class Batch:
             threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
 
     def __iter__(self) -> Iterator[Outcome | None]:
-        """Yield outcomes as they come, the reused ones first, and None after each idle wait."""
+        """Yield outcomes as they come, the reused ones first. A second with none yields None."""
         while self._left:
             try:
-                outcome = self._ended.get(timeout=PATIENCE)
+                outcome = self._ended.get(timeout=EVERY)
             except Empty:
                 yield None
                 continue

@@ -1,19 +1,24 @@
 """A whole sweep: plan its trials, run and log them, and write what they show."""
 
+from collections.abc import Iterable
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from joblib import cpu_count
 
 from thetalab.base.digests import digest
-from thetalab.base.errors import InputError
+from thetalab.base.errors import InputError, log
 from thetalab.base.files import write_text
 from thetalab.base.findings import PREFIXES
 from thetalab.base.paths import outputs
 from thetalab.base.processes import holding
-from thetalab.base.progress import Show, bar
+from thetalab.base.progress import bar
 from thetalab.config.overrides import command_for
+from thetalab.config.schema import SweepConfig
 from thetalab.config.secrets import without_secrets
 from thetalab.runs import cache
 from thetalab.runs.fitted import Fitted, load_fitted, training_lineage
@@ -27,14 +32,13 @@ from thetalab.stages.run import save_run
 from thetalab.sweep.batch import Batch
 from thetalab.sweep.charts import draw_charts
 from thetalab.sweep.effects import effects_of
-from thetalab.sweep.plan import Planner, Trial, jobs_that_fit, sweep_key
+from thetalab.sweep.plan import Planner, Trial, check_gradients, jobs_that_fit, sweep_key
 from thetalab.sweep.ranking import Outcome, Setting, compared, ranked
 from thetalab.sweep.records import SweepRecords
 from thetalab.sweep.space import Point, Space
 from thetalab.sweep.summary import write_effects, write_summary, write_trials
 from thetalab.sweep.verdict import verdict
 from thetalab.sweep.workers import LocalWorkers, RayWorkers, Workers
-from thetalab.tasks.metrics import Scores
 from thetalab.tracking.record import status_after
 
 DECIDING_OPTIONS = ("metric", "folds", "trials", "batch")
@@ -49,8 +53,6 @@ class Result:
     settings: list[Setting]
     """Ranked, the best first. There are none if every trial failed."""
     failures: list[Outcome]
-    reused: int
-    """How many trials were found in the cache."""
     links: dict[str, str]
     """Its pages in MLflow, by their titles."""
 
@@ -86,7 +88,7 @@ class _Sweep:
         self.planned = self._planner.trials(space.extremes() if space.is_search else space.points())
         keys = [trial.key for trial in self.planned]
         if space.is_search:  # its trials are not known yet, but follow from these
-            study = digest(keys, repr(space.axes), space.options.batch)
+            study = digest(keys, space.swept, space.options.batch)
             keys = [f"{study[:24]}-{n}" for n in range(space.options.trials)]
         self.key = sweep_key(keys)
         self._notes = SweepNotes(
@@ -97,73 +99,85 @@ class _Sweep:
         self.records = SweepRecords(self.key, self._notes, self.planned, space.is_search)
         self._outcomes: dict[str, Outcome] = {}
         self._reused = 0
+        self._checkpoints: tuple[Path, ...] = ()
+        """Those of the winner's own training, which stay until its results are in place."""
 
     def train(self) -> None:
         """Run all of a grid's trials, or let a search choose them batch by batch."""
-        options = self._space.options
-        if options.ray:
-            workers: Workers = RayWorkers(options.ray, options.jobs)
-        else:
-            workers = LocalWorkers(options.jobs)
-            workers.slots = jobs_that_fit(self.planned, workers.slots, bool(options.jobs))
-        with closing(workers), bar("Trials") as show:
+        self._workers = _workers_for(self._space.options, self.planned)
+        with closing(self._workers), bar("Trials") as self._show:
             if self._space.is_search:
-                self._space.search(lambda proposed: self._try(proposed, workers, show))
+                self._space.search(self._try)
             else:
-                self._run(self.planned, len(self.planned), workers, show)
+                self._run(self.planned, len(self.planned))
+        if self._reused:
+            log.info("Reused %d trials that had already finished.", self._reused)
 
-    def _try(self, proposed: list[list[Point]], workers: Workers, show: Show) -> list[float | None]:
+    def _try(self, proposed: list[list[Point]]) -> list[float | None]:
         """Run the settings that a search proposes. Return each one's merit; None if it failed."""
-        settings = [self._planner.trials(points) for points in proposed]
-        distinct = {trial.key: trial for trials in settings for trial in trials}
-        total = self._space.options.trials * len(settings[0])
-        self._run(list(distinct.values()), total, workers, show)
+        settings = list(map(self._planner.trials, proposed))
+        self._run(chain(*settings), total=self._space.options.trials * len(settings[0]))
         finished = (ranked(self._outcomes[trial.key] for trial in trials) for trials in settings)
         return [setting[0].merit if setting else None for setting in finished]
 
-    def _run(self, trials: list[Trial], total: int, workers: Workers, show: Show) -> None:
-        """Run and log some trials. Their outcomes are kept in the order of the plan."""
-        trials = [trial for trial in trials if trial.key not in self._outcomes]
-        batch = Batch(trials, workers)
+    def _run(self, trials: Iterable[Trial], total: int) -> None:
+        """Run and log those of the trials that this sweep has not met yet."""
+        new = list({t.key: t for t in trials if t.key not in self._outcomes}.values())
+        batch = Batch(new, self._workers)
         self._reused += batch.reused
-        self.records.begin(trials)  # MLflow loads while the workers are already training
+        # The workers are training by now, so this is the time for all that is slow to load.
+        check_gradients(new)
+        self.records.begin(new)
+        import_module("matplotlib.figure")
         ended = {}
-        leader = ranked(self._outcomes.values())[:1]
         for outcome in batch:
             if outcome:
                 ended[outcome.trial.key] = outcome
                 self.records.add(outcome)
-                leader = ranked([outcome, *(each.outcomes[0] for each in leader)])[:1]
-            self.records.watch([t for t in list(batch.underway.values()) if t.key not in ended])
-            note = "".join(f"best {each.metric.show(each.mean())} {each.name}" for each in leader)
-            show(len(self._outcomes) + len(ended), total, note)
-        self._outcomes |= {trial.key: ended[trial.key] for trial in trials}
+            else:
+                self.records.watch(list(batch.underway.values()))
+            self._show(len(self._outcomes) + len(ended), total, "")
+        self._outcomes |= {trial.key: ended[trial.key] for trial in new}  # in the plan's order
 
     def conclude(self, folder: RunFolder) -> Result:
         """Rank the settings, write the results and the winner's run, and finish the parent run."""
         outcomes = list(self._outcomes.values())
         failures = [outcome for outcome in outcomes if outcome.error]
         settings = compared(outcomes)
-        effects = {} if self._space.is_search else effects_of(settings)
-        importances = self._space.importances
-        fitted = _winner(settings[0].best) if settings else None
-        scores: Scores = {}
         with folder.replacing("sweep") as new:
             write_trials(new / "trials.csv", outcomes)
-            if fitted:
-                winner = settings[0].best  # only now is the test split scored
-                scores = save_run(winner.config, winner.data, fitted, new.best).scores
-                write_summary(new / "summary.csv", settings)
-                write_effects(new / "effects.csv", effects, importances, winner.metric.sign)
-                draw_charts(new.figures, settings, effects, importances)
-            findings = verdict(self._space, settings, effects, scores, len(failures))
-            sentences = [finding.message for finding in findings]
-            sentences += [PREFIXES["caveat"] + caveat for caveat in new.best.caveats()]
+            sentences = ["Every trial failed."]
+            if settings:
+                sentences = self._write_results(new, settings, len(failures))
             write_text(new / SweepNotes.NAME, replace(self._notes, verdict=sentences).text())
-        if fitted:
-            cache.discard(*fitted.checkpoints)
-        self.records.finish(folder, settings, sentences, len(failures))
-        return Result(folder, settings, failures, self._reused, self.records.links(settings))
+        cache.discard(*self._checkpoints)
+        links = self.records.finish(folder, settings, sentences, len(failures))
+        return Result(folder, settings, failures, links)
+
+    def _write_results(
+        self, folder: RunFolder, settings: list[Setting], failures: int
+    ) -> list[str]:
+        """Write the winner's run, the ranking, the effects and the charts. Return the verdict."""
+        winner = settings[0].best
+        fitted = _winner(winner)
+        self._checkpoints = fitted.checkpoints
+        # Only now is the test split scored.
+        scores = save_run(winner.config, winner.data, fitted, folder.best).scores
+        effects = {} if self._space.is_search else effects_of(settings)
+        importances = self._space.importances
+        write_summary(folder / "summary.csv", settings)
+        write_effects(folder / "effects.csv", effects, importances, winner.metric)
+        draw_charts(folder.figures, settings, effects, importances)
+        findings = verdict(self._space, settings, effects, scores, failures)
+        caveats = [PREFIXES["caveat"] + caveat for caveat in folder.best.caveats()]
+        return [finding.message for finding in findings] + caveats
+
+
+def _workers_for(options: SweepConfig, trials: list[Trial]) -> Workers:
+    """Return a Ray cluster's workers, or else as many local ones as this machine can hold."""
+    if options.ray:
+        return RayWorkers(options.ray, options.jobs)
+    return LocalWorkers(jobs_that_fit(trials, options.jobs or cpu_count(), bool(options.jobs)))
 
 
 def _command(space: Space, trials: list[Trial]) -> str:

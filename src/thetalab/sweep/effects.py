@@ -8,12 +8,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, permutations
+from itertools import permutations
 from statistics import fmean, median
+from typing import NamedTuple
 
-from thetalab.figures.sweeps import EffectRow, in_order
-from thetalab.sweep.ranking import LEVEL, Setting, varied_keys
+from thetalab.sweep.ranking import LEVEL, Setting, axes_of
 from thetalab.tasks.intervals import Difference, Repeats, gap
+from thetalab.tasks.metrics import Metric
 
 MIN_PAIRS = 4  # with fewer, luck cannot be told from an interaction
 # Where luck cannot be measured, the rows' interval is made so many times as wide. More would hide
@@ -35,15 +36,20 @@ class Effect:
 
     @property
     def is_clear(self) -> bool:
+        """Whether its interval leaves out 0."""
         return self.behind.low > 0
+
+    def on_score(self, metric: Metric) -> list[float]:
+        """Return the value's score less the best value's, and the low and high ends of that."""
+        size, *ends = (0 - metric.sign * each for each in self.behind)  # a bare minus would give -0
+        return [size, *sorted(ends)]
 
 
 Effects = dict[str, list[Effect]]
 """For each axis, the effects of its values, in the order of those values."""
 
 
-@dataclass(frozen=True)
-class Interaction:
+class Interaction(NamedTuple):
     """Where the axis `key` has this `value`, another axis's usual best loses, as `effect` says."""
 
     key: str
@@ -54,21 +60,11 @@ class Interaction:
 def effects_of(settings: Sequence[Setting]) -> Effects:
     """Measure every axis of a grid. The one that matters most comes first."""
     effects = {}
-    for key in varied_keys(settings):
-        values = in_order([setting.values[key] for setting in settings])
+    for key, values in axes_of(settings).items():
         best = _best_value(key, settings)
         rivals = math.perm(len(values), 2)  # luck may put any value ahead of any other
         effects[key] = [_effect(key, value, best, settings, rivals) for value in values]
     return dict(sorted(effects.items(), key=lambda item: _size(largest(item[1])), reverse=True))
-
-
-def as_rows(effects: Effects, sign: int) -> list[EffectRow]:
-    """List each value's score less that of its axis's best value, for a metric of this sign."""
-    rows = []
-    for effect in chain(*effects.values()):
-        size, *ends = (0 - sign * each for each in effect.behind)  # a bare minus would give -0
-        rows.append(EffectRow(effect.key, effect.value, size, *sorted(ends)))
-    return rows
 
 
 def largest(effects: Sequence[Effect]) -> Effect:
@@ -99,17 +95,18 @@ def cheapest(settings: Sequence[Setting], effects: Effects) -> Setting:
 
 
 def _size(effect: Effect) -> tuple[bool, float]:
+    """Return the key that sorts effects by size, with the clear ones after all the others."""
     return effect.is_clear, effect.behind.size
 
 
-def _lines(key: str, settings: Sequence[Setting]) -> list[dict[str, Setting]]:
+def _groups(key: str, settings: Sequence[Setting]) -> list[dict[str, Setting]]:
     """Group the settings that differ only in this key. Each group has them by its values."""
-    lines: dict[object, dict[str, Setting]] = defaultdict(dict)
+    groups: dict[object, dict[str, Setting]] = defaultdict(dict)
     for setting in settings:
         if not math.isnan(setting.merit):
             others = tuple(pair for pair in setting.values.items() if pair[0] != key)
-            lines[others][setting.values[key]] = setting
-    return list(lines.values())
+            groups[others][setting.values[key]] = setting
+    return list(groups.values())
 
 
 def _best_value(key: str, settings: Sequence[Setting]) -> str:
@@ -118,9 +115,9 @@ def _best_value(key: str, settings: Sequence[Setting]) -> str:
     Unlike a plain mean, this does not favour a value whose poor settings all failed.
     """
     shortfalls = defaultdict(list)
-    for line in _lines(key, settings):
-        top = max(setting.merit for setting in line.values())
-        for value, setting in line.items() if len(line) > 1 else ():
+    for group in _groups(key, settings):
+        top = max(setting.merit for setting in group.values())
+        for value, setting in group.items() if len(group) > 1 else ():
             shortfalls[value].append(top - setting.merit)
     return min(shortfalls, key=lambda v: fmean(shortfalls[v]), default=settings[0].values[key])
 
@@ -129,17 +126,16 @@ def _effect(key: str, value: str, best: str, settings: Sequence[Setting], rivals
     """Compare two values of an axis, over all the pairs that have them."""
     if value == best:
         return Effect(key, value, best, LEVEL)
-    lines = [line for line in _lines(key, settings) if value in line and best in line]
-    if not lines:
-        return Effect(key, value, best, Difference(math.nan, math.nan, math.nan))
-    ours = [line[value] for line in lines]
-    theirs = [line[best] for line in lines]
-    size, _, high = gap(ours[0].metric, _repeats(ours), _repeats(theirs), rivals)
+    pairs = [group for group in _groups(key, settings) if value in group and best in group]
+    ours = [pair[value] for pair in pairs]
+    theirs = [pair[best] for pair in pairs]
+    our_repeats = _repeats(ours)
+    size, _, high = gap(settings[0].metric, our_repeats, _repeats(theirs), rivals)
     margin = high - size
 
     # With several seeds, `gap` has already counted the luck that shows between them.
-    has_one_seed = len({outcome.trial.config.train.seed for outcome in ours[0].outcomes}) == 1
-    lacks_luck = has_one_seed and len(lines) < MIN_PAIRS
+    has_one_seed = len({seed for seed, *_ in our_repeats}) == 1
+    lacks_luck = has_one_seed and len(pairs) < MIN_PAIRS
     if lacks_luck:
         margin *= UNKNOWN_LUCK
     elif has_one_seed:

@@ -1,9 +1,11 @@
-"""Turning a sweep's points into trials, with their data prepared and their networks checked."""
+"""Turning a sweep's points into trials, with their data prepared and their rows chosen."""
 
+import re
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, starmap
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +62,7 @@ class Trial:
 
     @cached_property
     def key(self) -> str:
+        """Its name in the cache: a digest of its settings, its rows and the code."""
         metrics = sorted(set(map(METRICS.code_of, METRICS)))
         return f"{cache.key_for(self.path, trial_code(), metrics)}-{self.config.train.max_iter}"
 
@@ -98,8 +101,8 @@ class Trial:
 
 def describe_values(values: dict[str, str]) -> str:
     """Name a setting by its swept values, as in `hidden=50 lambda=0.3`."""
-    names = {key: key.removeprefix("train.").removeprefix("model.") for key in values}
-    return " ".join(f"{names[key]}={value}" for key, value in values.items()) or "as configured"
+    words = (f"{key}={value}" for key, value in values.items())
+    return " ".join(re.sub(r"^(train|model)\.", "", word) for word in words) or "as configured"
 
 
 class Planner:
@@ -124,9 +127,6 @@ class Planner:
                 "these trials are of different tasks, so no one metric can rank them. "
                 "Sweep each data set by itself"
             )
-        for trial in trials:
-            sparse = is_sparse(trial.data.dataset.X)
-            check_training(trial.network, trial.config.train, sparse).require_pass()
         return trials
 
     def _trials_at(self, point: Point) -> list[Trial]:
@@ -161,26 +161,35 @@ class Planner:
         return self._rows[key]
 
 
+def check_gradients(trials: Sequence[Trial]) -> None:
+    """Raise a `GradientCheckError` if any of these trials would train on a wrong gradient."""
+    for trial in trials:
+        sparse = is_sparse(trial.data.dataset.X)
+        check_training(trial.network, trial.config.train, sparse).require_pass()
+
+
 def jobs_that_fit(trials: Sequence[Trial], wanted: int, is_chosen: bool) -> int:
     """Return how many trainings this machine can hold at once, if the largest come together.
 
     If the user chose a number that does not fit, it is refused.
     """
-    each = {t.path: (t.network.layers, t.config.train, t.data.dataset.X) for t in trials}
-    largest = sorted(starmap(memory_needed, each.values()), reverse=True)[:wanted]
-    needs = list(accumulate((PROCESS + size for size in largest), initial=PROCESS))
-    limit = memory_limit()
-    fit = max(1, sum(needed <= limit for needed in needs[1:]))
-    if fit < len(largest) and is_chosen:
+    sizes = {
+        trial.path: memory_needed(trial.network.layers, trial.config.train, trial.data.dataset.X)
+        for trial in trials
+    }
+    largest = sorted(sizes.values(), reverse=True)[:wanted]
+    needs = [PROCESS + total for total in accumulate(PROCESS + size for size in largest)]
+    fit = max(1, bisect(needs, memory_limit()))
+    if fit == len(needs):
+        return wanted
+    if is_chosen:
         raise InputError(
-            f"sweep.jobs: {len(largest)} of these trainings at once need about "
-            f"{needs[-1] / 2**30:,.1f} GiB of memory, and there are {limit / 2**30:,.1f}. "
+            f"sweep.jobs: {len(needs)} of these trainings at once need about "
+            f"{needs[-1] / 2**30:,.1f} GiB of memory, and there are {memory_limit() / 2**30:,.1f}. "
             f"Set sweep.jobs={fit}"
         )
-    if fit < len(largest):
-        log.info("Note: memory holds only %d of these trainings at once", fit)
-        return fit
-    return wanted
+    log.info("Note: memory holds only %d of these trainings at once", fit)
+    return fit
 
 
 def sweep_key(planned: list[str]) -> str:

@@ -3,13 +3,16 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from thetalab.base.files import read_json
 from thetalab.config.schema import flatten
+from thetalab.report.tables import number_in
 from thetalab.sweep.job import ANSWERS
 from thetalab.sweep.plan import Trial, describe_values
 from thetalab.sweep.space import REPEATS
@@ -51,10 +54,13 @@ class Outcome:
 
     def answers(self) -> Answers:
         """Return the trial's answers on the validation rows."""
-        if self.given:
-            return self.given
-        with np.load(self.trial.folder / ANSWERS) as arrays:
-            return Answers(**{name: array[()] for name, array in arrays.items()})
+        return self.given or _read_answers(self.trial.folder / ANSWERS)
+
+
+@lru_cache(100)  # the effects of a grid need each trial's answers many times
+def _read_answers(path: Path) -> Answers:
+    with np.load(path) as arrays:
+        return Answers(**{name: array[()] for name, array in arrays.items()})
 
 
 def _error(scores: dict[str, float]) -> float:
@@ -88,6 +94,7 @@ class Setting:
 
     @property
     def best(self) -> Trial:
+        """Its trial that scored best."""
         return min(self.outcomes, key=lambda outcome: _order(Setting({}, [outcome]))).trial
 
     @property
@@ -95,13 +102,13 @@ class Setting:
         """The mean validation score, with the sign that makes higher better."""
         return self.metric.sign * self.mean()
 
-    def mean(self, split: str = "validation", metric: str = "") -> float:
-        """Return the mean over the trials of a metric: by default, the one that ranks."""
-        return statistics.fmean(self._scores(split, metric))
+    def mean(self, score: str = "") -> float:
+        """Return the trials' mean of a score, such as train_cost: by default, the ranking's."""
+        return statistics.fmean(self._scores(score or f"validation_{self.metric.name}"))
 
-    def spread(self, split: str = "validation", metric: str = "") -> float:
-        """Return the standard deviation over the trials, or 0 for a single one."""
-        scores = self._scores(split, metric)
+    def spread(self, score: str) -> float:
+        """Return the trials' standard deviation of a score, or 0 for a single trial."""
+        scores = self._scores(score)
         return statistics.stdev(scores) if len(scores) > 1 else 0.0
 
     def margin(self) -> float:
@@ -111,15 +118,13 @@ class Setting:
 
     def repeats(self) -> Repeats:
         """Return each trial's answers, by its training seed and by which rows it held out."""
-        found: dict[tuple[object, ...], Answers] = {}
-        for outcome in self.outcomes:
-            config = outcome.trial.config
-            found[config.train.seed, (config.data.seed, outcome.trial.fold)] = outcome.answers()
-        return found
+        return {
+            (o.trial.config.train.seed, (o.trial.config.data.seed, o.trial.fold)): o.answers()
+            for o in self.outcomes
+        }
 
-    def _scores(self, split: str, metric: str) -> list[float]:
+    def _scores(self, name: str) -> list[float]:
         """List the trials' scores. A metric such as auc has none on a fold of one class."""
-        name = f"{split}_{metric or self.metric.name}"
         return [each.scores[name] for each in self.outcomes if name in each.scores] or [math.nan]
 
 
@@ -136,21 +141,22 @@ def ranked(outcomes: Iterable[Outcome]) -> list[Setting]:
 def compared(outcomes: Iterable[Outcome]) -> list[Setting]:
     """Rank the settings, and measure each against the winner on the same rows."""
     settings = ranked(outcomes)
-    best = settings[0].repeats() if len(settings) > 1 else {}
     for setting in settings[1:]:
-        setting.gap = gap(setting.metric, setting.repeats(), best, rivals=len(settings))
+        setting.gap = gap(setting.metric, setting.repeats(), settings[0].repeats(), len(settings))
         setting.is_close = not setting.gap.low > 0
     return settings
 
 
-def varied_keys(settings: Iterable[Setting]) -> list[str]:
-    """List the swept keys that have more than one value among these settings."""
-    values = defaultdict(set)
-    for setting in settings:
-        for key, value in setting.values.items():
-            values[key].add(value)
-    return [key for key in values if len(values[key]) > 1]
+def axes_of(settings: Sequence[Setting]) -> dict[str, list[str]]:
+    """Return the keys that vary among these settings, each with its values in order."""
+    axes = {key: {setting.values[key] for setting in settings} for key in settings[0].values}
+    return {
+        key: sorted(values, key=lambda value: (number_in(value) or 0, value))
+        for key, values in axes.items()
+        if len(values) > 1
+    }
 
 
 def _order(setting: Setting) -> tuple[float, float]:
-    return math.inf if math.isnan(setting.merit) else -setting.merit, setting.mean(metric=ERROR)
+    """Return the key that sorts the best setting first, and one with no score last."""
+    return np.nan_to_num(-setting.merit, nan=math.inf), setting.mean(f"validation_{ERROR}")

@@ -13,7 +13,7 @@ from thetalab.config.overrides import Composer, Override, parse, spell
 from thetalab.config.schema import KEYS, Config, Flat
 
 MAX_TRIALS = 5000
-RANDOM_AT_FIRST = 8  # settings of a search
+RANDOM_AT_FIRST = 8  # a search tries so many settings at random before it learns from them
 REPEATS = ("train.seed", "data.seed")
 """Trials that differ only in these repeat one setting."""
 
@@ -27,22 +27,13 @@ class Point:
     config: Config
 
 
-@dataclass(frozen=True)
-class Interval:
-    """The range in which a search looks for one key's value."""
-
-    low: float
-    high: float
-    log: bool
-    whole: bool
-
-
 class Space:
     """The settings that a sweep is to try: a grid, or the intervals of a search.
 
     Args:
         overrides: In Hydra's syntax. Each replaces any axis of `sweep.axes` that has its key.
-        named: Whether `sweep.axes` counts, and `sweep.default` if nothing else is swept.
+        named: Whether to take further axes from `sweep.axes` or, if nothing at all is swept, from
+            the file that `sweep.default` names.
         base: The values that stand in for params.yaml.
     """
 
@@ -68,17 +59,15 @@ class Space:
         self.fixed = [each.text for each in every.values() if not each.sweep]
         self.swept = [each.text for each in every.values() if each.sweep]
         self.axes = {key: self._axis(each) for key, each in every.items() if each.sweep}
-        """Each swept key's values in Hydra's syntax, or its interval."""
+        """For each swept key, a list of its values in Hydra's syntax, or its `IntervalSweep`."""
         self.repeats = {k: a for k, a in self.axes.items() if k in REPEATS and isinstance(a, list)}
-        self.is_search = any(isinstance(axis, Interval) for axis in self.axes.values())
+        self.is_search = any(not isinstance(axis, list) for axis in self.axes.values())
         self.importances: dict[str, float] = {}
         """After a search over several keys, how much each one mattered, the largest first."""
         self._added = {key for key, each in every.items() if each.text.startswith("+")}
-        self._require_few_enough()
 
-    def _require_few_enough(self) -> None:
         counted = self.repeats if self.is_search else self.axes
-        size = math.prod(len(axis) for axis in counted.values() if isinstance(axis, list))
+        size = math.prod(map(len, counted.values()))
         size *= max(1, self.options.folds) * (self.options.trials if self.is_search else 1)
         if size > MAX_TRIALS:
             raise InputError(
@@ -88,13 +77,13 @@ class Space:
 
     def points(self, chosen: dict[str, str] | None = None) -> list[Point]:
         """Return the whole grid, or the repeats of one chosen setting."""
-        axes: dict[str, Any] = self.axes | {key: [text] for key, text in (chosen or {}).items()}
+        axes = self.axes | {key: [text] for key, text in (chosen or {}).items()}
         return [self._point(dict(zip(axes, row, strict=True))) for row in product(*axes.values())]
 
     def extremes(self) -> list[Point]:
         """Return points that have every listed value, and each end of each interval."""
         ends = {
-            key: [spell(axis.low), spell(axis.high)] if isinstance(axis, Interval) else axis
+            key: axis if isinstance(axis, list) else [spell(axis.start), spell(axis.end)]
             for key, axis in self.axes.items()
         }
         first = {key: texts[0] for key, texts in ends.items()}
@@ -133,6 +122,7 @@ class Space:
         return True
 
     def _point(self, texts: dict[str, str]) -> Point:
+        """Compose the settings that have these values of the swept keys."""
         swept = [f"{'+' if key in self._added else ''}{key}={text}" for key, text in texts.items()]
         lines = [*self.fixed, *swept]
         config = self._composer.config(lines)
@@ -144,17 +134,17 @@ class Space:
         overrides = tuple(line for line in lines if not _is_sweeps_own(parse(line).key))
         return Point(shown, overrides, config)
 
-    def _axis(self, override: Override) -> list[str] | Interval:
+    def _axis(self, override: Override) -> Any:
         """Read the values or the interval of one swept key."""
         assert override.sweep
         span = override.value
         if isinstance(span, IntervalSweep):
-            whole = isinstance(span.start, int) or is_whole(override.key)
-            interval = Interval(span.start or 0, span.end or 0, "log" in span.tags, whole)
-            if not (0 if interval.log else -math.inf) < interval.low < interval.high < math.inf:
-                above = ", and above 0 on a log scale" if interval.log else ""
-                raise InputError(f"{override.text}: its ends must be in order{above}")
-            return interval
+            floor = 0 if "log" in span.tags else -math.inf
+            if not floor < (span.start or 0) < (span.end or 0) < math.inf:
+                raise InputError(
+                    f"{override.text}: its ends must be in order, and above 0 on a log scale"
+                )
+            return span
         try:
             texts = list(islice(self._composer.choices(override.sweep), MAX_TRIALS + 1))
         except (ValueError, OverflowError) as error:
@@ -169,14 +159,15 @@ def _by_key(overrides: Sequence[str]) -> dict[str, Override]:
     return {o.text if isinstance(o.value, dict) else o.key: o for o in map(parse, overrides)}
 
 
-def _suggest(trial: Any, key: str, axis: list[str] | Interval) -> str:
+def _suggest(trial: Any, key: str, axis: Any) -> str:
     """Ask Optuna for a key's value, in Hydra's syntax and with at most four digits."""
     if isinstance(axis, list):
         return str(trial.suggest_categorical(key, axis))
-    if axis.whole:
-        return str(trial.suggest_int(key, int(axis.low), int(axis.high), log=axis.log))
-    value = float(f"{trial.suggest_float(key, axis.low, axis.high, log=axis.log):.4g}")
-    return spell(min(max(value, axis.low), axis.high))
+    log = "log" in axis.tags
+    if isinstance(axis.start, int) or is_whole(key):
+        return str(trial.suggest_int(key, int(axis.start), int(axis.end), log=log))
+    value = float(f"{trial.suggest_float(key, axis.start, axis.end, log=log):.4g}")
+    return spell(min(max(value, axis.start), axis.end))
 
 
 def is_whole(key: str) -> bool:

@@ -19,8 +19,6 @@ def verdict(
     space: Space, settings: Sequence[Setting], effects: Effects, scores: Scores, failures: int
 ) -> list[Finding]:
     """Say what a sweep found. `settings` have been compared, and `scores` are the winner's."""
-    if not settings:
-        return [Finding("failures", "Every trial failed.")]
     return [
         *_importances(space, settings),
         *_effects(settings, effects),
@@ -31,6 +29,7 @@ def verdict(
 
 
 def _name(key: str) -> str:
+    """Return the course's name for a key, if it has one."""
     return COURSE_NAMES.get(key, key)
 
 
@@ -50,48 +49,34 @@ def _importances(space: Space, settings: Sequence[Setting]) -> Iterator[Finding]
 def _effects(settings: Sequence[Setting], effects: Effects) -> Iterator[Finding]:
     """Give each axis of a grid a sentence, and then each two axes that interact."""
     metric = settings[0].metric
-    stated: list[Effect] = []
-    for key, axis in effects.items():
+    for place, (key, axis) in enumerate(effects.items()):
         effect = largest(axis)
-        stated.append(effect)
         tied = [each.value for each in axis if each.behind.low <= 0]
         tie = f"makes no clear difference among {listed(tied)}"
         if effect.is_clear:
             verb = "may matter" if effect.lacks_luck else "matters"
-            most = " most" if len(stated) == 1 and len(effects) > 1 else ""
+            most = " most" if place == 0 and len(effects) > 1 else ""
             rest = f" It {tie}." if len(tied) > 1 else ""
-            message = f"{_name(key)} {verb}{most}: {_beats(effect, metric)}.{rest}"
-            yield Finding("effect", message, key=key)
+            yield _claim("effect", f"{_name(key)} {verb}{most}:", effect, metric, rest)
         elif len(tied) > 1:
             widest = show_difference(metric, *effect.behind)
-            yield Finding(
-                "no_effect", f"{_name(key)} {tie}. They differ by up to {widest}.", key=key
-            )
+            message = f"{_name(key)} {tie}. They differ by up to {widest}."
+            yield Finding("no_effect", message, key=key)
 
     crossed = {frozenset([i.key, i.effect.key]): i for i in interactions(settings, effects)}
-    for each in crossed.values():
-        verb = "may depend" if each.effect.lacks_luck else "depends"
-        stated.append(each.effect)
-        yield Finding(
-            "interaction",
-            f"The best value of {each.effect.key} {verb} on {each.key}: where that is "
-            f"{each.value}, {_beats(each.effect, metric)}.",
-            key=each.effect.key,
-        )
-    guessed = dict.fromkeys(effect.key for effect in stated if effect.lacks_luck)
-    if guessed:
-        yield Finding(
-            "one_seed",
-            "One seed and so few settings cannot measure the luck of the initial weights, so the "
-            f"intervals for {' and '.join(guessed)} rest on a guess. Add train.seed=0,1,2.",
-            "caveat",
-            key="train.seed",
-        )
+    for key, value, effect in crossed.values():
+        verb = "may depend" if effect.lacks_luck else "depends"
+        start = f"The best value of {effect.key} {verb} on {key}: where that is {value},"
+        yield _claim("interaction", start, effect, metric)
 
 
-def _beats(effect: Effect, metric: Metric) -> str:
+def _claim(kind: str, start: str, effect: Effect, metric: Metric, rest: str = "") -> Finding:
+    """Finish a sentence with the size of an effect. If that may be luck, say how to find out."""
     difference = show_difference(metric, *effect.behind)
-    return f"{effect.best} beats {effect.value} by {difference}"
+    message = f"{start} {effect.best} beats {effect.value} by {difference}.{rest}"
+    if effect.lacks_luck:
+        message += " This may be the luck of one seed: check it with train.seed=0,1,2."
+    return Finding(kind, message, "caveat" if effect.lacks_luck else "note", key=effect.key)
 
 
 def _winner(settings: Sequence[Setting], effects: Effects, scores: Scores) -> Iterator[Finding]:
@@ -125,6 +110,7 @@ def _winner(settings: Sequence[Setting], effects: Effects, scores: Scores) -> It
 
 
 def _failures(settings: Sequence[Setting], failures: int) -> Iterator[Finding]:
+    """Count the failed trials, and warn if the winner is ranked without some of its own."""
     if not failures:
         return
     yield Finding("failures", f"Failed trials: {failures}.", "warning")
@@ -155,7 +141,7 @@ def _beyond_the_edge(space: Space, winner: Setting, effects: Effects) -> Iterato
 
 def _further(axis: list[Effect]) -> list[str]:
     """Return the next two values of a numeric axis, if its end clearly beats the value before."""
-    end, before = axis[:2] if axis[0].value == axis[0].best else axis[:-3:-1]
+    end, before, *_ = axis if axis[0].value == axis[0].best else reversed(axis)
     last = number_in(end.value)
     previous = number_in(before.value)
     if len(axis) < 3 or end.value != end.best or not (before.is_clear and last and previous):

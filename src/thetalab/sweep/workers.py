@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # a worker sets itself up before NumPy loads
     from thetalab.sweep.plan import Trial
 
 RETRIES = 2  # a trial that kills its node must not go on to kill them all
-LOOK_EVERY = 5  # seconds, for whether any node is left
+LOOK_EVERY = 5  # seconds between two checks that the cluster still has a node
 
 
 class LocalWorkers:
@@ -31,11 +31,8 @@ class LocalWorkers:
     Each slot has a pool of its own, since a pool gives up all its tasks when one worker dies.
     """
 
-    def __init__(self, jobs: int | None) -> None:
-        from joblib import cpu_count  # which knows of containers' limits
-
-        self._cores: int = cpu_count()
-        self.slots = jobs or self._cores
+    def __init__(self, slots: int) -> None:
+        self.slots = slots
         self._pools: dict[int, ProcessPoolExecutor] = {}
         self._lock = threading.Lock()
         self._is_closed = False
@@ -45,7 +42,9 @@ class LocalWorkers:
 
         A process dies as it starts if another thread sets an environment variable just then.
         """
-        self._threads = max(1, self._cores // max(busy, 1))
+        from joblib import cpu_count  # which knows of containers' limits
+
+        self._threads = max(1, cpu_count() // max(busy, 1))
         self._pools |= {slot: _pool() for slot in range(busy) if slot not in self._pools}
 
     def run(self, slot: int, job: "Job", trial: "Trial") -> "Finished | str":
@@ -63,6 +62,7 @@ class LocalWorkers:
             return "its worker died. The system may have ended it for want of memory"
 
     def close(self) -> None:
+        """End the workers at once, even in the middle of a trial."""
         with self._lock:
             self._is_closed = True
             for process in multiprocessing.active_children():
@@ -73,8 +73,9 @@ def _pool() -> ProcessPoolExecutor:
     """Start one worker."""
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_up)
     with ExitStack() as stack:
-        if sys.platform != "win32":  # the child must not hear Ctrl-C while Python starts
-            resource_tracker.ensure_running()  # which would undo the next line
+        # A child inherits the blocked signals, so Ctrl-C cannot reach it while Python starts.
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # starting it later would unblock Ctrl-C again
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         pool.submit(int)  # the first task starts the process
@@ -82,6 +83,7 @@ def _pool() -> ProcessPoolExecutor:
 
 
 def _set_up() -> None:
+    """Prepare a new worker. The driver alone answers Ctrl-C."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Apple's Accelerate reads this once, as NumPy loads it. Our own threads use the worker's share.
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"

@@ -15,7 +15,11 @@ QUIET = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # whatever fails is raised, and we report it
 }
-NO_CALLS_OUTSIDE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+NO_CALLS_OUTSIDE = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_UV_AUTO_DETECT": "false",  # or a logged model would take the project's uv.lock along
+}
 _USER = re.compile(r"(?<=://)[^:/]*(?::(.*))?@", re.DOTALL)
 _SECRET = re.compile(r"(?i)(?:[?&;]|%3B)\w*(?:pass|pwd|token|secret|key)\w*(?:=|%3D)([^&]*)")
 
@@ -36,6 +40,7 @@ def registry_uri() -> str:
 
 
 def _absolute(uri: str) -> str:
+    """Give a SQLite address the absolute path of its file. Other addresses stay as they are."""
     path = sqlite_file(uri)
     return sqlite_uri(path) if path else uri
 
@@ -80,15 +85,6 @@ def artifact_root() -> str | None:
     path = database()
     own_folder = (path.parent if path else root()) / ARTIFACTS
     return os.environ.get("MLFLOW_DEFAULT_ARTIFACT_ROOT") or file_uri(own_folder)
-
-
-def experiment_name() -> str:
-    """The name of the experiment that runs go to, unless `experiment_id` gives one."""
-    return os.environ.get("MLFLOW_EXPERIMENT_NAME") or "thetalab"
-
-
-def experiment_id() -> str | None:
-    return os.environ.get("MLFLOW_EXPERIMENT_ID")
 
 
 def is_database(uri: str) -> bool:

@@ -9,7 +9,9 @@ from contextlib import suppress
 from itertools import count, repeat
 from pathlib import Path
 
+from mlflow import MlflowException
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from thetalab.base.digests import digest
 from thetalab.tracking.record import (
@@ -43,17 +45,28 @@ def log_record(store: Store, record: Record, artifacts: Path | None) -> None:
         store.client.delete_run(watched.info.run_id)
     if run and record.parent_key and record.status in UNFINISHED and run.info.status == "FINISHED":
         return  # a trial that is trained again, after its cache was cleaned
-    run = run or watched or _new_run(store, record)
+    tags = _tags(store, record)
+    run = run or watched or _new_run(store, record, tags)
     run_id = store.run_ids[record.key] = run.info.run_id
     has_status = run.info.status == record.status
     is_logged = has_status and run.data.tags.get(LOGGED_TAG) == record.revision
-    if has_status and not is_logged and record.status not in UNFINISHED:
-        store.client.update_run(run_id, "RUNNING")  # until the new revision is all there
+    if is_logged:  # but a wider sweep has more axes for its trials, and may be a new parent
+        tags = {key: text for key, text in tags.items() if key == PARENT_TAG}
+    else:
+        tags |= _description(run, record)
+        if has_status and record.status not in UNFINISHED:
+            store.client.update_run(run_id, "RUNNING")  # until the new revision is all there
 
     if record.parent_key or not is_logged:  # a later DVC experiment may have the same results
         _rename(store, run, _name(record, run.data.tags), run.data.tags.get(VERDICT_TAG))
+    had = run.data
     try:
-        _log_values(store, run, record, is_logged)
+        store.client.log_batch(
+            run_id,
+            list(_new_metrics(run, record)),
+            [Param(k, text[:MAX_TEXT]) for k, text in record.params.items() if k not in had.params],
+            [RunTag(*tag) for tag in tags.items() - had.tags.items()],
+        )
         if not is_logged:
             _log_the_rest(store, run, record, artifacts)
     except BaseException:
@@ -63,15 +76,16 @@ def log_record(store: Store, record: Record, artifacts: Path | None) -> None:
         raise
 
 
-def _new_run(store: Store, record: Record) -> Run:
-    tags = {NUMBER_TAG: str(store.next_number())} if record.numbered else {}
-    name = _name(record, tags)
-    tags |= {OUR_NAME_TAG: name} | _tags(store, record)
+def _new_run(store: Store, record: Record, tags: dict[str, str]) -> Run:
+    """Create the record's run, with these tags and with its name."""
+    number = {NUMBER_TAG: str(store.next_number())} if record.numbered else {}
+    name = _name(record, number)
+    tags = tags | number | {OUR_NAME_TAG: name}
     return store.client.create_run(store.experiment_id, _milliseconds(record.start), tags, name)
 
 
 def _tags(store: Store, record: Record) -> dict[str, str]:
-    """The record's tags, and those by which its run is found."""
+    """Return the record's tags, and those by which its run is found."""
     tags = {key: text[:MAX_TEXT] for key, text in record.tags.items()}
     tags[KEY_TAG] = record.key
     if record.status not in UNFINISHED:
@@ -81,25 +95,6 @@ def _tags(store: Store, record: Record) -> dict[str, str]:
     elif parent := store.find(record.parent_key):
         tags[PARENT_TAG] = parent.info.run_id
     return tags
-
-
-def _log_values(store: Store, run: Run, record: Record, is_logged: bool) -> None:
-    """Log the metrics, params and tags that the run lacks, in one batch.
-
-    Even a logged trial may lack some: a wider sweep has more axes, and may have a new parent.
-    """
-    tags = _tags(store, record)
-    if is_logged:
-        tags = {key: text for key, text in tags.items() if key == PARENT_TAG}
-    else:
-        tags |= _description(run, record)
-    had = run.data
-    store.client.log_batch(
-        run.info.run_id,
-        list(_new_metrics(run, record)),
-        [Param(k, text[:MAX_TEXT]) for k, text in record.params.items() if k not in had.params],
-        [RunTag(k, text) for k, text in tags.items() if had.tags.get(k) != text],
-    )
 
 
 def _log_the_rest(store: Store, run: Run, record: Record, artifacts: Path | None) -> None:
@@ -113,20 +108,24 @@ def _log_the_rest(store: Store, run: Run, record: Record, artifacts: Path | None
         client.log_inputs(run_id, [DatasetInput(Dataset(**record.dataset), [use])])
     if record.view:
         store.save_view(run_id, run.info.run_name, record.view)
-    if leaders := [found.info.run_id for found in map(store.find, record.leaders) if found]:
-        title = f"{run.info.run_name}: the best"
-        store.save_view(leaders_key(run_id), title, leaders_view(record.view, leaders))
     if record.verdicts is not None:
-        _judge_children(store, run_id, record.verdicts)
+        children = _judge_children(store, run_id, record.verdicts)
+        if leaders := [children[key] for key in record.leaders if key in children]:
+            title = f"{run.info.run_name}: the best"
+            store.save_view(leaders_key(run_id), title, leaders_view(record.view, leaders))
     is_sweep_again = record.view and run.info.end_time
     if artifacts and artifacts.exists():
-        if is_sweep_again:  # another winner may lack some of the last one's pictures
-            store.delete_artifacts(run, PICTURE_FOLDERS)
-        client.log_artifacts(run_id, str(artifacts))
+        # The client's own method would first fetch the whole run again, only for this address.
+        repository = get_artifact_repository(run.info.artifact_uri)
+        # Another winner may lack some of the last one's pictures. A server may forbid deleting.
+        for folder in PICTURE_FOLDERS if is_sweep_again else ():
+            with suppress(MlflowException, OSError):
+                repository.delete_artifacts(folder)
+        repository.log_artifacts(str(artifacts))
         if record.model:
             from thetalab.tracking.models import log_model
 
-            log_model(store, run_id, artifacts / record.model, record.model_params or record.params)
+            log_model(store, run_id, artifacts / record.model)
     if record.status != "RUNNING":
         # The days between two starts of a sweep are no part of its duration.
         end = run.info.end_time / 1000 + record.seconds if is_sweep_again else record.end
@@ -136,6 +135,7 @@ def _log_the_rest(store: Store, run: Run, record: Record, artifacts: Path | None
 
 
 def _name(record: Record, tags: dict[str, str]) -> str:
+    """Return the record's name, after the number that these tags of its run hold."""
     is_numbered = record.numbered and NUMBER_TAG in tags
     name = f"#{tags[NUMBER_TAG]} {record.name}" if is_numbered else record.name
     return name[:200]
@@ -161,16 +161,20 @@ def _description(run: Run, record: Record) -> dict[str, str]:
     return {DESCRIPTION_TAG: text, OUR_DESCRIPTION_TAG: digest(text)[:16]}
 
 
-def _judge_children(store: Store, parent: str, verdicts: dict[str, str]) -> None:
-    """Tag each of a sweep's trials with its verdict, and take away any earlier verdict."""
+def _judge_children(store: Store, parent: str, verdicts: dict[str, str]) -> dict[str, str]:
+    """Give each of a sweep's trials its new verdict, or none. Return their runs' ids by key."""
+    ids = {}
     for run in store.runs(f"tags.`{PARENT_TAG}` = '{parent}'"):
         tags = run.data.tags
-        verdict = verdicts.get(tags.get(KEY_TAG, ""))
+        key = tags.get(KEY_TAG, "")
+        ids[key] = run.info.run_id
+        verdict = verdicts.get(key)
         _rename(store, run, tags.get(OUR_NAME_TAG, ""), verdict)
         if verdict and verdict != tags.get(VERDICT_TAG):
-            store.client.set_tag(run.info.run_id, VERDICT_TAG, verdict)
+            store.client.set_tag(ids[key], VERDICT_TAG, verdict)
         elif not verdict and VERDICT_TAG in tags:
-            store.client.delete_tag(run.info.run_id, VERDICT_TAG)
+            store.client.delete_tag(ids[key], VERDICT_TAG)
+    return ids
 
 
 def _new_metrics(run: Run, record: Record) -> Iterator[Metric]:

@@ -1,6 +1,5 @@
 """A model file as an MLflow model, which carries thetalab's code with it."""
 
-import platform
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,13 +14,12 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 
 from thetalab.base import plugins
 from thetalab.base.digests import digest
-from thetalab.base.files import write_json
 from thetalab.base.paths import PACKAGE
 from thetalab.data.columns import features
 from thetalab.model.model import Model, load_model
 from thetalab.network.activations import ACTIVATIONS
 from thetalab.tasks.metrics import METRICS
-from thetalab.tracking.record import DIGEST_TAG, MAX_TEXT
+from thetalab.tracking.record import DIGEST_TAG
 from thetalab.tracking.served import PICTURE, PLUGINS
 from thetalab.tracking.store import Store
 
@@ -29,7 +27,7 @@ FILE = "data/model.npz"
 NEEDS = "babel filelock mlflow numpy pandas pillow psutil pyarrow pydantic scipy threadpoolctl"
 
 
-def log_model(store: Store, run_id: str, path: Path, params: dict[str, str]) -> str:
+def log_model(store: Store, run_id: str, path: Path) -> str:
     """Log a model file with its run's scores, unless that is done already. Return the model's id.
 
     Only the run's newest model counts, since that is the one at runs:/ID/model.
@@ -41,12 +39,14 @@ def log_model(store: Store, run_id: str, path: Path, params: dict[str, str]) -> 
     logged = next((m for m in found[:1] if m.tags.get(DIGEST_TAG) == tags[DIGEST_TAG]), None)
     if logged and logged.status == "READY":
         return str(logged.model_id)
-    params = {key: value[:MAX_TEXT] for key, value in params.items()}
+    model = load_model(path)
     if not logged:
+        # A sweep's run has no params, so its winner's model brings its own.
+        params = run.data.params or {key: str(value) for key, value in model.parameters.items()}
         logged = client.create_logged_model(run.info.experiment_id, "model", run_id, tags, params)
     with TemporaryDirectory() as temporary:
         about = MlflowModel(logged.artifact_location, run_id, model_id=logged.model_id)
-        _write(Path(temporary), path, about)
+        _write(Path(temporary), path, model, about)
         client.log_model_artifacts(logged.model_id, temporary)
     # With the same time and step, the run does not get its own metrics a second time.
     scores = [
@@ -61,27 +61,23 @@ def log_model(store: Store, run_id: str, path: Path, params: dict[str, str]) -> 
     return str(logged.model_id)
 
 
-def _write(folder: Path, path: Path, about: MlflowModel) -> None:
+def _write(folder: Path, path: Path, model: Model, about: MlflowModel) -> None:
     """Write an MLflow model's folder. The code is one archive, since each file costs a request."""
-    (folder / FILE).parent.mkdir()
-    (folder / FILE).write_bytes(path.read_bytes())
-    model = load_model(path)
+    mlflow.pyfunc.save_model(
+        folder,
+        loader_module="thetalab.tracking.served",
+        data_path=str(path),
+        mlflow_model=about,
+        pip_requirements=[f"{name}=={version(name)}" for name in NEEDS.split()],
+        metadata={"columns": [column.name for column in features(model.schema.columns)]},
+    )
     if ACTIVATIONS.code_of(model.network.activation):  # a server has no project to find it in
         (folder / FILE).with_name(PLUGINS).write_text(plugins.source(), "utf-8")
     with ZipFile(folder / "code.zip", "w", ZIP_DEFLATED, strict_timestamps=False) as code:
         for source in sorted(PACKAGE.rglob("*.py")):
             code.write(source, source.relative_to(PACKAGE.parent), compresslevel=1)
-    pins = [f"{name}=={version(name)}" for name in NEEDS.split()]
-    python = platform.python_version()
-    (folder / "requirements.txt").write_text("\n".join(pins))
-    environments = {"python_env": "python_env.yaml", "conda_env": "conda.yaml"}
-    needs = {"build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
-    write_json(folder / "python_env.yaml", {"python": python, **needs})  # JSON is YAML too
-    packages = [f"python={python}", "pip", {"pip": pins}]
-    write_json(folder / "conda.yaml", {"channels": ["conda-forge"], "dependencies": packages})
-    about.signature = _signature(model)
-    about.metadata = {"columns": [column.name for column in features(model.schema.columns)]}
-    mlflow.pyfunc.add_to_model(about, "thetalab.tracking.served", FILE, "code.zip", **environments)
+    about.signature = _signature(model)  # given to `save_model`, it would ask for an example row
+    about.flavors["python_function"]["code"] = "code.zip"
     about.save(folder / "MLmodel")
 
 

@@ -68,7 +68,6 @@ class Record:
     """The arguments of MLflow's `Dataset`."""
     model: str | None = None
     """The artifact, if any, that is also logged as an MLflow model."""
-    model_params: dict[str, str] = field(default_factory=dict)
     view: View = field(default_factory=dict)
     """How to show this run's children."""
     verdicts: dict[str, str] | None = None
@@ -93,6 +92,7 @@ class Record:
 
     @property
     def _command_start(self) -> float:
+        """When the command that made this record began."""
         return float(self.tags.get(OWNER_TAG, "0").rpartition(":")[2])
 
     def save(self, folder: Path, artifacts: Artifacts) -> None:

@@ -59,7 +59,7 @@ def register(store: Store, run_id: str, path: Path, name: str) -> Version:
     except mlflow.MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    model_id = log_model(store, run_id, path, client.get_run(run_id).data.params)
+    model_id = log_model(store, run_id, path)
     source = f"models:/{model_id}"
     checksum = digest(path)
     same = [

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http.client import HTTPConnection, HTTPException
 
 import psutil
 
@@ -52,6 +51,7 @@ def serving(port: int | None) -> Iterator[subprocess.Popen[bytes]]:
 
 
 def _is_free(port: int) -> bool:
+    """Tell whether a server could listen on this port."""
     try:
         socket.create_server((HOST, port)).close()
     except (OSError, OverflowError):
@@ -60,15 +60,9 @@ def _is_free(port: int) -> bool:
 
 
 def answers(port: int) -> bool:
-    """Whether an MLflow server on this machine is ready."""
-    connection = HTTPConnection(HOST, port, timeout=2)
-    try:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    except (OSError, HTTPException):
-        return False
-    finally:
-        connection.close()
+    """Tell whether a server on this machine is ready. MLflow's listens only once it has loaded."""
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
 
 
 def _stop(server: subprocess.Popen[bytes]) -> None:

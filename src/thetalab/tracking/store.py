@@ -1,15 +1,15 @@
 """Opening MLflow's store, and finding runs and their files in it."""
 
 import json
+import os
 import time
-from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import mlflow
 from mlflow.entities import Experiment, Run, ViewType
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, log
@@ -57,18 +57,19 @@ class Store:
 
     def _experiment(self) -> Experiment:
         """Find or create the experiment that the environment names."""
-        if chosen := address.experiment_id():
+        if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):
             experiment = self.client.get_experiment(chosen)
             if experiment.lifecycle_stage != "active":
                 raise InputError(f"MLFLOW_EXPERIMENT_ID is {chosen}, a deleted experiment")
             return experiment
         # A deleted experiment keeps its name and takes no runs, so the next name is used.
-        name = address.experiment_name()
+        wanted = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "thetalab"
+        name = wanted
         numbers = count(2)
         while existing := self.client.get_experiment_by_name(name):
             if existing.lifecycle_stage == "active":
                 return existing
-            name = f"{address.experiment_name()}-{next(numbers)}"
+            name = f"{wanted}-{next(numbers)}"
         artifacts = address.artifact_root()
         if artifacts and not address.database():
             log.info("Note: everyone who logs to the experiment %s writes to %s", name, artifacts)
@@ -119,13 +120,6 @@ class Store:
         for item in self.client.list_artifacts(run_id):
             if item.path in names:
                 self.client.download_artifacts(run_id, item.path, str(folder))
-
-    def delete_artifacts(self, run: Run, folders: Iterable[str]) -> None:
-        """Delete some of a run's folders, if the server allows that."""
-        repository = get_artifact_repository(run.info.artifact_uri)
-        for folder in folders:
-            with suppress(mlflow.MlflowException, OSError):  # a refusal by HTTP is an OSError
-                repository.delete_artifacts(folder)
 
     def curve(self, run_id: str, name: str) -> list[float]:
         """A metric's values, in the order of their steps."""

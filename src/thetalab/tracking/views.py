@@ -5,7 +5,6 @@ it. A UI that cannot read one shows its usual list.
 """
 
 import re
-from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -23,9 +22,7 @@ IMAGES_TAG = {"mlflow.loggedImages": "True"}
 REPORT = "report.html"
 REPORT_TAB = f"artifacts/{REPORT}"
 
-# The two columns that every list of runs has.
-NAME = "attributes.`Run Name`"
-CREATED = "runDateAndNestInfo"
+CREATED = "runDateAndNestInfo"  # the column that shows a run's status and age
 
 THUMBNAIL = 190  # pixels: three fit side by side in the narrowest card
 LEADERS = 10  # the UI shows the pictures of no more runs at once
@@ -52,7 +49,7 @@ def charted(key: str, step: int, picture: Path) -> dict[str, Path | bytes]:
 
     small = BytesIO()
     with Image.open(picture) as image:
-        image.thumbnail((THUMBNAIL, THUMBNAIL))
+        image.thumbnail((THUMBNAIL, THUMBNAIL), reducing_gap=1)
         image.save(small, "PNG", compress_level=1)
     stem = f"images/{key}+step+{step}+timestamp+0+{step}"
     return {f"{stem}.png": picture, f"{stem}+compressed.png": small.getvalue()}
@@ -61,16 +58,20 @@ def charted(key: str, step: int, picture: Path) -> dict[str, Path | bytes]:
 def runs_view() -> View:
     """List a whole experiment, the newest run first. The UI drops the scores that no run has."""
     scores = [f"{split}_{name}" for split in ("validation", "test") for name in HEADLINES]
-    return _view(_columns("metrics", [*scores, *USUAL_AXES]), scores[: len(HEADLINES)], True)
+    columns = [f"metrics.`{name}`" for name in (*scores, *USUAL_AXES)]
+    return _view(columns, scores[: len(HEADLINES)], has_snapshots=True)
 
 
-def sweep_view(
-    numbers: list[str], words: list[str], scores: list[str], lower_is_better: bool
-) -> View:
-    """List a sweep's trials, best first by `scores[0]`. `numbers` and `words` are its axes."""
-    columns = [*_columns("metrics", [*scores[:1], *numbers]), *_columns("params", words)]
-    columns += _columns("tags", [VERDICT_TAG])
-    return _view([*columns, *_columns("metrics", scores[1:])], scores[:1], False) | {
+def sweep_view(axes: dict[str, bool], metric: str, lower_is_better: bool) -> View:
+    """List a sweep's trials, the best first. `axes` tells which keys' values are numbers."""
+    score = f"validation_{metric}"
+    columns = [
+        f"metrics.`{score}`",
+        *(f"{'metrics' if is_number else 'params'}.`{key}`" for key, is_number in axes.items()),
+        f"tags.`{VERDICT_TAG}`",
+        f"metrics.`train_{metric}`",
+    ]
+    return _view(columns, [score], has_snapshots=False) | {
         "searchFilter": f"tags.`mlflow.parentRunId` = '{RUN}'",
         "orderByKey": columns[0],
         "orderByAsc": lower_is_better,
@@ -91,10 +92,6 @@ def leaders_view(sweep: View, run_ids: list[str]) -> View:
     }
 
 
-def _columns(kind: str, names: Iterable[str]) -> list[str]:
-    return [f"{kind}.`{name}`" for name in names]
-
-
 def _view(columns: list[str], scores: list[str], has_snapshots: bool) -> View:
     """Lay out the columns and the charts. A sweep's trials have no snapshots to chart."""
     picture = {"type": "IMAGE", "showRunParams": False}
@@ -108,7 +105,7 @@ def _view(columns: list[str], scores: list[str], has_snapshots: bool) -> View:
     }
     return {
         "selectedColumns": columns,
-        "columnOrder": [NAME, CREATED, *columns],
+        "columnOrder": ["attributes.`Run Name`", CREATED, *columns],
         "columnWidths": {CREATED: 44}  # just the status's icon
         | {column: 24 + 7 * max(10, len(column.split("`")[1])) for column in columns},
         "compareRunSections": [
