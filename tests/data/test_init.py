@@ -55,10 +55,10 @@ def test_the_task_the_split_and_the_roles_are_written():
     }
 
 
-def test_a_finding_is_a_comment_above_its_column():
+def test_the_findings_are_comments_above_the_roles():
     initialised(FIXTURES / "messy/clean.csv", "returned")
-    above = Path("project/params.yaml").read_text("utf-8").partition("    OrderNumber: id")[0]
-    assert "# column 'OrderNumber' is left out" in "".join(above.splitlines()[-2:])
+    roles = Path("project/params.yaml").read_text("utf-8").partition("  roles:")[2]
+    assert "# column 'OrderNumber' is left out" in roles.partition("    OrderNumber: id")[0]
 
 
 @pytest.mark.parametrize("name", ["visits.csv", "careless-categories.csv", "remarks.csv"])

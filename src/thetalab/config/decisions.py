@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from collections import Counter
 
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
@@ -16,32 +15,29 @@ MOST_ROLES = 500  # nobody would read a longer list
 
 
 def decided_values(dataset: Dataset, splits: Splits) -> Flat:
-    """Return the task, the split and each column's role. Findings become the roles' comments."""
+    """Return the task, the split and each column's role. Findings are a comment above the roles."""
     values: Flat = {"data.task": dataset.task}
     if not dataset.is_table or len(dataset.columns) > MOST_ROLES:
         return values
     values["data.split"] = splits.kind
     # The role category would keep the spellings apart, so such a column stays undecided.
     undecided = {found.column for found in dataset.findings if found.kind == "merged_spellings"}
-    counts = Counter(column.name for column in dataset.columns)
+    names = [column.name for column in dataset.columns]
     roles = CommentedMap()
-    roles.fa.set_block_style()
-    comments = [f"Split {splits.reason}"]
-    comments += [found.message for found in dataset.findings if found.column not in counts]
     for column in dataset.columns:
-        key = _key(column) if counts[column.name] == 1 else str(column.position)
-        comments += [found.message for found in dataset.findings if found.column == column.name]
+        key = _key(column) if names.count(column.name) == 1 else str(column.position)
         if column.orders_rows and splits.by_time:
             values["data.time_column"] = key
-        role = column.role if splits.kind == "random" else column.shown_role
-        if role is Role.group and splits.kind == "random":
-            role = Role.id
-        if role is not Role.label and (role is Role.group or column.name not in undecided):
+        role = column.shown_role
+        if role is Role.group and splits.kind == "random":  # a split by group was not possible
+            role = column.role if column.is_feature else Role.id
+        if role is Role.group or (role is not Role.label and column.name not in undecided):
             roles[key] = role.value
-            roles.yaml_set_comment_before_after_key(key, _as_comment(comments), indent=4)
-            comments = []
-    if comments and roles:
-        roles.yaml_set_comment_before_after_key(next(iter(roles)), _as_comment(comments), indent=4)
+    messages = [f"Split {splits.reason}", *(found.message for found in dataset.findings)]
+    roles.fa.set_block_style()
+    roles.yaml_set_comment_before_after_key(
+        next(iter(roles), None), _as_comment(messages), indent=4
+    )
     return values | {"data.roles": roles}
 
 
@@ -53,6 +49,7 @@ def _key(column: Column) -> str:
     return column.name if is_plain else DoubleQuotedScalarString(column.name)
 
 
-def _as_comment(messages: list[str]) -> str | None:
+def _as_comment(messages: list[str]) -> str:
+    """Wrap the messages into lines, with no character that could end a YAML comment early."""
     printable = ("".join(c if c.isprintable() else " " for c in message) for message in messages)
-    return "\n".join(textwrap.fill(message, 92) for message in printable) or None
+    return "\n".join(textwrap.fill(message, 92) for message in printable)

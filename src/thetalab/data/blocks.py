@@ -19,7 +19,7 @@ class Blocks:
     kind: str
     """One of "time", "group" or "random", as `data.split` has it."""
     numbers: Array
-    """Each row's block. By time, later rows have larger numbers."""
+    """Each row's block, as a number. By time, later rows have larger numbers."""
     reason: str = ""
     """What the user is told after the word "Split"."""
 
@@ -31,12 +31,12 @@ def possible_blocks(dataset: Dataset, labels: Array) -> Iterator[Blocks]:
     groups = None if dataset.groups is None else np.unique(dataset.groups, return_inverse=True)[1]
     if dataset.times is not None:
         # A row with no date counts as the earliest.
-        times = np.unique(np.fmax(dataset.times, -np.inf), return_inverse=True)[1]
+        times = np.fmax(dataset.times, -np.inf)
         reason = (
             f"by time, in {time}: the latest rows are held out, so the scores are for later rows"
         )
         if groups is not None:
-            firsts = np.full(groups.max() + 1, len(times))
+            firsts = np.full(groups.max() + 1, np.inf)
             np.minimum.at(firsts, groups, times)
             times = np.argsort(np.argsort(firsts, kind="stable"))[groups]
             reason = (
@@ -55,7 +55,7 @@ def possible_blocks(dataset: Dataset, labels: Array) -> Iterator[Blocks]:
 
 
 def _copies(dataset: Dataset, labels: Array) -> Blocks:
-    """Bundle each row with its copies, unless the table has very few kinds of row."""
+    """Bundle each row with its copies, unless so many rows are equal that new ones will be too."""
     alone = Blocks("random", np.arange(len(labels)), "at random. data.split changes that")
     hashes = row_hashes(dataset.X)
     if dataset.is_table:  # but a picture is a copy even if it was filed under another class
@@ -63,7 +63,9 @@ def _copies(dataset: Dataset, labels: Array) -> Blocks:
     ordered = np.sort(hashes)  # which is much quicker than finding the copies
     if (ordered[1:] != ordered[:-1]).all():
         return alone
-    _, firsts, copies, sizes = np.unique(hashes, True, True, True)
+    _, firsts, copies, sizes = np.unique(
+        hashes, return_index=True, return_inverse=True, return_counts=True
+    )
     are_few = len(firsts) < FEWEST_KINDS or sizes.max() > max(20, len(labels) / 20)
     if are_few and dataset.is_table:
         return alone

@@ -15,9 +15,26 @@ TaskName = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True)
-class Rows:
-    """The arrays that have one entry for each example. Only `X` is always there."""
+class Dataset:
+    """A data set as it was stored, before any preprocessing. `load_dataset` returns one.
 
+    Attributes:
+        X: The features, with one example in each row.
+        y: The labels, or None if the data has none.
+        weights: Each example's weight, or None.
+        feature_names: The name of each column of X, if the file has a header.
+        validation_rows: How many rows the data's own validation set has. They come just before
+            the test set.
+        test_rows: How many rows the data's own test set has. They come last.
+        findings: What was decided or suspected while the data was read.
+
+    Example:
+        >>> digits = tl.load_dataset("digits")
+        >>> digits.X.shape, digits.task
+        ((5000, 400), 'classification')
+    """
+
+    # The arrays that have one entry for each example. Only X is always there.
     X: Matrix
     """The features. From a large sparse file, this is SciPy's `csr_array`.
 
@@ -45,27 +62,6 @@ class Rows:
     cells: dict[str, Array] | None = None
     """By column name, the raw cells that are written beside the predictions: those of the id and
     group columns, and of any that `predict --keep` names."""
-
-
-@dataclass(frozen=True)
-class Dataset(Rows):
-    """A data set as it was stored, before any preprocessing. `load_dataset` returns one.
-
-    Attributes:
-        X: The features, with one example in each row.
-        y: The labels, or None if the data has none.
-        weights: Each example's weight, or None.
-        feature_names: The name of each column of X, if the file has a header.
-        validation_rows: How many rows the data's own validation set has. They come just before
-            the test set.
-        test_rows: How many rows the data's own test set has. They come last.
-        findings: What was decided or suspected while the data was read.
-
-    Example:
-        >>> digits = tl.load_dataset("digits")
-        >>> digits.X.shape, digits.task
-        ((5000, 400), 'classification')
-    """
 
     feature_names: tuple[str, ...] | None = None
     label_column: str | int | None = None

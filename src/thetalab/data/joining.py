@@ -104,15 +104,14 @@ def _text(cells: Array | None) -> Array | None:
 def _same_spelling(ours: Array, theirs: Array) -> tuple[Array, Array]:
     """Return both sets of labels, with each class spelt as the training data has it."""
     known = np.unique(ours)
-    distinct, positions = np.unique(theirs, return_inverse=True)
-    found = match_labels(distinct, known.tolist())
+    found = match_labels(theirs, known.tolist())
     if found.max() < 0:
         raise InputError(
-            f"none of its labels, such as '{distinct[0]}', is a class of the training data, "
+            f"none of its labels, such as '{theirs[0]}', is a class of the training data, "
             f"such as '{known[0]}'"
         )
     if found.min() >= 0:
-        return ours, known[found][positions]
+        return ours, known[found]
     # NumPy makes text of the numbers, if only one side has text.
-    labels = np.where(found < 0, distinct, known[found])
-    return ours.astype(np.result_type(ours, labels)), labels[positions]
+    labels = np.where(found < 0, theirs, known[found])
+    return ours.astype(np.result_type(ours, labels)), labels

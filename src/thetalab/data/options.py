@@ -98,18 +98,18 @@ def _number_if_spelt(value: Any) -> Any:
         return value
 
 
-ShareOrFile = Annotated[Fraction | StrictStr, BeforeValidator(_number_if_spelt)]
+FractionOrFile = Annotated[Fraction | StrictStr, BeforeValidator(_number_if_spelt)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SplitOptions:
     """Which rows are held out."""
 
-    validation: ShareOrFile = 0.15
+    validation: FractionOrFile = 0.15
     """The fraction of each class to hold out for validation, which may be 0, or a file of
     validation rows. If the data has a validation set of its own, any fraction above 0 selects
     it."""
-    test: ShareOrFile = 0.15
+    test: FractionOrFile = 0.15
     """The same, for the test set. MNIST and Fashion-MNIST have an official test set, which is used
     whenever this is above 0."""
     seed: Annotated[Whole, Field(ge=0)] = 0
@@ -136,9 +136,8 @@ class ReadOptions(DataOptions):
     @classmethod
     def of(cls, options: DataOptions, need_label: bool) -> "ReadOptions":
         """Add to the user's keys, for reading a training file."""
-        roles = {column: Role(role) for column, role in (options.roles or {}).items()}
         given = {option.name: getattr(options, option.name) for option in fields(DataOptions)}
-        given["roles"] = roles
+        given["roles"] = {column: Role(role) for column, role in (options.roles or {}).items()}
         return cls(**given, need_label=need_label)
 
     @property

@@ -1,4 +1,4 @@
-"""What a model knows of its raw features, and a picture as a row of them."""
+"""What a model knows of its raw features, and how a picture becomes a row of them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,24 +24,32 @@ BLACK = 0.05  # a picture that is mostly darker than this has a black background
 
 @dataclass(frozen=True)
 class Schema:
+    """What the training data was like, so that later files and pictures can be read in its way.
+
+    Models store these fields by name.
+    """
+
     width: int
+    """How many raw features a row has."""
     feature_names: tuple[str, ...] | None
     label_column: str | int | None
     image: ImageLayout | None
     white: float = 1.0
     """The raw value of a white pixel."""
     like_mnist: bool = False
+    """Whether the images are centred, light ink on black, as MNIST's digits are."""
     columns: tuple[Column, ...] = ()
     """Every column of the training table. Images and array files have none."""
     encoding: str | None = None
-    """The training file's. A later file is in this one, or in Unicode."""
+    """The training file's encoding. A later file is in this one, or in Unicode."""
     first_index: int | None = None
+    """Whether a LIBSVM training file counted its columns from 0 or from 1."""
     from_pictures: bool = False
     """Whether the training rows were read from a folder of pictures."""
 
     @classmethod
     def of(cls, dataset: Dataset, X: Matrix) -> "Schema":
-        """X holds the training rows."""
+        """Describe a data set, whose training rows are X."""
         image = dataset.image
         from_pictures = any(finding.kind == "picture_layout" for finding in dataset.findings)
         white = white_level(X) if X.dtype.kind != "f" or not np.isnan(X.max()) else 1.0
@@ -59,13 +67,14 @@ class Schema:
         )
 
     def describe(self) -> str:
+        """Say how many features there are, or how large the images are."""
         image = self.image
         kind = "colour images" if image and image.channels > 1 else "images"
         return f"{image.height} × {image.width} {kind}" if image else f"{self.width:,} features"
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Schema":
-        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        """Rebuild a schema from what `dataclasses.asdict` gave, after a trip through JSON."""
         return restored(cls, plain)
 
 
@@ -99,7 +108,7 @@ def prepared_image(picture: Array, schema: Schema, name: object) -> Array:
 
 
 def image_rows(images: Array, schema: Schema) -> Array:
-    """Images of 0 to 1 at the model's size, resized as the course's digits were."""
+    """Turn images of 0 to 1 into rows of raw features, resized as the course's digits were."""
     layout = schema.image
     assert layout
     sized = images if layout.channels > 1 else resize(images, layout.height, layout.width)

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
-# In lower case. They include all that pandas.read_csv takes for missing, so that a file and the
-# frame that pandas makes of it agree.
+# The marks of a missing value, in lower case.
+# They include all that pandas.read_csv takes for missing, so that a file and its DataFrame agree.
 GAPS = {"", "?", "na", "n/a", "n.a.", "#n/a", "#na", "#n/a n/a", "<na>", "nan", "-nan", "nat"}
 GAPS |= {"null", "none", "-", "--", "–", "—", r"\n", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"}
 LOST_BY_PANDAS = {"None", "NA"}  # which can be values of a category all the same
-# Among words, these could be a category.
+# These further marks count only among numbers and dates. Among words, they could be a category.
 NUMBER_GAPS = GAPS | {".", "..", "missing", "unknown", "0000-00-00"}
 NUMBER_GAPS |= {"#div/0!", "#value!", "#num!", "#ref!"}
 # A column is boolean if all its words come from one row: "n", "t" and "f" together are not.
@@ -99,10 +99,7 @@ def kind_of(cell: str) -> Kind:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """Return the decimal mark of most of these cells, or None if none shows it. 1,234 does not."""
-    votes = {".": 0, ",": 0}
-    for cell in cells:
-        if ("." in cell or "," in cell) and len(cell) <= 100:
-            fits = [mark for mark in votes if _AMOUNTS[mark].fullmatch(cell)]
-            if len(fits) == 1:
-                votes[fits[0]] += 1
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    short = (cell for cell in cells if len(cell) <= 100)
+    fitting = ([mark for mark in ".," if _AMOUNTS[mark].fullmatch(cell)] for cell in short)
+    votes = [marks[0] for marks in fitting if len(marks) == 1]
+    return max(".,", key=votes.count) if votes else None

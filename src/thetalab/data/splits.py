@@ -60,13 +60,13 @@ class Splits:
 
     @property
     def refit_rows(self) -> Array:
-        """All that the delivered model may be trained on."""
+        """All the rows that the saved model may be trained on."""
         rows = np.union1d(self.train, self.validation)
         return rows if self.own_test else np.union1d(rows, self.test)
 
     @cached_property
     def units(self) -> Array:
-        """What an interval resamples: each row's group, set of copies or stretch of time."""
+        """Each row's cluster, which an interval resamples: a group, copies or a stretch of time."""
         if not self.by_time:
             return self.blocks
         units = np.full(len(self.blocks), -1)
@@ -83,26 +83,28 @@ class Splits:
         line = self._line(rows, self.seed)
         counts = np.bincount(line.strata)
         tiny = (counts < k) & (counts <= TINY)
-        enough = counts.max() if len(line.strata) == len(rows) else counts[~tiny].sum()
-        if enough < k + self.by_time:
+        has_no_groups = len(line.strata) == len(rows)
+        available = counts.max() if has_no_groups else counts[~tiny].sum()
+        if available < k + self.by_time:
             raise InputError(f"too few examples for sweep.folds={k}: {self._count(line)}")
         if self.by_time:
             fold = self._stretches(rows, 2 * k)
             fold += k - 1 - fold.max()
             return [(rows[fold < j], rows[fold == j]) for j in range(k)]
-        shared = np.where(tiny, 0, counts)
-        before = np.cumsum(shared) - shared  # so that the classes' leftovers spread evenly
+        before = _sums_before(counts * ~tiny)  # so that the classes' leftovers spread evenly
         fold = np.where(tiny[line.strata], -1, (line.places + before[line.strata]) % k)[line.block]
         return [(rows[fold != j], rows[fold == j]) for j in range(k)]
 
-    def fraction(self, rows: Array, share: float, seed: int) -> Array:
+    def fraction(self, rows: Array, fraction: float, seed: int) -> Array:
         """Return a fraction of each class, or the latest rows. A larger one contains a smaller."""
-        if share == 1:
+        if fraction == 1:
             return rows
         line = self._line(rows, seed)
-        return rows[line.first(np.maximum(line.holding(line.quota(share)), 1))]
+        return rows[line.first(np.maximum(line.blocks_for(fraction), 1))]
 
-    def hold_out(self, rows: Array, share: float, seed: int, turn: int = 0) -> tuple[Array, Array]:
+    def hold_out(
+        self, rows: Array, fraction: float, seed: int, turn: int = 0
+    ) -> tuple[Array, Array]:
         """Return the rows to keep, and a fraction to hold out. Each `turn` holds out the next.
 
         By time, turn 0 holds out the latest rows. Otherwise each part has all kinds of label.
@@ -110,7 +112,7 @@ class Splits:
         firsts, block = self._blocks_of(rows)
         if len(firsts) < 2:
             raise InputError("holding some out needs two or more examples, groups or times")
-        count = max(2, min(len(firsts), round(1 / share)))
+        count = max(2, min(len(firsts), round(1 / fraction)))
         if self.by_time:
             stretch = self._stretches(rows, count)
             part = stretch.max() - stretch
@@ -120,17 +122,14 @@ class Splits:
         held = part == turn % (part.max() + 1)
         return rows[~held], rows[held]
 
-    def holdouts(self, rows: Array, share: float, seed: int, members: int) -> list[Array]:
+    def holdouts(self, rows: Array, fraction: float, seed: int, members: int) -> list[Array]:
         """Return what each member holds out, as positions in `rows`."""
-        turns = (self.hold_out(rows, share, seed, turn)[1] for turn in range(members))
+        turns = (self.hold_out(rows, fraction, seed, turn)[1] for turn in range(members))
         return [np.flatnonzero(np.isin(rows, held)) for held in turns]
 
     def _blocks_of(self, rows: Array) -> tuple[Array, Array]:
         """Return the first place in `rows` of each block that is there; and each row's block."""
-        blocks = self.blocks[rows]
-        firsts = np.full(len(self.blocks), len(rows))
-        np.minimum.at(firsts, blocks, np.arange(len(rows)))
-        return firsts[firsts < len(rows)], np.cumsum(firsts < len(rows))[blocks] - 1
+        return np.unique(self.blocks[rows], return_index=True, return_inverse=True)[1:]
 
     def _line(self, rows: Array, seed: int) -> "_Line":
         """Line up the blocks of those rows: the latest first, or shuffled within each class."""
@@ -152,29 +151,43 @@ class Splits:
 
     def _count(self, line: "_Line") -> str:
         """Say how many blocks there are, for a message."""
-        alone = len(line.strata) == len(line.block)
-        what = "times" if self.by_time else "rows" if alone else "groups"
+        what = {"time": "times", "group": "groups", "random": "rows"}[self.kind]
         classes = len(np.unique(line.strata))
         return f"{len(line.strata):,} {what}" + (f" in {classes:,} classes" if classes > 1 else "")
 
 
 class _Line:
-    """Blocks in line, stratum by stratum. `block` is each row's; the rest are each block's."""
+    """Blocks in a line for each stratum, which is a class, or else all the rows.
+
+    Attributes:
+        block: Each row's block.
+        strata: Each block's stratum.
+        rows: How many rows each stratum has.
+        places: How many blocks of its stratum stand before each block.
+        middles: How many rows of its stratum stand before the middle of each block.
+    """
 
     def __init__(self, block: Array, strata: Array, keys: Array) -> None:
+        """Line up each stratum's blocks in the order of their keys."""
         self.block = block
         self.strata = strata
         sizes = np.bincount(block)
         self.rows = np.bincount(strata, sizes)
-        self.places = _places(strata, keys, np.ones_like(sizes))
-        self.middles = _places(strata, keys, sizes) + (sizes - 1) / 2
+        shuffle = np.argsort(keys)
+        small = strata.astype(np.min_scalar_type(strata.max()))  # NumPy sorts these by radix
+        order = shuffle[np.argsort(small[shuffle], kind="stable")]
 
-    def quota(self, share: float) -> Array:
-        """Count the rows of each stratum that make up that fraction."""
-        return np.asarray(np.maximum(np.round(share * self.rows), share > 0))
+        def sums_before(amounts: Array) -> Array:
+            sums = np.empty_like(amounts)
+            sums[order] = _sums_before(amounts[order])
+            return np.asarray(sums - _sums_before(np.bincount(strata, amounts))[strata], int)
 
-    def holding(self, quota: Array) -> Array:
-        """Count the first blocks of each stratum that come nearest to holding those rows."""
+        self.places = sums_before(np.ones_like(sizes))
+        self.middles = sums_before(sizes) + (sizes - 1) / 2
+
+    def blocks_for(self, *fractions: float) -> Array:
+        """Count the first blocks of each stratum that come nearest to holding those fractions."""
+        quota = np.sum([np.maximum(np.round(f * self.rows), f > 0) for f in fractions], axis=0)
         return np.bincount(self.strata, self.middles < quota[self.strata])
 
     def first(self, counts: Array) -> Array:
@@ -202,28 +215,26 @@ def split(dataset: Dataset, options: DataOptions) -> Splits:
 
 
 def _divide(dataset: Dataset, labels: Array, blocks: Blocks, options: DataOptions) -> Splits:
-    extra, pool, own_validation, own_test = (
-        np.arange(p.start, p.stop) for p in dataset.parts.values()
-    )
-    whole = Splits(
-        train=pool,
-        validation=pool[:0],
-        test=pool[:0],
+    """Divide the rows by these blocks. Where the data has a part of its own, none is cut off."""
+    extra, main, validation, test = (np.arange(p.start, p.stop) for p in dataset.parts.values())
+    own = Splits(
+        train=extra,
+        validation=validation if options.validation else main[:0],
+        test=test if options.test else main[:0],
         labels=labels,
         blocks=blocks.numbers,
         kind=blocks.kind,
+        own_test=bool(len(test) and options.test),
         seed=options.seed,
         salt=0 if dataset.image else SALT,
         reason=blocks.reason,
     )
-    validation = 0 if dataset.validation_rows else float(options.validation)
-    splits = _cut(whole, validation, 0 if dataset.test_rows else float(options.test))
-    splits = replace(splits, train=np.append(extra, splits.train))
-    if dataset.validation_rows and options.validation:
-        splits = replace(splits, validation=own_validation)
-    if dataset.test_rows and options.test:
-        splits = replace(splits, test=own_test, own_test=True)
-    return splits
+    return _shared_out(
+        own,
+        main,
+        validation=0 if len(validation) else float(options.validation),
+        test=0 if len(test) else float(options.test),
+    )
 
 
 def _lacking_classes(splits: Splits) -> bool:
@@ -237,35 +248,35 @@ def _lacking_classes(splits: Splits) -> bool:
     return not all(count[needed].all() for count in counts)
 
 
-def _cut(whole: Splits, validation: float, test: float) -> Splits:
-    """Cut the line: test rows, then validation. A class too small for both is trained on."""
-    rows = whole.train
-    line = whole._line(rows, whole.seed)
-    to_test = np.maximum(line.holding(line.quota(test)), test > 0)
-    to_both = line.holding(line.quota(test) + line.quota(validation))
-    to_both = np.maximum(to_both, to_test + (validation > 0))
+def _shared_out(splits: Splits, rows: Array, validation: float, test: float) -> Splits:
+    """Add the rows to the splits: the front of their line to test, and the next to validation.
+
+    A class that is too small for both goes to training.
+    """
+    line = splits._line(rows, splits.seed)
+    to_test = np.maximum(line.blocks_for(test), test > 0)
+    to_both = np.maximum(line.blocks_for(test, validation), to_test + (validation > 0))
     small = np.bincount(line.strata) <= to_both
     if small.all():
         raise InputError(
-            f"{whole._count(line)} are too few to leave any for training with data.validation="
+            f"{splits._count(line)} are too few to leave any for training with data.validation="
             f"{validation:g} and data.test={test:g}. Add examples, lower those fractions, or check "
             "the label column"
         )
     to_test[small] = to_both[small] = 0
     tested = line.first(to_test)
     held = line.first(to_both)
-    return replace(whole, train=rows[~held], validation=rows[held & ~tested], test=rows[tested])
+    return replace(
+        splits,
+        train=np.append(splits.train, rows[~held]),
+        validation=np.append(splits.validation, rows[held & ~tested]),
+        test=np.append(splits.test, rows[tested]),
+    )
 
 
-def _places(strata: Array, keys: Array, sizes: Array) -> Array:
-    """Count the rows that stand before each block, when its stratum is in the order of the keys."""
-    shuffle = np.argsort(keys)
-    small = strata.astype(np.min_scalar_type(strata.max()))  # NumPy sorts these by radix
-    order = shuffle[np.argsort(small[shuffle], kind="stable")]
-    totals = np.bincount(strata, sizes).astype(int)
-    places = np.empty(len(strata), int)
-    places[order] = np.cumsum(sizes[order]) - sizes[order]
-    return np.asarray(places - (np.cumsum(totals) - totals)[strata])
+def _sums_before(amounts: Array) -> Array:
+    """Return for each amount the sum of those before it."""
+    return np.asarray(np.cumsum(amounts) - amounts)
 
 
 def _rarest(classes: Array, block: Array) -> Array:

@@ -12,8 +12,8 @@ from thetalab.data.images import TINY, UNIT_RANGE, moment_basis, moments
 from thetalab.features import Feature, Graph, Rows, Step, StepOptions
 from thetalab.features.graph import Traced
 
-BOUND = 3.0  # quartile ranges. Beyond about this, all values are merely large
-REACH = 2.0  # training ranges past either end. Beyond this a value is more likely a typing error
+BOUND = 3.0  # in interquartile ranges; beyond about this, all values are merely large
+REACH = 2.0  # a value this many training ranges past either end is more likely a typing error
 HEIGHT = 0.4  # of a ramp. Higher ones learn sharp turns sooner, and noise too
 MAX_RAMPS = 2000  # in all, since each costs as much to train as a feature
 NARROWEST = 1e-4  # of a feature's range: float32 could not find its place in a narrower bin
@@ -75,7 +75,7 @@ def _measure(X: Matrix, method: str) -> tuple[Any, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Robust(Step):
-    """A feature becomes z = (x - median) / quartile range, squashed smoothly to within ±3.
+    """A feature becomes z = (x - median) / interquartile range, squashed smoothly to within ±3.
 
     Squashing would hide a label that grows in proportion to a feature with a long tail. So each of
     the `numbers`, which are the features with more than two values, also adds an unsquashed column,
@@ -150,7 +150,8 @@ class Bins(Step):
             return None
         X = rows.matrix()
         ramps = []
-        by_order: dict[int, int] = {}  # a number that orders the rows as another does adds nothing
+        # Of columns that order the rows alike, such as a number and its tail, one is enough.
+        by_order: dict[int, int] = {}
         for j, x in enumerate(X.T):
             if _has_over_two_values(x):
                 by_order.setdefault(hash(np.unique(x, return_inverse=True)[1].tobytes()), j)

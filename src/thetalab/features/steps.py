@@ -1,4 +1,4 @@
-"""The table of steps, in the order in which they are fitted and applied."""
+"""Fitting and applying the preprocessing steps, in the order of `STEPS`."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -28,7 +28,10 @@ def dense_if_needed(X: Matrix, options: StepOptions) -> Matrix:
 def fit_steps(
     X: Matrix, schema: Schema, options: StepOptions, first: Sequence[Step]
 ) -> tuple[Step, ...]:
-    """Fit each step in turn. The `first` are fitted already, since they need the labels."""
+    """Fit each step on what the earlier ones make of X.
+
+    The `first` steps are fitted already, since they need the labels.
+    """
     steps = list(first)
     pending = list(first)  # the steps that X has yet to go through
 

@@ -47,20 +47,23 @@ def remembered(read: Reader) -> Reader:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """One column: numbers with NaN for missing values, or else codes into its `texts`.
+    """One column of a table, as numbers or as text.
 
-    So each spelling is parsed once, however many rows have it. A text may be listed twice.
+    Text is dictionary-encoded, so that each spelling is parsed once, however many rows have it.
+    Some methods therefore answer for each text, and others for each row.
     """
 
     values: Array
+    """For each row, its number (NaN if it is missing), or else its index in `texts`."""
     texts: Any = None
-    """An Arrow array, trimmed of spaces. An empty cell is ""."""
+    """None for numbers, or else an Arrow array of texts, trimmed of spaces. An empty cell is "".
+    A text may be listed twice."""
     exact: Array | None = None
-    """For each text, the number that a sheet or frame held in its place, or NaN."""
+    """Where a sheet or DataFrame mixes numbers and text: each text's number, or else NaN."""
     verbatim: bool = False
-    """The file declares its values, so none marks a missing value or misspells another."""
+    """Whether the file declares its values, so that none is a missing mark or a misspelling."""
     are_seconds: bool = False
-    """The numbers are a frame's durations."""
+    """Whether the numbers are a DataFrame's durations, in seconds."""
     results: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """See `remembered`."""
 
@@ -94,10 +97,11 @@ class Cells:
         except TypeError:  # lists and the like
             codes, distinct = pd.factorize(column.map(str))
         entries = list(distinct.astype(str) if distinct.dtype.kind == "M" else distinct)
-        entries += [""] if (codes < 0).any() else []
+        if (codes < 0).any():
+            entries.append("")  # a missing value has the code -1, so it becomes this last one
         texts = list(map(spell, entries))
         exact = np.array(list(map(_as_number, entries)))
-        if np.isnan(exact).sum() == texts.count(""):
+        if np.isnan(exact).sum() == texts.count(""):  # all that is there is a number
             return cls(exact[codes])
         trimmed = pc.utf8_trim_whitespace(pa.array(texts, pa.large_string()))
         return cls(codes % len(texts), trimmed, None if np.isnan(exact).all() else exact)
@@ -258,7 +262,7 @@ class Table:
     """Where this kind of file keeps its label."""
     encoding: str | None = None
     na_is_gap: bool = False
-    """The file quotes all its text, as R does, and has no NA in quotes."""
+    """Whether a bare NA is missing even in the label: so it is in R's files, which quote text."""
     findings: tuple[Finding, ...] = ()
     """What was decided while the file was read."""
     files: Array | None = None

@@ -36,19 +36,21 @@ def choose_label(table: Table, free: list[int]) -> list[int]:
     in the middle, or if the one at the other end could be the label too.
     """
     columns = [table.column(i, Role.label) for i in free]
+    has_x = any(c.name.lower() == "x" for c in columns)
+    label_names = LABEL_NAMES - {"y"} if has_x else LABEL_NAMES
+    named = [c for c in columns if c.name.lower() in label_names]
+    if len(named) == 1 and named[0].name.lower() in SURE_NAMES:
+        return [named[0].position]
     others = [c for c in columns if not _is_pixel(c) and not is_id(table[c], c)]
     if not others and not any(c.name.isdecimal() for c in columns):
         return []
-    names = {c.name.lower() for c in columns}
-    label_names = LABEL_NAMES - {"y"} if "x" in names else LABEL_NAMES
-    named = [c for c in others if c.name.lower() in label_names]
     if not named and table.usual_label in free:
         return [table.usual_label]
     if len(others) == 1 and sum(map(_is_pixel, columns)) > 1:
         return [others[0].position]
 
     candidates = named or [c for c in others if _is_text(table[c])]
-    if len(candidates) == 1 and candidates[0].name.lower() not in SURE_NAMES:
+    if len(candidates) == 1:
         candidates += _rivals(table, candidates[0], others)
     if len(candidates) == 1:
         return [candidates[0].position]

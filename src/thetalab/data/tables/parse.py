@@ -37,8 +37,8 @@ def parse(table: Table, column: Column) -> Parsed:
         return Parsed(cells.values / 3600 if is_in_hours else cells.values, np.isinf(cells.values))
 
     if column.role is Role.category:
-        codes = read_categories(cells, column)
-        return Parsed(codes[cells.values], (codes < 0)[cells.values])
+        codes = read_categories(cells, column).take(cells.values)
+        return Parsed(codes, codes < 0)
     missing = cells.among(NUMBER_GAPS)
     if column.role is Role.date:
         values = read_dates(cells, column.date_format, column.first_year)
@@ -48,7 +48,7 @@ def parse(table: Table, column: Column) -> Parsed:
         values, marked = _in_its_unit(cells, column)
         missing |= marked
     wrong = ~np.isfinite(values) & ~missing
-    return Parsed(np.where(wrong, np.nan, values)[cells.values], wrong[cells.values])
+    return Parsed(np.where(wrong, np.nan, values).take(cells.values), wrong.take(cells.values))
 
 
 def _in_its_unit(cells: Cells, column: Column) -> tuple[Array, Array]:
