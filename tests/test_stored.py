@@ -5,6 +5,8 @@ fixtures/format-2/make.py says how the files were made.
 
 import io
 import shutil
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from dvc_support import commit
 from support import FIXTURES, call, client, in_process, read_json, runs
 
 import thetalab as tl
+from thetalab.runs.stored import stored
 
 STORED = FIXTURES / "format-2"
 MODELS = ["mixed", "ensemble", "deskewed"]
@@ -138,6 +141,18 @@ class TestProject:
         assert sorted(pd.read_csv("swept/trials.csv")["train.lambda"]) == [0.2, 30]
         in_process("run", "train.lambda=4", "--out", "results")
         assert labels("results").equals(labels(run_with(4).info.run_id))
+
+    def test_a_file_that_the_user_added_to_its_results_is_not_replaced(self):
+        Path("results/predictions.csv").write_text("mine")
+        assert "--force" in in_process("run", "--out", "results", status=2).stderr
+
+    def test_its_data_is_prepared_again_for_a_comparison(self):
+        with stored("results") as run:
+            assert run.data().about.rows == read_json(Path("results/origin.json"))["rows"]
+
+    def test_its_scripts_say_how_to_upgrade(self):
+        done = subprocess.run([sys.executable, "pipeline/train.py"], capture_output=True, text=True)
+        assert "thetalab init . --upgrade" in done.stderr
 
     def test_it_passes_dvc_repro_after_an_upgrade(self, tmp_path):
         params = Path("params.yaml")

@@ -37,11 +37,8 @@ def test_no_sequence_of_commands_touches_a_users_file_or_answers_from_an_old_mod
     steps = ["run", "sweep", "run", *rng.sample(["export", "report", "clean", "sweep", "run"], 5)]
     for n, step in enumerate(steps, start=1):
         if step in ("run", "sweep"):
-            keys = (
-                *SMALL,
-                f"train.lambda={n}",
-                *["train.seed=0,0", "sweep.jobs=1"] * (step == "sweep"),
-            )
+            axes = ["train.seed=0,0", "sweep.jobs=1"] if step == "sweep" else []
+            keys = [*SMALL, f"train.lambda={n}", *axes]
             assert "--force" in in_process(step, *keys, "--out", "p", status=2).stderr
             in_process(step, *keys, "--out", "o")
             last = n
@@ -72,6 +69,18 @@ def test_force_replaces_a_users_file_but_never_an_input(default_model):
     Image.new("L", (20, 20)).save("seven.png")
     seen = "seven.png", "--seen", "seven.png", "--force"
     assert "is an input" in in_process("predict", default_model, *seen, status=2).stderr
+
+
+def test_a_sweep_does_not_remove_the_run_that_it_starts_from():
+    in_process("run", *SMALL, "--out", "o")
+    keys = *SMALL, "train.initial_weights=o", "train.lambda=1,2", "--out", "o"
+    assert "model.npz is an input" in in_process("sweep", *keys, status=2).stderr
+
+
+def test_a_run_in_a_folder_named_best_does_not_make_its_parent_a_sweep():
+    in_process("run", *SMALL, "train.lambda=2", "--out", "o")
+    in_process("run", *SMALL, "train.lambda=3", "--out", "o/best")
+    assert tl.load_model("o").parameters["train.lambda"] == 2
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from thetalab.cli.console import reporting
 
 COMMANDS = {
     "run": ("run", "prepare, check, train, evaluate and track, without DVC"),
-    "inspect": ("project", "show each column's role, without training"),
+    "inspect": ("inspect", "show each column's role, without training"),
     "sweep": ("sweep", "compare settings in parallel, and pick the best"),
     "ui": ("results", "show the runs in MLflow, on 127.0.0.1"),
     "predict": ("predict", "give a model's answers for tables and pictures"),

@@ -88,8 +88,13 @@ def fetch_registered(address: str, path: Path) -> str:
 
 def fetch_experiment(name: str, folder: RunFolder, files: Collection[str]) -> None:
     """Copy those of the named files that a DVC experiment, or a git commit, has in its results."""
+    unknown = InputError(
+        f"{name}: there is no such file or folder, and it is neither a run's id nor the name of "
+        "a DVC experiment. `dvc exp list -A` shows those names"
+    )
+    if not (root() / ".dvc").is_dir():
+        raise unknown
     from dvc.api import DVCFileSystem
-    from dvc.exceptions import NotDvcRepoError
     from dvc.repo import Repo
     from dvc.scm import SCMError
 
@@ -100,11 +105,8 @@ def fetch_experiment(name: str, folder: RunFolder, files: Collection[str]) -> No
             for file in files:
                 if source.exists(f"/{RESULTS}/{file}"):
                     source.get(f"/{RESULTS}/{file}", str(folder / file), recursive=True)
-    except (NotDvcRepoError, SCMError):
-        raise InputError(
-            f"{name}: there is no such file or folder, and it is neither a run's id nor the name "
-            "of a DVC experiment. `dvc exp list -A` shows those names"
-        ) from None
+    except SCMError:
+        raise unknown from None
     except Exception as error:  # from DVC's cache, or from a remote's file system
         raise InputError(
             f"DVC cannot give the results of {name} ({error}). Try `dvc exp pull` or `dvc pull`"
