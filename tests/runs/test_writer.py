@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 from support import running, untracked_run, write_table
 
+from thetalab.base.errors import InputError
 from thetalab.base.files import replacing, write_text
-from thetalab.runs.folder import STAGING, RunFolder
+from thetalab.runs.folder import RunFolder
+from thetalab.runs.output import STAGING, claim, replacing_results
 
 WAITER = """
 from pathlib import Path
@@ -48,9 +50,21 @@ def test_the_old_results_stay_whole_if_the_new_ones_cannot_be_written(monkeypatc
 def test_nothing_that_a_killed_writer_left_gets_among_the_new_results():
     Path("out", STAGING).mkdir(parents=True)
     Path("out", STAGING, "verdict.txt").write_text("stale")
-    with RunFolder(Path("out")).replacing("run") as new:
+    with replacing_results(RunFolder(Path("out")), "run") as new:
         write_text(new.costs, "new")
     assert sorted(path.name for path in Path("out").iterdir()) == [".thetalab.json", "costs.csv"]
+
+
+def test_a_sweep_that_was_killed_while_it_moved_its_results_in_can_be_run_again():
+    folder = RunFolder(Path("out"))
+    with replacing_results(folder, "sweep") as new:
+        write_text(new.best.model, "the winner")
+        write_text(new / "trials.csv", "the trials")
+    (folder / "trials.csv").unlink()
+    claim(folder, "sweep", [], force=False)
+    folder.best.model.write_text("edited")
+    with pytest.raises(InputError, match="best.model.npz would be replaced"):
+        claim(folder, "sweep", [], force=False)
 
 
 def test_a_write_that_fails_names_its_file_and_leaves_the_old_one():

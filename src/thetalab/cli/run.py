@@ -9,15 +9,16 @@ from pathlib import Path
 from thetalab.base.errors import InputError, log
 from thetalab.base.ownership import output_file
 from thetalab.base.paths import outputs
-from thetalab.cli.console import A_RUN, FORCE, print_table, say
+from thetalab.cli.console import A_RUN, print_table, say
 from thetalab.cli.scores import print_scores
-from thetalab.cli.sweep import add_defaults
+from thetalab.cli.sweep import add_shared_arguments
 from thetalab.config.overrides import Composer
 from thetalab.config.schema import SECTIONS, Config
 from thetalab.evaluation.evaluate import Evaluation
 from thetalab.report.tables import leaderboard
 from thetalab.runs import cache
 from thetalab.runs.folder import RunFolder
+from thetalab.runs.output import claim
 from thetalab.runs.prepared import cached_data, load_prepared
 from thetalab.runs.provenance import input_files
 from thetalab.runs.stored import repeated
@@ -48,11 +49,9 @@ def run_arguments(parser: ArgumentParser) -> None:
     parser.epilog = RUN
     add = parser.add_argument
     add("overrides", nargs="*", metavar="KEY=VALUE", help="settings to change, in Hydra's syntax")
-    add("--out", type=Path, metavar="DIR", help="where to write (default: new, in outputs/)")
-    add("--force", action="store_true", help=FORCE)
+    add_shared_arguments(parser)
     add("-m", "--multirun", action="store_true", help="a whole run for each value, in turn")
     add("--from", dest="origin", metavar="RUN", help=f"repeat a run: {A_RUN}")
-    add_defaults(parser)
     add("-c", "--cfg", choices=["job"], help="print the composed config, and run nothing")
 
 
@@ -81,7 +80,7 @@ def _run(config: Config, out: Path | None, force: bool) -> Evaluation:
         data = load_prepared(cached_data(config))
         folder = RunFolder(out or _new_folder())
         with folder.locked():
-            folder.claim("run", input_files(config), force)
+            claim(folder, "run", input_files(config), force)
             evaluation = run_stages(config, data, folder)
             print_scores(evaluation)
             say(f"Results: {folder.path}")

@@ -17,6 +17,13 @@ def print_scores(evaluation: Evaluation) -> None:
 
     Args:
         evaluation: The result of `evaluate`.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     data = tl.load_prepared(results)
+        ...     tl.print_scores(tl.evaluate(config, data, tl.load_fitted(results)))
+        <BLANKLINE>
+        Its test accuracy is 93...
     """
     say("")
     for finding in evaluation.verdict:

@@ -24,6 +24,7 @@ from thetalab.pipeline.dvcfile import PARAMS, Declared, own_metrics_files
 from thetalab.pipeline.tune import files_read_by_tune
 from thetalab.runs import cache
 from thetalab.runs.folder import RunFolder
+from thetalab.runs.output import digests_in
 from thetalab.runs.provenance import data_files, digests, weights_files
 
 FILES_READ: dict[str, Callable[[Config], list[Path]]] = {
@@ -67,7 +68,7 @@ def stage() -> Iterator[tuple[Config, RunFolder]]:
                     "params.yaml, or a file that it names, changed while the stage ran. "
                     "Run `dvc repro` again"
                 )
-            record(results.path, results.digests("run"))  # for `thetalab run --out results`
+            record(results.path, digests_in(results, "run"))  # for `run --out results`
 
 
 def _read_inputs() -> tuple[Config, list[str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from thetalab.base.errors import InputError
 from thetalab.base.paths import checkout, is_project
 from thetalab.cli.console import FORCE, print_table, say
-from thetalab.config.overrides import for_dvc
+from thetalab.config.grammar import for_dvc
 from thetalab.config.project import set_params
 from thetalab.config.schema import Config, defaults, read_params
 from thetalab.report.tables import leaderboard
@@ -35,18 +35,22 @@ def sweep_arguments(parser: ArgumentParser) -> None:
     parser.epilog = SWEEP
     add = parser.add_argument
     add("overrides", nargs="*", metavar="KEY=A,B,C", help="the values to try, in Hydra's syntax")
-    add("--out", type=Path, metavar="DIR", help="default: a folder in outputs/")
-    add("--force", action="store_true", help=FORCE)
+    add_shared_arguments(parser)
     add("--adopt", action="store_true", help="write the winner's settings into params.yaml")
     add("--dry-run", action="store_true", help="list the trials, and run none")
-    add_defaults(parser)
 
 
-def add_defaults(parser: ArgumentParser) -> None:
-    """Add --defaults, which the commands in a report use so as to repeat a run at any time."""
-    meaning = "start from the default settings, and not from params.yaml"
-    parser.add_argument(
-        "--defaults", dest="base", action="store_const", const=defaults(), help=meaning
+def add_shared_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments that both `thetalab run` and `thetalab sweep` have."""
+    add = parser.add_argument
+    add("--out", type=Path, metavar="DIR", help="where to write (default: a folder in outputs/)")
+    add("--force", action="store_true", help=FORCE)
+    add(
+        "--defaults",
+        dest="base",
+        action="store_const",
+        const=defaults(),
+        help="start from the default settings, and not from params.yaml",
     )
 
 
@@ -83,6 +87,16 @@ def print_leaderboard(folder: RunFolder) -> None:
 
     Args:
         folder: The sweep's folder, as `tune` returns it.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("params.yaml").write_text(
+        ...     "{train: {max_iter: 9}, sweep: {axes: ['train.lambda=1,3000'], jobs: 1}}"
+        ... )
+        >>> with tl.stage() as (config, results):
+        ...     tl.print_leaderboard(tl.tune(config, results))
+        rank   train.lambda   validation accuracy ...
+        Best: lambda=1...
     """
     notes = SweepNotes.read(folder.path) or SweepNotes()
     table = leaderboard(folder, METRICS[notes.metric])

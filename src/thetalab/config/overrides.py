@@ -14,11 +14,7 @@ from thetalab.base.errors import InputError
 from thetalab.base.files import read_yaml
 from thetalab.base.options import unknown_key
 from thetalab.base.paths import TEMPLATE, checkout, is_project
-from thetalab.config.grammar import QUOTING, mapping_of, quoted
-from thetalab.config.grammar import Override as Override
-from thetalab.config.grammar import for_dvc as for_dvc
-from thetalab.config.grammar import parse as parse
-from thetalab.config.grammar import spell as spell
+from thetalab.config.grammar import QUOTING, Override, mapping_of, parse, quoted, spell
 from thetalab.config.schema import (
     KEYS,
     Config,

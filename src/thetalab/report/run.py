@@ -6,7 +6,8 @@ from thetalab.base.digests import digest
 from thetalab.base.errors import InputError, listed
 from thetalab.base.files import read_json
 from thetalab.base.findings import PREFIXES, Finding
-from thetalab.config.overrides import command_for, spell
+from thetalab.config.grammar import spell
+from thetalab.config.overrides import command_for
 from thetalab.evaluation.evaluate import main_metrics
 from thetalab.figures.scores import in_label_unit
 from thetalab.model.model import load_model

@@ -1,17 +1,14 @@
-"""A results folder: the files that it holds, and how new results replace the old ones."""
+"""A results folder: the names of its files, reading them, and its lock."""
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from thetalab.base import ownership
 from thetalab.base.csv_files import read_rows
-from thetalab.base.digests import digest
 from thetalab.base.errors import InputError
-from thetalab.base.files import remove, rename
 from thetalab.base.findings import PREFIXES
 from thetalab.base.ownership import modified_at
 from thetalab.base.processes import holding
@@ -47,13 +44,7 @@ LIVE_PAGE = "live.html"
 LOCAL = ("summary.json", "snapshots.npz", "predictions.csv", "mistakes.csv", LIVE_PAGE)
 FILES = SHARED | {"run": (*SHARED["run"], *LOCAL)}
 """Every file that a run or a sweep may write."""
-SINCE_MANIFESTS = {
-    *("importance.csv", "verdict.txt", "predictions.csv", "mistakes.csv"),
-    *("summary.json", "effects.csv"),
-}
-"""The files that no release before 0.9 wrote. Those releases kept no manifest."""
 LOCK = ".thetalab.lock"
-STAGING = ".thetalab.new"
 
 
 class Curves(TypedDict):
@@ -133,56 +124,3 @@ class RunFolder:
             raise InputError(f"{self.path}: on Windows, a folder's name cannot hold {forbidden[0]}")
         with holding(self / LOCK, f"using {self.path}"):
             yield
-
-    def claim(self, kind: Kind, inputs: Collection[Path], force: bool) -> None:
-        """Refuse to start work whose results would replace a user's file or an input."""
-        earlier = self._earlier_results()
-        for path in sorted(earlier | self._paths(kind)):
-            ownership.require_replaceable(path, inputs, force or path in earlier)
-
-    @contextmanager
-    def replacing(self, kind: Kind) -> Iterator["RunFolder"]:
-        """Yield an empty folder for new results, which replace those of this claimed folder.
-
-        The old results stay until the new ones are whole, so a full disk loses nothing.
-        """
-        new = RunFolder(self / STAGING)
-        remove(new.path)  # a killed command may have left it
-        try:
-            yield new
-            old = (self._earlier_results() | self._paths(kind)) - {self / LIVE_PAGE}
-            # Tables go first: if Excel holds one open, the model is then still there.
-            for path in sorted(old, key=lambda path: path.suffix != ".csv"):
-                remove(path)
-            if new.best.model.exists():
-                self.best._move_in(new.best, "run")
-            self._move_in(new, kind)
-        finally:
-            remove(new.path)
-
-    def digests(self, kind: Kind) -> dict[str, list[str]]:
-        """Return the digest of each result that is here, in the form that a manifest has."""
-        return {name: [digest(self / name)] for name in FILES[kind] if (self / name).is_file()}
-
-    def _move_in(self, new: "RunFolder", kind: Kind) -> None:
-        files = new.digests(kind)
-        ownership.record(self.path, files)  # first, so that they are ours even after a kill
-        for name in files:
-            (self / name).parent.mkdir(parents=True, exist_ok=True)
-            rename(new / name, self / name)
-
-    def _paths(self, kind: Kind) -> set[Path]:
-        """Return the path of every file that a run, or a sweep with its winner, may write."""
-        of_winner = self.best._paths("run") if kind == "sweep" else set()
-        return of_winner | {self / name for name in FILES[kind]}
-
-    def _earlier_results(self) -> set[Path]:
-        """Return the files of the runs and sweeps that thetalab has written here."""
-        ours = {
-            name for name in FILES["run"] + FILES["sweep"] if ownership.is_ours(self.path, name)
-        }
-        is_listed = "model.npz" in ownership.manifest(self.winner.path)
-        if (self.winner / "gradcheck.json").exists() and not is_listed:  # as before release 0.9
-            ours |= set(FILES["sweep" if self.is_sweep else "run"]) - SINCE_MANIFESTS
-        of_winner = self.best._earlier_results() if self.is_sweep else set()
-        return of_winner | {self / name for name in ours}

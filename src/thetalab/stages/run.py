@@ -6,6 +6,7 @@ from thetalab.runs import cache
 from thetalab.runs.fitted import Fitted
 from thetalab.runs.folder import RunFolder
 from thetalab.runs.gradcheck import gradcheck
+from thetalab.runs.output import replacing_results
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.training import fit
 
@@ -15,7 +16,7 @@ def run_stages(config: Config, data: Prepared, folder: RunFolder) -> Evaluation:
     data.announce(config)
     gradcheck(config, data).require_pass()
     fitted = fit(config, data, live=folder)
-    with folder.replacing("run") as new:
+    with replacing_results(folder, "run") as new:
         evaluation = save_run(config, data, fitted, new)
     cache.discard(*fitted.checkpoints)
     return evaluation

@@ -24,6 +24,7 @@ from thetalab.runs import cache
 from thetalab.runs.fitted import Fitted, load_fitted, training_lineage
 from thetalab.runs.fitting import parameters_of, rows_for
 from thetalab.runs.folder import RunFolder
+from thetalab.runs.output import claim, replacing_results
 from thetalab.runs.provenance import SweepNotes, input_files
 from thetalab.runs.records import symbol
 from thetalab.runs.refit import refit
@@ -68,8 +69,7 @@ def run_sweep(space: Space, out: Path | None, force: bool = False, in_dvc: bool 
         turn = holding(outputs() / f"sweeps/{sweep.key}.lock", "running the same sweep")
         with nullcontext() if in_dvc else folder.locked(), turn:
             inputs = {path for trial in sweep.planned for path in input_files(trial.config)}
-            folder.claim("sweep", inputs, force)
-            folder.best.claim("run", inputs, force)
+            claim(folder, "sweep", inputs, force)
             sweep.records.copies = folder / "records" if in_dvc else None
             try:
                 sweep.train()
@@ -144,7 +144,7 @@ class _Sweep:
         outcomes = list(self._outcomes.values())
         failures = [outcome for outcome in outcomes if outcome.error]
         settings = compared(outcomes)
-        with folder.replacing("sweep") as new:
+        with replacing_results(folder, "sweep") as new:
             write_trials(new / "trials.csv", outcomes)
             sentences = ["Every trial failed."]
             if settings:

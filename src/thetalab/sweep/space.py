@@ -9,7 +9,8 @@ from typing import Any
 from hydra.core.override_parser.types import IntervalSweep
 
 from thetalab.base.errors import InputError
-from thetalab.config.overrides import Composer, Override, parse, spell
+from thetalab.config.grammar import Override, parse, spell
+from thetalab.config.overrides import Composer
 from thetalab.config.schema import KEYS, Config, Flat
 
 MAX_TRIALS = 5000

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from thetalab.base.errors import listed
 from thetalab.base.findings import Finding
-from thetalab.config.overrides import parse, spell
+from thetalab.config.grammar import parse, spell
 from thetalab.report.tables import number_in, show_difference
 from thetalab.sweep.effects import Effect, Effects, cheapest, interactions, largest
 from thetalab.sweep.ranking import Setting
