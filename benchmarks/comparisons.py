@@ -4,7 +4,8 @@
 
 In each repeat, the old model is trained on one month and the new model on another. They are then
 compared on the new model's test split, as `compare` does when it is given no file, and on a file
-of as many rows whose labels are right.
+of as many rows whose labels are right. With "better data", the old model lacks the most useful
+column, or has an eighth of the pictures.
 """
 
 import sys
@@ -15,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
 
 from thetalab.config.overrides import Composer
 from thetalab.evaluation.comparison import default_metric, judge
@@ -25,11 +27,11 @@ from thetalab.tasks.metrics import METRICS
 
 LEARNER = ("model.hidden=4", "train.optimizer=lbfgs", "train.max_iter=30")
 ROWS = 2000
-KINDS = ("balanced", "rare class", "regression")
+KINDS = ("balanced", "rare class", "regression", "pictures")
 CASES = (
     "another seed",
     "another month",
-    "one more column",
+    "better data",
     "shuffled labels",
     "30% shuffled",
     "reversed labels",
@@ -37,7 +39,10 @@ CASES = (
 
 
 def month(rows: int, seed: int, kind: str = "balanced") -> pd.DataFrame:
-    """Draw a table whose label depends on x1 most of all."""
+    """Draw a table whose label depends on x1 most of all, or a third as many 8 × 8 digits."""
+    if kind == "pictures":
+        digits = load_digits(as_frame=True).frame.sample(rows // 3, random_state=seed)
+        return digits.astype(int).rename(columns={"target": "label"})
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(rows, 3)).round(4), columns=["x1", "x2", "x3"])
     frame["region"] = rng.choice(["east", "north", "west"], rows)
@@ -50,8 +55,10 @@ def month(rows: int, seed: int, kind: str = "balanced") -> pd.DataFrame:
 def spoilt(frame: pd.DataFrame, case: str) -> pd.DataFrame:
     """Corrupt the labels as the case says, in the held-out rows too."""
     labels = frame.label.to_numpy().copy()
-    if case == "reversed labels":
-        labels = -labels if labels.dtype == float else np.where(labels == "yes", "no", "yes")
+    if case == "reversed labels" and labels.dtype == object:
+        labels = np.where(labels == "yes", "no", "yes")
+    elif case == "reversed labels":
+        labels = labels.min() + labels.max() - labels
     count = {"shuffled labels": len(frame), "30% shuffled": len(frame) * 3 // 10}.get(case, 0)
     labels[:count] = np.random.default_rng(0).permutation(labels[:count])
     return frame.assign(label=labels)
@@ -60,12 +67,14 @@ def spoilt(frame: pd.DataFrame, case: str) -> pd.DataFrame:
 def outcomes(case: str, kind: str, repeats: int) -> dict[str, Counter[str]]:
     """Count the verdicts, and the comparisons that name a part where the new model is worse."""
     settings = "data.source=month.csv", "data.test=0.3", *LEARNER
+    if kind == "pictures":
+        settings += ("model.hidden=25", "data.image_shape=[8,8]")
     configs = [Composer().config([*settings, f"train.seed={seed}"]) for seed in (0, 1)]
     counts = {"test split": Counter[str](), "file": Counter[str]()}
     for repeat in range(repeats):
         first = month(ROWS, 2 * repeat, kind)
-        if case == "one more column":
-            first = first.drop(columns="x1")
+        if case == "better data":
+            first = first[: len(first) // 8] if kind == "pictures" else first.drop(columns="x1")
         models = []
         second = (
             first if case == "another seed" else spoilt(month(ROWS, 2 * repeat + 1, kind), case)

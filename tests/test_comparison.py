@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from comparisons import LEARNER, month, outcomes
+from comparisons import LEARNER, month, outcomes, spoilt
 from PIL import Image
 from sklearn.metrics import accuracy_score, roc_auc_score
 from support import FIXTURES, fitted, in_process, untracked_run
@@ -71,9 +71,9 @@ def test_the_exit_status_says_whether_the_new_model_is_better():
 
 
 def test_the_value_of_a_column_on_which_the_new_model_is_worse_is_named():
-    spoilt = month(1500, 1)
-    spoilt.loc[spoilt.region == "west", "label"] = "no"
-    _, comparison = on_file(train("old", month(1500, 0)), train("new", spoilt), month(1500, 2))
+    wrong = month(1500, 1)
+    wrong.loc[wrong.region == "west", "label"] = "no"
+    _, comparison = on_file(train("old", month(1500, 0)), train("new", wrong), month(1500, 2))
     messages = [found.message for found in comparison.weaknesses]
     assert any("on the class 'yes'" in message for message in messages)
     (regional,) = [found for found in comparison.weaknesses if found.column == "region"]
@@ -100,14 +100,18 @@ def test_a_class_that_the_new_model_lacks_counts_against_it():
     assert comparison.outcome is Outcome.worse
 
 
-def test_a_metric_of_the_users_own_is_accepted(monkeypatch):
-    monkeypatch.setattr(METRICS, "_of_program", {})
+def test_a_metric_of_the_users_own_is_accepted():
     tl.register_metric("misses", lambda y, said: np.mean((y == "yes") & (said == "no")), False)
     train("weak", month(300, 0).drop(columns="x1"))
     train("good", month(600, 1))
     month(900, 2).to_csv("later.csv", index=False)
     done = in_process("compare", "weak.npz", "good.npz", "later.csv", "--metric", "misses")
-    assert "misses: old" in done.stdout
+    later = pd.read_csv("later.csv")
+    old, new = (
+        np.mean((later.label == "yes") & (tl.load_model(name).predict(later) == "no"))
+        for name in ("weak.npz", "good.npz")
+    )
+    assert f"misses: old {old:.4g}, new {new:.4g}" in done.stdout
 
 
 def two_months(april, *overrides):
@@ -189,11 +193,41 @@ def test_pictures_are_compared_on_those_that_neither_model_has_seen(old_size):
     assert "scored on 160 labelled" in comparison_of("old", "new", Path("photos"), None).rows
 
 
-@pytest.mark.parametrize(("case", "promoted"), [("shuffled labels", 0), ("one more column", 3)])
+@pytest.mark.parametrize(("case", "promoted"), [("shuffled labels", 0), ("better data", 3)])
 def test_only_a_better_model_is_promoted(case, promoted):
     Path("outputs").mkdir()
     for counts in outcomes(case, "rare class", 3).values():
         assert counts[Outcome.better] == promoted
+
+
+@pytest.mark.parametrize(("kind", "metric"), [("regression", "rmse"), ("balanced", "log_loss")])
+def test_a_model_that_learnt_some_wrong_labels_does_not_win_on_such_labels(kind, metric):
+    old = train("old", month(2000, 0, kind))
+    new = train("new", spoilt(month(2000, 1, kind), "30% shuffled"))
+    pair, trusting = on_file(old, new, spoilt(month(4000, 2, kind), "30% shuffled"), metric)
+    assert trusting.outcome is Outcome.better
+    assert judge(pair, METRICS[metric], are_labels_trusted=False).outcome is Outcome.not_judged
+
+
+@pytest.mark.parametrize(
+    ("old_iterations", "swaps", "outcome"),
+    [(30, {3: 8, 8: 3}, Outcome.not_judged), (1, {}, Outcome.better)],
+)
+def test_two_swapped_classes_of_ten_are_told_from_a_weak_old_model(old_iterations, swaps, outcome):
+    digits = month(3 * 1797, 0, "pictures")
+    old = train("old", digits[:600], "model.hidden=25", f"train.max_iter={old_iterations}")
+    later = digits[600:].replace({"label": swaps})
+    pair, _ = on_file(old, train("new", later[:600], "model.hidden=25"), later[600:])
+    assert judge(pair, METRICS["accuracy"], are_labels_trusted=False).outcome is outcome
+
+
+def test_a_model_that_has_learnt_a_new_level_is_promoted_on_its_own_labels():
+    def dearer(seed):
+        return month(1000, seed, "regression").eval("label = label + 2")
+
+    old = train("old", month(1000, 0, "regression"))
+    pair, _ = on_file(old, train("new", dearer(1)), dearer(2), "rmse")
+    assert judge(pair, METRICS["rmse"], are_labels_trusted=False).outcome is Outcome.better
 
 
 @pytest.mark.parametrize(("gain", "outcome"), [(0.005, Outcome.too_close), (0.02, Outcome.better)])

@@ -134,10 +134,14 @@ def test_a_test_split_of_one_class_is_scored_without_an_auc():
     assert "accuracy" in scores and "auc" not in scores
 
 
-def test_a_constant_quantity_is_refused():
+@pytest.mark.parametrize(
+    "more", [[], ["data.task=regression"], ["data.task=regression", "data.test=varied.csv"]]
+)
+def test_a_constant_label_is_refused(more):
     loans(100).assign(Class=2.5).to_csv("flat.csv", index=False)
-    with pytest.raises(tl.InputError, match="nothing to learn"):
-        fitted("data.source=flat.csv", "data.task=regression")
+    loans(100, seed=1).assign(Class=range(100)).to_csv("varied.csv", index=False)
+    with pytest.raises(tl.InputError, match="every label is 2.5, so there is nothing to learn"):
+        fitted("data.source=flat.csv", *more)
 
 
 def test_very_many_classes_are_not_compared_with_the_linear_model():

@@ -72,6 +72,13 @@ def test_the_metric_reaches_mlflow_with_its_interval(project):
     assert {"test_kappa", "test_kappa_low", "test_kappa_high"} <= set(runs(folder)[0].data.metrics)
 
 
+def test_predict_uses_the_projects_activation(project):
+    folder, _, answers, _ = project
+    printed = in_process("predict", "out", "table.csv", "--all-probabilities", cwd=folder).stdout
+    rows = [line.split(",")[-3:] for line in printed.splitlines()[1:]]
+    assert np.array(rows, float) == pytest.approx(answers, abs=1e-5)
+
+
 def test_a_model_without_its_plugin_says_what_it_needs(project):
     folder, *_ = project
     with pytest.raises(tl.InputError, match="model.npz: it needs the activation 'softplus'"):

@@ -65,9 +65,11 @@ def test_weights_with_no_record_put_the_scores_in_doubt_for_every_later_model(ea
     assert kinds(first.verdict)[1] == kinds(second.verdict)[1] == "unrecorded_weights"
 
 
-def test_predict_scores_only_the_new_rows_of_a_file():
+@pytest.mark.parametrize("model", ["earlier.npz", "earlier.mat"])
+def test_predict_scores_only_the_new_rows_of_a_file(model):
+    in_process("export", "earlier.npz", "earlier.mat")
     pd.concat([noise(), noise(100, seed=1)]).to_csv("mixed.csv", index=False)
-    done = in_process("predict", "earlier.npz", "mixed.csv")
+    done = in_process("predict", model, "mixed.csv")
     assert "400 of its 500 labelled rows were in the model's training data" in done.stderr
     assert " of 100)" in done.stderr
     assert len(done.stdout.splitlines()) == 501

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -19,6 +19,8 @@ from thetalab.tasks.task import Task
 FEWEST_ROWS = 30  # with fewer, a 95% interval misses the truth far more than once in twenty
 MOST_VALUES = 20  # of a numeric column, to look at one by one. With more, its quartiles are used
 MOST_WEAKNESSES = 10
+FEWEST_OF_A_CLASS = 10  # rows, for their mean probabilities to say anything
+SWAPPED = 0.25  # of mean probability. A weak model confuses similar classes, but by less than this
 # Two trainings by one recipe really differ a little, and more so on a part of the rows. So a
 # difference counts only beyond these fractions of the old model's error.
 MARGIN = 0.01
@@ -82,23 +84,23 @@ def judge(pair: Paired, metric: Metric, are_labels_trusted: bool = True) -> Comp
         f"{metric.name}: {_both(metric, pair.old, pair.new)}. The difference is "
         f"{change:+{metric.spec}} (95% interval {low:+{metric.spec}} to {high:+{metric.spec}})."
     )
-    outcome, verdict = _verdict(pair, lead, MARGIN * _error(metric, pair.old), are_labels_trusted)
-    return Comparison(outcome, verdict, pair.about, scores, _weaknesses(pair, metric))
-
-
-def _verdict(
-    pair: Paired, lead: Difference, margin: float, are_labels_trusted: bool
-) -> tuple[Outcome, str]:
+    margin = MARGIN * _error(metric, pair.old)
+    outcome = Outcome.too_close
     if lead.high < -margin:
-        return Outcome.worse, "The new model is worse."
-    if lead.low <= 0 <= lead.high:
-        return Outcome.too_close, "It is too close to call."
-    if lead.low <= margin:
+        outcome = Outcome.worse
+        verdict = "The new model is worse."
+    elif lead.low <= 0 <= lead.high:
+        verdict = "It is too close to call."
+    elif lead.low <= margin:
         why = f"the difference may be under {MARGIN:.0%} of the old model's error"
-        return Outcome.too_close, f"It is too close to call: {why}."
-    if doubt := _doubt(pair, are_labels_trusted):
-        return Outcome.not_judged, f"Nothing is judged: {doubt}."
-    return Outcome.better, "The new model is better."
+        verdict = f"It is too close to call: {why}."
+    elif doubt := _doubt(pair, metric, are_labels_trusted):
+        outcome = Outcome.not_judged
+        verdict = f"Nothing is judged: {doubt}."
+    else:
+        outcome = Outcome.better
+        verdict = "The new model is better."
+    return Comparison(outcome, verdict, pair.about, scores, _weaknesses(pair, metric))
 
 
 def _error(metric: Metric, answers: Answers) -> float:
@@ -119,23 +121,56 @@ def _both(metric: Metric, old: Answers, new: Answers) -> str:
     return f"old {metric.show(metric.of(old))}, new {metric.show(metric.of(new))}"
 
 
-def _doubt(pair: Paired, are_labels_trusted: bool) -> str | None:
+def _doubt(pair: Paired, metric: Metric, are_labels_trusted: bool) -> str | None:
     """Say why the new model's lead may come from wrong labels, if there is a sign of that.
 
-    Wrong labels are in its held-out rows too. If they are random, it learns nothing from them.
-    If they are swapped or in another unit, the old model does far worse on them than a guess.
+    Wrong labels are in its held-out rows too. If all are random, it learns nothing from them. If
+    some are, it learns to answer nearer to the average. If they are swapped or in another unit,
+    the old model does far worse on them than a guess.
     """
     name, guess, far_worse = ("auc", 0.5, 0.4) if pair.task.labels else ("r2", 0, -1)
     score = METRICS[name].of(pair.new)
     low, _ = interval(METRICS[name], pair.new)
     if score - guess <= 2 * (score - low):  # so wide a margin that luck never clears it
         return "the new model does not clearly beat a constant answer. Check its labels"
-    if not are_labels_trusted and interval(METRICS[name], pair.old)[1] < far_worse:
+    if are_labels_trusted:
+        return None
+    remedy = "Compare the models on a file whose labels you trust"
+    if interval(METRICS[name], pair.old)[1] < far_worse or _has_swapped_classes(pair.old):
         return (
-            "the old model does far worse than a constant answer, so these labels may be swapped "
-            "or in another unit. Compare the models on a file whose labels you trust"
+            "the old model does far worse than a constant answer, or takes one class for another, "
+            f"so these labels may be swapped or in another unit. {remedy}"
+        )
+    if _lead(metric, _as_cautious(pair.old, pair.new), pair.new).low <= MARGIN * _error(
+        metric, pair.old
+    ):
+        return (
+            "the new model leads only by answering nearer to the average, as it would if some of "
+            f"its labels were wrong. {remedy}"
         )
     return None
+
+
+def _has_swapped_classes(old: Answers) -> bool:
+    """Say whether a class gets a far higher probability on another class's rows than on its own.
+
+    Among many classes, swapping two leaves the AUC high, and swapping all leaves it near a guess's.
+    """
+    classes = [k for k in old.classes if np.sum(old.actual == k) >= FEWEST_OF_A_CLASS]
+    means = np.array([old.probabilities[old.actual == k].mean(axis=0)[classes] for k in classes])
+    return bool(np.any(means - np.diag(means) > SWAPPED))
+
+
+def _as_cautious(old: Answers, new: Answers) -> Answers:
+    """Shrink the old model's outputs towards their mean, until they vary no more than the new's."""
+    field = "probabilities" if old.classes else "predicted"
+    outputs = vars(old)[field]
+    mean = outputs.mean(axis=0)
+    old_spread = outputs.std(axis=0).sum()
+    new_spread = vars(new)[field].std(axis=0).sum()
+    if old_spread <= new_spread:
+        return old
+    return replace(old, **{field: mean + (outputs - mean) * new_spread / old_spread})
 
 
 def _weaknesses(pair: Paired, metric: Metric) -> tuple[Finding, ...]:

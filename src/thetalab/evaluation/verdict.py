@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from thetalab.base.arrays import Array
 from thetalab.base.errors import listed
 from thetalab.base.findings import Finding
 from thetalab.config.schema import Config, ModelConfig, TrainConfig
@@ -17,7 +16,6 @@ from thetalab.tasks.metrics import METRICS, Answers, RunScores
 from thetalab.tasks.task import Classification, Regression, Task
 
 LONG_TAIL = 2.0  # times further that the top twentieth is from the median than the bottom one
-FEW = 0.8  # of the largest class's rows. A class with more gains nothing from a weight
 
 
 def verdict(
@@ -41,7 +39,7 @@ def verdict(
         *_threshold(config, model, "validation" in scores),
         *_against_linear(model.task, scores[scores.last_split]),
         *_refit(fitted),
-        *_failures(config, model.task, scores, judged),
+        *_failures(model.task, scores, judged),
         *_advice(config, model, answers["train"]),
     ]
 
@@ -145,7 +143,7 @@ def _refit(fitted: Fitted) -> Iterator[Finding]:
         yield Finding("refit", message, key="train.refit")
 
 
-def _failures(config: Config, task: Task, scores: RunScores, answers: Answers) -> Iterator[Finding]:
+def _failures(task: Task, scores: RunScores, answers: Answers) -> Iterator[Finding]:
     """Warn of a model that has learnt nothing, or nothing of some class."""
     split = scores.last_split
     found = scores[split]
@@ -164,20 +162,11 @@ def _failures(config: Config, task: Task, scores: RunScores, answers: Answers) -
     never = np.setdiff1d(answers.actual, answers.predicted)
     if task.labels and len(never):
         names = listed([f"'{task.names[k]}'" for k in never])
-        message = f"On the {split} split, the model never predicts {names}."
-        yield Finding("never_predicted", message + _remedy(config, answers, never), "warning")
-
-
-def _remedy(config: Config, answers: Answers, never: Array) -> str:
-    """Suggest what to do for the classes that are never predicted, if they have few rows."""
-    *_, sizes = answers.per_class()
-    if sizes[never].min() >= FEW * sizes.max():
-        return ""
-    if len(sizes) == 2 and answers.positive in never and config.model.threshold != "recall:0.8":
-        return " Try model.threshold=recall:0.8, or bring more examples."
-    if not config.train.class_weight:
-        return " Try train.class_weight=balanced, or bring more examples."
-    return " Bring more examples."
+        message = (
+            f"On the {split} split, the model never predicts {names}. For a class with few rows, "
+            "try train.class_weight=balanced or, if there are two classes, model.threshold=f1."
+        )
+        yield Finding("never_predicted", message, "warning")
 
 
 def _advice(config: Config, model: Model, train: Answers) -> Iterator[Finding]:

@@ -53,6 +53,11 @@ class Encoder:
     @staticmethod
     def fit(dataset: Dataset, rows: Array, options: EncoderOptions) -> "Encoder":
         """Fit the preprocessing on these rows alone. The classes come from all the labels."""
+        y = np.asarray(dataset.y)[: dataset.parts["main"].stop]
+        if np.all(y == y[0]):
+            raise InputError(
+                f"every label is {y[0]}, so there is nothing to learn. Check data.label_column"
+            )
         task = TASKS[dataset.task].fit(dataset, rows, options)
         target_encoding = TargetMeans.of(dataset, rows, lambda: _targets(task, dataset, rows))
         is_mixed = any(c.missing or c.role is not Role.number for c in features(dataset.columns))

@@ -1,5 +1,6 @@
 """A .mat of Theta1, Theta2, …: the course's, a student's own, or an export."""
 
+import re
 from collections.abc import Sequence
 from itertools import count, pairwise, takewhile
 from math import isqrt
@@ -10,7 +11,6 @@ import numpy as np
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense
 from thetalab.base.errors import InputError, listed, log
-from thetalab.data.formats.readers import read_variables
 from thetalab.data.schema import Schema
 from thetalab.features import Step
 from thetalab.network.examples import as_matrix
@@ -64,9 +64,11 @@ def thetas_and_texts(variables: dict[str, Matrix]) -> tuple[list[Array], dict[st
     }
 
 
-def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
+def read_mat(
+    path: Path, variables: dict[str, Matrix]
+) -> tuple[Schema, Classification, Network, list[Array]]:
     """Read a classifier's matrices, and work out its inputs and classes."""
-    thetas, texts = thetas_and_texts(read_variables(path))
+    thetas, texts = thetas_and_texts(variables)
     for layer, (theta, following) in enumerate(pairwise(thetas), start=1):
         if following.shape[1] != len(theta) + 1:
             raise InputError(
@@ -90,9 +92,8 @@ def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
         accuracy, image, white, order = _best_reading(network, thetas, names)
         if accuracy < CONVINCING and not names:
             log.warning(
-                "%s names only %.0f%% of some plain digits: is it trained? Its outputs are "
-                "taken in the course's order, 1 to 9, 0",
-                *(path, 100 * accuracy),
+                f"{path} names only {accuracy:.0%} of some plain digits: is it trained? Its "
+                "outputs are taken in the course's order, 1 to 9, 0"
             )
             image = ImageLayout(isqrt(n), isqrt(n), "F")
             white = 1.0
@@ -103,9 +104,7 @@ def read_mat(path: Path) -> tuple[Schema, Classification, Network, list[Array]]:
     elif not names:
         log.info("Note: %s does not name its classes, so they are numbered from 1", path)
         names = tuple(str(k + 1) for k in range(K))
-    are_integers = all(
-        name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names
-    )
+    are_integers = all(re.fullmatch(r"0|-?[1-9][0-9]*", name) for name in names)
     labels = tuple(map(int, names)) if are_integers else names
     return schema, Classification(labels, names), network, thetas
 

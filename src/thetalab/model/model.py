@@ -15,6 +15,7 @@ from thetalab.base.files import check_version, write_arrays
 from thetalab.base.plugins import FILE, PluginError
 from thetalab.data.fingerprint import Fingerprint
 from thetalab.data.formats.arrays import read_npz
+from thetalab.data.formats.readers import read_variables
 from thetalab.features.steps import stays_sparse
 from thetalab.model.encoder import Encoder
 from thetalab.model.inputs import raw_features
@@ -22,7 +23,6 @@ from thetalab.model.mat import read_mat
 from thetalab.network.activations import ACTIVATIONS
 from thetalab.network.examples import Examples
 from thetalab.network.objective import Network
-from thetalab.network.parameters import shapes
 from thetalab.tasks.metrics import Answers
 
 FORMAT_VERSION = 4
@@ -199,8 +199,10 @@ def load_model(path: str | PathLike[str]) -> Model:
     path = Path(path)
     with naming(path):
         if path.suffix.lower() == ".mat":
-            schema, task, network, thetas = read_mat(path)
-            return Model(schema, (), task, network, (tuple(thetas),), {})
+            variables = read_variables(path)
+            schema, task, network, thetas = read_mat(path, variables)
+            seen = Fingerprint.among(variables)
+            return Model(schema, (), task, network, (tuple(thetas),), {}, fingerprint=seen)
         path.stat()  # so that a missing file is reported as missing, and not as damaged
         arrays = read_npz(path)
         if not {"format_version", "model"} <= set(arrays):
@@ -233,8 +235,7 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
         for member in range(description["networks"])
     )
     scored = {k.removeprefix(SCORED): v for k, v in arrays.items() if k.startswith(SCORED)}
-    _check_weights(networks, network, encoder)
-    return Model(
+    model = Model(
         **vars(encoder),
         network=network,
         networks=networks,
@@ -243,6 +244,12 @@ def _from_arrays(arrays: dict[str, Array]) -> Model:
         average=arrays.get("average"),
         fingerprint=Fingerprint.among(arrays),
     )
+    try:  # weights that do not fit the description fail on any row
+        _, z = next(model.blocks(np.zeros((1, model.schema.width))))
+        z.reshape(model.task.units)
+    except ValueError:
+        raise ValueError("its weights have the wrong shapes, or are not finite") from None
+    return model
 
 
 def _activation_values(name: str) -> list[float]:
@@ -262,16 +269,6 @@ def _check_activation(name: str, values: list[float] | None) -> None:
             f"the activation {name!r} has changed since this model was trained. Restore its "
             f"definition in {FILE}, or train the model again"
         )
-
-
-def _check_weights(networks: Sequence[Sequence[Array]], network: Network, encoder: Encoder) -> None:
-    """Raise ValueError unless the stored weights fit the stored description."""
-    width = encoder.inputs(np.zeros((1, encoder.schema.width)), float).shape[1]
-    found = {(width, encoder.task.units, *(theta.shape for theta in each)) for each in networks}
-    if found != {(network.layers[0], network.layers[-1], *shapes(network.layers))}:
-        raise ValueError("its weights have the wrong shapes")
-    if not all(t.dtype.kind == "f" and np.isfinite(t).all() for each in networks for t in each):
-        raise ValueError("its weights are not finite numbers")
 
 
 def _from_format_1(old: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:

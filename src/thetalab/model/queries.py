@@ -72,10 +72,10 @@ def _in_layout(dataset: Dataset, schema: Schema, transpose: bool) -> Matrix:
     """Give a file's features the width, and its images the size and order, that the model takes."""
     ours = schema.image
     theirs = dataset.image
-    X = dense(dataset.X, "--transpose") if transpose and ours else dataset.X
+    X = dataset.X
     if X.shape[1] == schema.width:
         if transpose and ours:
-            return ours.to_rows(replace(ours, order="F").to_images(X))
+            return ours.to_rows(replace(ours, order="F").to_images(dense(X, "--transpose")))
         return X
     if not (theirs and ours and (theirs.height, theirs.width, ours.height, ours.width) == RESIZE):
         raise InputError(f"it has {X.shape[1]} features; the model takes {schema.width}")

@@ -33,7 +33,11 @@ class Difference(NamedTuple):
 
 
 def interval(metric: Metric, answers: Answers) -> tuple[float, float]:
-    """Find the metric's 95% interval. Its ends are NaN where there are too few clusters to tell."""
+    """Find the metric's 95% interval. Its ends are NaN where there are too few clusters to tell.
+
+    The jackknife gives the variance, and the kind of metric gives the shape: Wilson's interval for
+    a fraction, and one that is symmetric on a log scale for a loss.
+    """
     value = metric.of(answers)
     (left_out,) = _left_out(metric, [answers])
     variance = _variance(left_out)
@@ -64,9 +68,9 @@ def interval(metric: Metric, answers: Answers) -> tuple[float, float]:
 
 def _wilson(fraction: float, trials: float, t: float) -> tuple[float, float]:
     """Find Wilson's interval for a fraction of so many independent trials."""
-    middle = fraction + t * t / (2 * trials)
-    half = t * math.sqrt(fraction * (1 - fraction) / trials + (t / trials) ** 2 / 4)
-    low, high = np.array([middle - half, middle + half]) / (1 + t * t / trials)
+    # Its ends p are t standard errors from the fraction: (p - fraction)² = t² p (1 - p) / trials.
+    k = t * t / trials
+    low, high = np.sort(np.roots([1 + k, -2 * fraction - k, fraction**2]).real)
     return float(np.clip(low, 0, fraction)), float(np.clip(high, fraction, 1))
 
 

@@ -71,7 +71,7 @@ class Classification(Stored):
         distinct, counts = np.unique(np.asarray(dataset.y), return_counts=True)
         labels = distinct.tolist()
         rarest = counts.min() / counts.sum()
-        if not 2 <= len(labels) <= MAX_CLASSES:
+        if len(labels) > MAX_CLASSES:
             raise InputError(f"training needs 2 to {MAX_CLASSES:,} classes, not {len(labels):,}")
         if options.label_scale == "log":
             raise InputError("data.label_scale=log is for a quantity, and these labels are classes")
@@ -203,10 +203,6 @@ class Regression(Stored):
         """Standardise the labels of those rows, or their logarithms."""
         y = np.asarray(dataset.y)
         log = options.label_scale == "log"
-        if not np.ptp(y):
-            raise InputError(
-                f"every label is {y[0]:g}, so there is nothing to learn. Check data.label_column"
-            )
         if options.positive is not None:
             raise InputError("data.positive is for two classes, and this label is a quantity")
         if log and y.min() <= 0:
