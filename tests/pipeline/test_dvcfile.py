@@ -80,6 +80,11 @@ class TestInAProject:
         set_params(Path("params.yaml"), {"train.initial_weights": "start.npz"})
         assert "`train`:\n      - start.npz" in script("train", status=2).stderr
 
+    @pytest.mark.parametrize("address", ["models:/m@champion", "models:/m/latest", "HEAD~1"])
+    def test_initial_weights_at_an_address_that_moves_are_refused(self, address):
+        set_params(Path("params.yaml"), {"train.initial_weights": address})
+        assert "comes to mean another model" in script("train", status=2).stderr
+
     def test_a_file_that_only_an_axis_names_is_refused(self):
         shutil.copy("data/table.csv", "other.csv")
         set_params(Path("params.yaml"), {"sweep.axes": ["data.source=data/table.csv,other.csv"]})

@@ -34,6 +34,8 @@ FILES_READ: dict[str, Callable[[Config], list[Path]]] = {
     "tune": files_read_by_tune,
 }
 """For each stage, the user's files that it reads. Its `deps` in dvc.yaml must cover them."""
+MOVING_ADDRESS = r"models:/.*(@.*|/latest)|(HEAD|main|master)([~^].*)?"
+"""The addresses that will come to mean another model: aliases, and the usual names in git."""
 
 
 @contextmanager
@@ -79,10 +81,11 @@ def _read_inputs() -> tuple[Config, list[str]]:
         return Config.of(values), []
     declared.require_keys(values)
     config = Config.of(values)
-    if re.fullmatch(r"models:/.*(@.*|/latest)", config.train.initial_weights or ""):
+    if re.fullmatch(MOVING_ADDRESS, config.train.initial_weights or ""):
         raise InputError(
             f"train.initial_weights is {config.train.initial_weights}, and DVC would not notice "
-            "when that comes to mean another model. Name a version, as in models:/NAME/3"
+            "when that comes to mean another model. Name a run's id, a commit, or a version as in "
+            "models:/NAME/3"
         )
     files = FILES_READ[declared.name](config) if declared.name in FILES_READ else []
     # A downloaded model is named by its address in params.yaml, which DVC does see.
