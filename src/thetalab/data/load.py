@@ -81,6 +81,10 @@ def read_source(data: DataOptions, need_label: bool = True) -> Dataset:
         dataset = _with_task(builtin.load(str(data.source), data.path), options)
     else:
         dataset = read_dataset(list(map(locate, data.sources)), options)
+    if dataset.columns:
+        import pyarrow
+
+        pyarrow.default_memory_pool().release_unused()  # Arrow would keep what the cells took
     for name, file in (("validation", data.validation), ("test", data.test)):
         if isinstance(file, str):
             dataset = _with_file(dataset, name, locate(file), options)
@@ -213,4 +217,5 @@ def _guess_image(dataset: Dataset) -> ImageLayout | None:
 
 
 def _is_all_numbers(dataset: Dataset) -> bool:
+    """Say whether every feature is a number in every row."""
     return all(c.role is Role.number and not c.missing for c in features(dataset.columns))

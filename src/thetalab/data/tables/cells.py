@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from numbers import Real
@@ -16,7 +17,6 @@ import pyarrow.compute as pc
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError, listed
 from thetalab.base.findings import Finding
-from thetalab.base.threads import in_threads
 from thetalab.data.columns import Column, Role, name_key
 from thetalab.data.spelling import NARROW, NUMBER_GAPS, kind_of
 
@@ -218,8 +218,14 @@ class Cells:
 
 
 def each_column(work: Callable[[Any], T], columns: Sequence[Any], rows: int) -> list[T]:
-    """Do the work for each column: in threads if they are long, as Arrow and NumPy allow."""
-    return list(in_threads(work, columns, rows >= MANY_ROWS))
+    """Do the work for each column: in threads if they are long, as Arrow and NumPy allow.
+
+    The threads are new ones, because Arrow keeps a thread's freed memory until that thread ends.
+    """
+    if rows < MANY_ROWS:
+        return list(map(work, columns))
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+        return list(pool.map(work, columns))
 
 
 def fitting(texts: Any, pattern: str) -> Array:

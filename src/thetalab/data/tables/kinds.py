@@ -157,7 +157,7 @@ def as_numbers(table: Table, column: Column, given: bool, options: ReadOptions) 
 
 
 def _with_spelling(table: Table, column: Column, options: ReadOptions) -> Column:
-    """Return the column of text with the decimal mark and the unit of its numbers."""
+    """Find the decimal mark and the unit of a column whose numbers are written as text."""
     cells = table[column]
     clock = column.unit if column.unit in numbers.CLOCKS else numbers.clock_unit(cells)
     if clock:
@@ -172,6 +172,7 @@ def _with_spelling(table: Table, column: Column, options: ReadOptions) -> Column
     read = numbers.read_numbers(cells, decimal)
     column = replace(column, decimal=decimal, plain=read.plain)
     signs = "".join(cells.sample)
+    # pandas would read whole numbers such as 12.345 as fractions. See frames.py.
     if decimal == "," and "." in signs and "," not in signs:
         column = replace(column, least_grouped=float(np.fmin.reduce(np.abs(read.values))))
     return _with_unit(cells, column, read)

@@ -91,7 +91,10 @@ def _by_name(names: dict[int, str], columns: list[Column]) -> list[Column]:
 
 
 def _by_position(table: Table, columns: list[Column], spare: list[int]) -> list[Column]:
-    """Match the training file's columns, with or without the label and those that were left out."""
+    """Match the columns to the table's `spare` positions, by how many there are.
+
+    The table may lack the label, the columns that were left out, or both.
+    """
     unlabelled = [c for c in columns if c.role is not Role.label]
     labelled = [c for c in columns if c.is_feature or c.role is Role.label]
     layouts = list(dict.fromkeys(map(tuple, (columns, unlabelled, labelled, features(columns)))))
@@ -103,7 +106,7 @@ def _by_position(table: Table, columns: list[Column], spare: list[int]) -> list[
             for layout in layouts
             if len(layout) == len(present)
         ]
-        if len(fitting) == 2:
+        if len(fitting) == 2:  # it lacks either the label or a lone id
             return fitting[1] if _has_its_classes(table, fitting[1]) else fitting[0]
         if fitting:
             return fitting[0]
@@ -127,13 +130,17 @@ def _has_its_classes(table: Table, columns: list[Column]) -> bool:
 
 
 def plain_columns(table: Table, expected: Schema, label: int | None) -> list[Column]:
-    """Return the columns for a model of images or arrays, whose features are all numbers."""
+    """Return the columns for a model of images or arrays, which stores no columns of its own.
+
+    Its features are all numbers. The table may also have ids, a label and, beside named pixels,
+    other columns, which are ignored.
+    """
     names = expected.feature_names
     columns = [table.column(i, Role.number) for i in range(len(table.cells)) if i != label]
     pixels = [c for c in columns if PIXEL_NAME.fullmatch(c.name)]
-    has_room = len(columns) > expected.width + (1 if label is None and not table.names else 0)
+    may_have_ids = len(columns) > expected.width + (1 if label is None and not table.names else 0)
     suspects = columns if table.names else columns[:1]
-    ids = [c for c in suspects if has_room and is_id(table[c], c)]
+    ids = [c for c in suspects if may_have_ids and is_id(table[c], c)]
     found = [replace(column, role=Role.id) for column in ids]
     # Pixels are numbered in many ways, but always come in order.
     if table.names and names and not (pixels and all(map(PIXEL_NAME.fullmatch, names))):
@@ -152,7 +159,7 @@ def plain_columns(table: Table, expected: Schema, label: int | None) -> list[Col
 
 
 def _plain_labels(table: Table, free: list[Column], expected: Schema) -> list[int]:
-    """Return the positions of the label among columns that are more than the model's features."""
+    """Return the label's positions. Of the `free` columns, the model's width are its features."""
     positions = [column.position for column in free]
     extra = free[expected.width :]
     if 3 <= len(extra) <= MAX_CLASSES:

@@ -18,7 +18,7 @@ from thetalab.data.tables.left_out import Reason
 from thetalab.data.tables.parse import parse
 
 KINDS = {Role.weight: Role.number, Role.group: Role.category}  # how those roles are parsed
-# With nothing else to learn from, 1, 2, 3, … is the x of a curve.
+# These stay if there is nothing else to learn from: 1, 2, 3, … is then the x of a curve.
 SPARED_IF_ALONE = (Reason.counter, Reason.alias)
 
 
