@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,16 @@ def checksummed(folder: Path) -> Iterator[Path]:
         temporary.mkdir()
         yield temporary
         (temporary / CHECKSUM).write_text(digest(temporary))
+
+
+def write_checksummed(folder: Path, files: Mapping[str, Path | str | bytes]) -> None:
+    """Make a checksummed folder of these files: copies of paths, or the given contents."""
+    with checksummed(folder) as temporary:
+        for name, source in files.items():
+            target = temporary / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            content = source.read_bytes() if isinstance(source, Path) else source
+            target.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def is_intact(folder: Path) -> bool:

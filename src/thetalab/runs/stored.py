@@ -24,7 +24,7 @@ from thetalab.runs.provenance import Provenance
 from thetalab.tasks.metrics import Scores
 from thetalab.tracking.address import shown
 from thetalab.tracking.outbox import latest_file, opened
-from thetalab.tracking.record import LOGGED_TAG, PARENT_TAG
+from thetalab.tracking.record import KEY_TAG, PARENT_TAG
 
 if TYPE_CHECKING:
     from thetalab.tracking.store import Store
@@ -162,7 +162,7 @@ def _latest(store: "Store") -> str:
     if run and run.info.status == "FINISHED":
         return str(run.info.run_id)
     for run in store.runs("attributes.status = 'FINISHED'", ["attributes.end_time DESC"]):
-        if LOGGED_TAG in run.data.tags and PARENT_TAG not in run.data.tags:
+        if KEY_TAG in run.data.tags and PARENT_TAG not in run.data.tags:
             return str(run.info.run_id)
     raise InputError(f"no run has finished yet, in {shown()}")
 

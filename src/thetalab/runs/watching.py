@@ -1,7 +1,6 @@
 """Showing a long training as it goes: in live.html, in costs.csv, and as a run in MLflow."""
 
 import base64
-import io
 import time
 from contextlib import suppress
 from typing import Self
@@ -10,6 +9,7 @@ from thetalab.base.errors import log
 from thetalab.base.files import remove, write_text
 from thetalab.base.ownership import record
 from thetalab.config.schema import Config
+from thetalab.figures.canvas import png_of
 from thetalab.figures.scores import draw_costs
 from thetalab.runs.fitted import write_costs
 from thetalab.runs.folder import LIVE_PAGE, Curves, RunFolder
@@ -85,9 +85,8 @@ class Watcher:
     def _draw(self, curves: Curves, state: str, script: str = "") -> None:
         """Write the page, and costs.csv unless that file belongs to an earlier model."""
         costs = curves["cost"]
-        picture = io.BytesIO()
-        draw_costs(None, costs, curves["validation_cost"]).figure.savefig(picture)
-        encoded = base64.b64encode(picture.getvalue()).decode()
+        picture = png_of(draw_costs(None, costs, curves["validation_cost"]))
+        encoded = base64.b64encode(picture).decode()
         page = PAGE.format(state=state, iteration=len(costs), cost=costs[-1], picture=encoded)
         folder = self._folder
         with suppress(OSError):  # watching must never end a training

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from queue import Empty, SimpleQueue
 
-from thetalab.base.digests import checksummed
+from thetalab.base.digests import write_checksummed
 from thetalab.base.processes import holding
 from thetalab.runs import cache
 from thetalab.runs.checkpoints import Checkpoint
@@ -78,18 +78,10 @@ class Batch:
                 for failed in path[done:]:
                     self._ended.put(Outcome(failed, error=result))
                 return
-            _keep(trial, result.files)
+            with holding(cache.entry("trials", ".lock"), "keeping a trial"):
+                if not cache.is_valid(trial.folder.path):  # another sweep may just have kept it
+                    write_checksummed(trial.folder.path, result.files)
             state = result.state
             if trial is path[-1]:
                 cache.discard(*(Checkpoint(each.path, each.config).folder for each in path))
             self._ended.put(Outcome.of_finished(trial))
-
-
-def _keep(trial: Trial, files: dict[str, bytes]) -> None:
-    """Write a trial's files into the cache, unless another sweep has just done so."""
-    with holding(cache.entry("trials", ".lock"), "keeping a trial"):
-        if not cache.is_valid(trial.folder.path):
-            with checksummed(trial.folder.path) as folder:
-                for name, content in files.items():
-                    (folder / name).parent.mkdir(exist_ok=True)
-                    (folder / name).write_bytes(content)

@@ -1,12 +1,10 @@
 """A sweep in MLflow: one parent run, and a child for each trial."""
 
 import time
-import uuid
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from thetalab.base.digests import digest
 from thetalab.base.errors import log
 from thetalab.base.files import read_json
 from thetalab.report.sections import report_of
@@ -74,8 +72,7 @@ class SweepRecords:
         self._underway.pop(trial.key, None)
         if outcome.error:
             tags = record.tags | {"error": outcome.error}
-            failed = replace(record, status="FAILED", revision=digest(outcome.error), tags=tags)
-            return self._send(failed, {})
+            return self._send(replace(record, status="FAILED", tags=tags), {})
         folder = trial.folder
         files = {name: folder / name for name in ("model.npz", TERMS, "figures/hidden_layer.png")}
         texts = {"config.yaml": trial.config.yaml(), "origin.json": _provenance(trial).text()}
@@ -160,8 +157,8 @@ class SweepRecords:
         return f"{self._parent.key}-{trial.key}"
 
     def _parent_now(self, status: str) -> Record:
-        """Make a new revision of the parent's record."""
-        return replace(self._parent, status=status, revision=uuid.uuid4().hex, time=time.time())
+        """Return the parent's record as it is now, with this status."""
+        return replace(self._parent, status=status, time=time.time())
 
 
 def _pages(experiment: str, run: str, settings: list[Setting]) -> dict[str, str]:

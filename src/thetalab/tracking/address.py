@@ -30,12 +30,12 @@ def configure_mlflow() -> None:
 
 
 def tracking_uri() -> str:
-    """The address of the store of runs: MLFLOW_TRACKING_URI, or else the project's mlflow.db."""
+    """Return the store's address: MLFLOW_TRACKING_URI, or else the project's mlflow.db."""
     return _absolute(os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///")
 
 
 def registry_uri() -> str:
-    """The address of the model registry: MLFLOW_REGISTRY_URI, or else the store of runs."""
+    """Return the address of the model registry: MLFLOW_REGISTRY_URI, or else the store of runs."""
     return _absolute(os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri())
 
 
@@ -46,13 +46,13 @@ def _absolute(uri: str) -> str:
 
 
 def database() -> Path | None:
-    """The SQLite file of runs, unless MLFLOW_TRACKING_URI names a server or another database."""
+    """Return the store's SQLite file, unless the store is a server or another database."""
     uri = os.environ.get("MLFLOW_TRACKING_URI")
     return sqlite_file(uri) if uri else root() / "mlflow.db"
 
 
 def sqlite_file(uri: str) -> Path | None:
-    """The file that a SQLite address names.
+    """Return the file that a SQLite address names.
 
     A relative path counts from the project's root, since DVC may run a stage in a temporary copy.
     """
@@ -64,7 +64,7 @@ def sqlite_file(uri: str) -> Path | None:
 
 
 def sqlite_uri(path: PurePath) -> str:
-    """The address of a SQLite file. SQLAlchemy does the quoting, in which its versions differ."""
+    """Return the address of a SQLite file. SQLAlchemy's versions quote differently."""
     from sqlalchemy import URL, make_url
 
     uri = URL.create("sqlite", database=path.as_posix()).render_as_string()
@@ -74,12 +74,12 @@ def sqlite_uri(path: PurePath) -> str:
 
 
 def file_uri(path: PurePath) -> str:
-    """The address of a folder. MLflow refuses a host, so a network share is file:////host/share."""
+    """Return a folder's address. MLflow refuses a host, so a share is file:////host/share."""
     return re.sub(r"^file://(?=[^/])", "file:////", path.as_uri())
 
 
 def artifact_root() -> str | None:
-    """Where a new experiment is to keep its files. None leaves the choice to the server."""
+    """Return where a new experiment is to keep its files. None leaves the choice to the server."""
     if not is_database(tracking_uri()):
         return None
     path = database()
@@ -88,17 +88,17 @@ def artifact_root() -> str | None:
 
 
 def is_database(uri: str) -> bool:
-    """Whether MLflow opens this address as a SQL database."""
+    """Tell whether MLflow opens this address as a SQL database."""
     return uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
 
 
 def is_served() -> bool:
-    """Whether the store is an MLflow server, which has a UI of its own."""
+    """Tell whether the store is an MLflow server, which has a UI of its own."""
     return os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http://", "https://"))
 
 
 def shown(uri: str | None = None) -> str:
-    """An address without its user and password, for messages. By default, the store's."""
+    """Return an address without its user and password, for messages. By default, the store's."""
     path = sqlite_file(uri) if uri else database()
     if path:
         return str(path)

@@ -15,22 +15,22 @@ ALL_RUNS = "thetalab"  # the key of the saved view of a whole experiment
 
 
 def port_file() -> Path:
-    """The file that holds the port which `thetalab ui` last used."""
+    """Return the file that holds the port which `thetalab ui` last used."""
     return outputs() / "ui-port"
 
 
 def view_page(experiment: str, view: str = ALL_RUNS, mode: str = "TABLE") -> str:
-    """The page of a saved view of runs, as a TABLE or as a CHART."""
+    """Return the page of a saved view of runs, as a TABLE or as a CHART."""
     return _page(f"experiments/{experiment}/runs", viewStateShareKey=view, compareRunsMode=mode)
 
 
 def run_page(experiment: str, run: str, tab: str) -> str:
-    """The page of one run, open at a tab."""
+    """Return the page of one run, open at a tab."""
     return _page(f"experiments/{experiment}/runs/{run}/{tab}")
 
 
 def registered_page(name: str, version: str) -> str:
-    """The page of one version of a registered model."""
+    """Return the page of one version of a registered model."""
     return _page(f"models/{quote(name)}/versions/{version}")
 
 
@@ -40,7 +40,7 @@ def _page(path: str, **query: str) -> str:
 
 
 def link(page: str) -> str:
-    """The whole address of a page, on the store's server or else on that of `thetalab ui`."""
+    """Return a page's whole address, on the store's server or else on that of `thetalab ui`."""
     if is_served():
         return f"{shown().rstrip('/')}/{page}"
     port = port_file().read_text().strip() if port_file().exists() else ""
@@ -48,5 +48,5 @@ def link(page: str) -> str:
 
 
 def shown_link(page: str) -> str:
-    """The link as a message gives it, with a reminder if it needs `thetalab ui`."""
+    """Return the link as a message gives it, with a reminder if it needs `thetalab ui`."""
     return link(page) + ("" if is_served() else " (once `thetalab ui` runs)")

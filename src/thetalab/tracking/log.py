@@ -18,7 +18,6 @@ from thetalab.tracking.record import (
     BEST,
     EXPERIMENT,
     KEY_TAG,
-    LOGGED_TAG,
     MAX_TEXT,
     PARENT_TAG,
     RUN,
@@ -27,7 +26,6 @@ from thetalab.tracking.record import (
 from thetalab.tracking.store import Store
 from thetalab.tracking.views import VERDICT_TAG, leaders_key, leaders_view
 
-UNFINISHED = ("RUNNING", "KILLED")
 PICTURE_FOLDERS = ("figures", "best/figures", "images")
 STAR = "★ "
 NUMBER_TAG = "thetalab.number"
@@ -43,19 +41,15 @@ def log_record(store: Store, record: Record, artifacts: Path | None) -> None:
     watched = store.find(record.continues)
     if run and watched:  # the watched training came to the same results as an earlier run
         store.client.delete_run(watched.info.run_id)
-    if run and record.parent_key and record.status in UNFINISHED and run.info.status == "FINISHED":
-        return  # a trial that is trained again, after its cache was cleaned
     tags = _tags(store, record)
     run = run or watched or _new_run(store, record, tags)
     run_id = store.run_ids[record.key] = run.info.run_id
-    has_status = run.info.status == record.status
-    is_logged = has_status and run.data.tags.get(LOGGED_TAG) == record.revision
+    # The status is logged last, so a finished run is whole. Only a sweep's results can change.
+    is_logged = run.info.status == "FINISHED" and not record.view
     if is_logged:  # but a wider sweep has more axes for its trials, and may be a new parent
         tags = {key: text for key, text in tags.items() if key == PARENT_TAG}
     else:
         tags |= _description(run, record)
-        if has_status and record.status not in UNFINISHED:
-            store.client.update_run(run_id, "RUNNING")  # until the new revision is all there
 
     if record.parent_key or not is_logged:  # a later DVC experiment may have the same results
         _rename(store, run, _name(record, run.data.tags), run.data.tags.get(VERDICT_TAG))
@@ -72,7 +66,7 @@ def log_record(store: Store, record: Record, artifacts: Path | None) -> None:
     except BaseException:
         with suppress(Exception):
             store.check()
-            store.client.update_run(run_id, record.status if is_logged else "KILLED")
+            store.client.update_run(run_id, "FINISHED" if is_logged else "KILLED")
         raise
 
 
@@ -88,8 +82,6 @@ def _tags(store: Store, record: Record) -> dict[str, str]:
     """Return the record's tags, and those by which its run is found."""
     tags = {key: text[:MAX_TEXT] for key, text in record.tags.items()}
     tags[KEY_TAG] = record.key
-    if record.status not in UNFINISHED:
-        tags[LOGGED_TAG] = record.revision
     if record.parent_key in store.run_ids:
         tags[PARENT_TAG] = store.run_ids[record.parent_key]
     elif parent := store.find(record.parent_key):
@@ -126,12 +118,14 @@ def _log_the_rest(store: Store, run: Run, record: Record, artifacts: Path | None
             from thetalab.tracking.models import log_model
 
             log_model(store, run_id, artifacts / record.model)
-    if record.status != "RUNNING":
+    if record.status == run.info.status:
+        return
+    if record.status == "RUNNING":
+        client.update_run(run_id, record.status)
+    else:
         # The days between two starts of a sweep are no part of its duration.
         end = run.info.end_time / 1000 + record.seconds if is_sweep_again else record.end
         client.set_terminated(run_id, record.status, _milliseconds(end))
-    elif run.info.status != "RUNNING":
-        client.update_run(run_id, record.status)
 
 
 def _name(record: Record, tags: dict[str, str]) -> str:
@@ -151,7 +145,7 @@ def _rename(store: Store, run: Run, name: str, verdict: str | None) -> None:
 
 
 def _description(run: Run, record: Record) -> dict[str, str]:
-    """The tags that give the run the record's description, unless a user has written another."""
+    """Return the tags that give the run the record's description, unless a user has edited it."""
     current = run.data.tags.get(DESCRIPTION_TAG)
     is_edited = current and digest(current)[:16] != run.data.tags.get(OUR_DESCRIPTION_TAG)
     if is_edited or not record.description:
@@ -178,7 +172,7 @@ def _judge_children(store: Store, parent: str, verdicts: dict[str, str]) -> dict
 
 
 def _new_metrics(run: Run, record: Record) -> Iterator[Metric]:
-    """The scores that have changed, and the points by which the curves have grown."""
+    """Yield the scores that have changed, and the points by which the curves have grown."""
     for name, value in record.metrics.items():
         if value is not None and math.isfinite(value) and run.data.metrics.get(name) != value:
             yield Metric(name, value, _milliseconds(record.time), 0)

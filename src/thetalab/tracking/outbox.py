@@ -27,7 +27,7 @@ Ids = tuple[str, str]
 
 
 def latest_file() -> Path:
-    """The file that holds the key of the run or sweep that this project finished last."""
+    """Return the file that holds the key of the run or sweep that this project finished last."""
     return outputs() / "latest-run"
 
 

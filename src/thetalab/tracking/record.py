@@ -1,14 +1,15 @@
 """What one MLflow run is to hold, as plain data that can wait on disk."""
 
+import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from thetalab.base.digests import checksummed, is_intact
+from thetalab.base.digests import is_intact, write_checksummed
 from thetalab.base.errors import InputError
-from thetalab.base.files import check_version, read_json, write_json
+from thetalab.base.files import check_version, read_json
 
 FORMAT_VERSION = 3
 MAX_TEXT = 5000  # characters of a param or a tag
@@ -24,7 +25,6 @@ WORSE = "worse"
 CAVEATS_TAG = "caveats"
 DIGEST_TAG = "thetalab.model_digest"  # of a model's file
 KEY_TAG = "thetalab.key"
-LOGGED_TAG = "thetalab.logged"  # holds the revision
 OWNER_TAG = "thetalab.owner"  # holds the machine, the process and the time at which it started
 PARENT_TAG = "mlflow.parentRunId"
 
@@ -43,15 +43,14 @@ class DamagedError(InputError):
 class Record:
     """All that one run holds, besides its files.
 
-    Records with the same `key` describe the same run, which is logged again only for a new
-    `revision`. The names of the fields are a stored format.
+    Records with the same `key` describe the same run at different moments, such as its start and
+    its end. The names of the fields are a stored format.
     """
 
     key: str
     name: str
     numbered: bool = False
     """Whether the name is to begin with the next number of its experiment."""
-    revision: str = "1"
     status: str = "FINISHED"
     continues: str | None = None
     """The key under which this run may have been watched, before its results were known."""
@@ -97,13 +96,9 @@ class Record:
 
     def save(self, folder: Path, artifacts: Artifacts) -> None:
         """Write the record with copies of its files, since the next run may overwrite them."""
-        with checksummed(folder) as temporary:
-            for name, source in artifacts.items():
-                target = temporary / "artifacts" / name
-                target.parent.mkdir(parents=True, exist_ok=True)
-                content = source.read_bytes() if isinstance(source, Path) else source
-                target.write_bytes(content.encode() if isinstance(content, str) else content)
-            write_json(temporary / "record.json", {"format_version": FORMAT_VERSION} | vars(self))
+        files = {f"artifacts/{name}": source for name, source in artifacts.items()}
+        text = json.dumps({"format_version": FORMAT_VERSION} | vars(self))
+        write_checksummed(folder, files | {"record.json": text})
 
     @classmethod
     def load(cls, folder: Path) -> "Record":
@@ -121,5 +116,5 @@ class Record:
 
 
 def status_after(error: BaseException) -> str:
-    """MLflow's status for a run that this error ended."""
+    """Return MLflow's status for a run that this error ended."""
     return "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"

@@ -77,7 +77,7 @@ class Store:
         return self.client.get_experiment(self.client.create_experiment(name, artifacts, tags))
 
     def registry(self) -> mlflow.MlflowClient:
-        """The client, once the model registry is ready. It may be another store."""
+        """Return the client, once the model registry is ready. It may be another store."""
         with _opening(address.registry_uri()):
             return self.client
 
@@ -86,11 +86,11 @@ class Store:
         require_reachable(self.uri)
 
     def find(self, key: str | None) -> Run | None:
-        """The run of the record with this key, if it has been logged."""
+        """Return the run of the record with this key, if it has been logged."""
         return next(self.runs(f"tags.`{KEY_TAG}` = '{key}'"), None) if key else None
 
     def runs(self, condition: str, order: list[str] | None = None) -> Iterator[Run]:
-        """The experiment's runs that meet a condition in MLflow's search syntax."""
+        """Return the experiment's runs that meet a condition in MLflow's search syntax."""
         token = None
         while True:
             page = self.client.search_runs(
@@ -102,14 +102,14 @@ class Store:
                 return
 
     def runs_with_model(self, path: Path) -> list[Run]:
-        """The runs of any experiment that logged this very model file, even deleted ones."""
+        """Return the runs of any experiment that logged this very model file, even deleted ones."""
         experiments = [each.experiment_id for each in self.client.search_experiments()]
         same = f"tags.`{DIGEST_TAG}` = '{digest(path)}'"
         models = self.client.search_logged_models(experiments, same)
         return [self.client.get_run(str(model.source_run_id)) for model in models]
 
     def run_with_model(self, path: Path) -> str | None:
-        """The id of a finished run, not deleted, that logged this very model file."""
+        """Return the id of a finished run, not deleted, that logged this very model file."""
         for run in self.runs_with_model(path):
             if (run.info.lifecycle_stage, run.info.status) == ("active", "FINISHED"):
                 return str(run.info.run_id)
@@ -122,7 +122,7 @@ class Store:
                 self.client.download_artifacts(run_id, item.path, str(folder))
 
     def curve(self, run_id: str, name: str) -> list[float]:
-        """A metric's values, in the order of their steps."""
+        """Return a metric's values, in the order of their steps."""
         history = self.client.get_metric_history(run_id, name)
         points = {point.step: point.value for point in history}
         return [points[step] for step in sorted(points)]

@@ -79,7 +79,7 @@ def sweep_view(axes: dict[str, bool], metric: str, lower_is_better: bool) -> Vie
 
 
 def leaders_key(parent: str) -> str:
-    """The key of the view of a sweep's best trials."""
+    """Return the key of the view of a sweep's best trials."""
     return f"{parent}-best"
 
 
