@@ -1,18 +1,18 @@
 # ruff: noqa: E501 (one mistake to a line)
 import json
 import shutil
-from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import thetalab
+from support import in_process, thetalab
 
 import thetalab as tl
 from thetalab.checker import cost_mistakes, gradient_mistakes, student
-from thetalab.checker.exercises import FUNCTIONS
+from thetalab.checker.checking import check_file, overall
+from thetalab.checker.exercises import COST_STEPS, FUNCTIONS
+from thetalab.checker.judgement import NO_MATCH
 from thetalab.checker.reference import Quantity, explain, made_up, worked
-from thetalab.cli import check as command
 
 ANSWERS = Path(__file__).with_name("answers")
 NETWORK = FUNCTIONS["nnCostFunction"].cases
@@ -20,33 +20,34 @@ PY = "vectorised.py"
 M = "nnCostFunction.m"
 
 
-def main(path, timeout=20):
-    parser = ArgumentParser()
-    command.check_arguments(parser)
-    return command.check(parser.parse_args([str(path), f"--timeout={timeout}"]))
+def edited(name, *edits, saved_as=None, encoding="utf-8"):
+    """Save one of the right answers after some edits, which are pairs of old and new text."""
+    if name.endswith(".m") and not shutil.which("octave"):
+        pytest.skip("Octave is not installed")
+    text = (ANSWERS / name).read_text()
+    if name == PY and "TNC" not in edits:  # oneVsAll is slow, so only its own tests keep it
+        text = text.replace("from scipy", "# ").replace("def oneVsAll", "def slow")
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    shutil.copy(ANSWERS / "sigmoid.m", ".")
+    path = Path(saved_as or name)
+    path.write_text(text, encoding)
+    return path
 
 
-@pytest.fixture
-def check(capsys, tmp_path):
-    """The status and the report for one of the right answers, after some edits to it."""
+def check(name, *edits, seconds=20):
+    return list(check_file(edited(name, *edits), seconds))
 
-    def run(name, *edits, timeout=20, saved_as=None, encoding="utf-8"):
-        if name.endswith(".m") and not shutil.which("octave"):
-            pytest.skip("Octave is not installed")
-        text = (ANSWERS / name).read_text()
-        if name == PY and not any("TNC" in edit or "tasks" in edit for edit in edits):
-            text = text.replace("from scipy", "# ").replace("def oneVsAll", "def slow")
-        for old, new in zip(edits[::2], edits[1::2], strict=True):
-            assert old in text
-            text = text.replace(old, new)
-        shutil.copy(ANSWERS / "sigmoid.m", tmp_path)
-        (path := tmp_path / (saved_as or name)).write_text(text, encoding)
-        try:
-            return main(path, timeout), capsys.readouterr().out
-        except tl.InputError as error:
-            return 2, str(error)
 
-    return run
+def faults(sections, verdict="wrong"):
+    """The judgements that have this verdict, by the name of their step."""
+    judged = (pair for section in sections for pair in section.judgements.items())
+    return {step: judgement for step, judgement in judged if judgement.verdict == verdict}
+
+
+def notes(sections):
+    return [section.title for section in sections if section.function is None]
 
 
 def test_the_working_is_thetalabs_own_cost_and_gradient():
@@ -90,7 +91,7 @@ def test_no_known_mistake_of_linear_regression_is_taken_for_another(mistake):
 
 
 @pytest.mark.parametrize(
-    ("name", "edits", "right"),
+    ("name", "edits", "steps"),
     [
         (PY, ("TNC", "CG"), 13),
         (PY, ("[y]", "[y - 1]", "T, axis=1)", "T, axis=1) + 1", "x(axis=1)", "x(axis=1) + 1"), 12),
@@ -103,69 +104,64 @@ def test_no_known_mistake_of_linear_regression_is_taken_for_another(mistake):
         ("exercise3.m", (), 7),
     ],
 )  # fmt: skip
-def test_every_right_answer_is_accepted(check, name, edits, right):
-    status, said = check(name, *edits)
-    assert (status, said.count(": right")) == (0, right), said
-    assert "labels" not in said
+def test_every_right_answer_is_accepted(name, edits, steps):
+    sections = check(name, *edits)
+    assert overall(sections) == "right"
+    assert sum(len(section.judgements) for section in sections) == steps
+    assert len(notes(sections)) == (name == "looped.py")  # which loads data that is not there
 
 
 @pytest.mark.parametrize(
-    ("name", "edits", "named", "not_named"),
+    ("name", "edits", "steps", "named"),
     [
-        (PY, ("G2[:, 1:] += lam / m * T2[:, 1:]", "G2 += lam / m * T2"), "bias column of Theta2", "Theta1"),
-        (PY, ("Gradient(z2)", "Gradient(a2[:, 1:])"), "Theta1: g′ is applied to a", "Theta2"),
-        (PY, ("a1 / m", "a1"), "Theta1: The 1/m is missing", "Theta2"),
-        (PY, ("lam / (2 * m)", "lam / m"), "½ is missing", "Theta"),
-        (PY, ("lam / (2 * m)", "lam / m", "[:, 1:] ** 2", " ** 2"), "bias column is regul", "Theta"),
-        (PY, ("[y]", "[y - 2]"), "off by one", "Theta"),
-        (PY, ("[y]", "[y + 1]"), "off by one", "Theta"),
-        (PY, ("eye(num_labels)", "eye(10)"), "fixed at 10 classes", "Theta"),
-        (PY, ("m = len(X)", "m = 5000"), "fixed at 5000", "10 classes"),
-        (PY, ("(hidden, n + 1)", "(25, 401)"), "size is fixed", "Theta"),
-        (PY, (".ravel()", ".ravel('F')"), "unrolling", "bias"),
-        (PY, ("G1.ravel(), G2.ravel()", "G2.ravel(), G1.ravel()"), "comes first", "bias"),
-        (PY, ("a1 = ones_first(X)", "a1 = X"), "column of ones", "Theta"),
-        (PY, ("ones_first(sigmoid(z2))", "sigmoid(ones_first(z2))"), "through the sigmoid", "Theta"),
-        (PY, ("    return J, np", "    T1[:, 0] = 0\n    return J, np"), "overwrites", "Theta"),
-        (PY, ("h = sigmoid(a2 @ T2.T)", "h = a2 @ T2.T"), "NaN", "bias"),
-        (PY, ("-np.sum(Y", "-sum(Y"), "J has the wrong shape", "Theta"),
-        (PY, ("G1.ravel(),", "G1[:, 1:].ravel(),"), "gradient has the wrong shape", "Theta"),
-        (PY, ("* 0.24 - 0.12", "* 0.12"), "not centred", "Theta"),
-        (PY, ("(L_out, L_in + 1)", "(L_out, L_in)"), "It is 5 × 3, not 5 × 4", "Theta"),
-        (PY, ("np.argmax(ones", "np.max(ones"), "largest output itself", "Theta"),
-        (PY, ("np.r_[0, theta[1:]]", "theta"), "bias term is regularised", "Theta"),
-        (PY, ("c), lam) for c", "c), 0) for c", "TNC", "CG"), "λ does not reach", "Theta"),
-        (PY, ("range(num_labels)", "range(10)", "TNC", "CG"), "fixed at 10 classes", "Theta"),
-        (M, ("  T1(:, 1) = 0;\n", ""), "bias column of Theta1", "Theta2"),
-        (M, ("eye(num_labels)", "eye(10)"), "fixed at 10 classes", "Theta"),
-        (M, ("/ (2 * m)", "/ 2 * m"), "needs brackets", "Theta"),
-        (M, ("sigmoid(z) .* (1 - sigmoid(z))", "z .* (1 - z)"), "already the activation", "Theta2"),
+        (PY, ("G2[:, 1:] += lam / m * T2[:, 1:]", "G2 += lam / m * T2"), ["regularised gradient"], "In the bias column of Theta2: The bias column is regularised"),
+        (PY, ("Gradient(z2)", "Gradient(a2[:, 1:])"), ["gradient"], "In Theta1: g′ is applied to a"),
+        (PY, ("a1 / m", "a1"), ["gradient"], "In Theta1: The 1/m is missing"),
+        (PY, ("lam / (2 * m)", "lam / m"), ["penalty"], "½ is missing"),
+        (PY, ("lam / (2 * m)", "lam / m", "[:, 1:] ** 2", " ** 2"), ["penalty"], "bias column is regul"),
+        (PY, ("[y]", "[y - 2]"), ["cost"], "off by one"),
+        (PY, ("[y]", "[y + 1]"), ["arguments"], "off by one"),
+        (PY, ("eye(num_labels)", "eye(10)"), ["arguments"], "fixed at 10 classes"),
+        (PY, ("m = len(X)", "m = 5000"), list(COST_STEPS), "m is fixed at 5000"),
+        (PY, ("(hidden, n + 1)", "(25, 401)"), ["arguments"], "size is fixed"),
+        (PY, (".ravel()", ".ravel('F')"), ["gradient"], "in another order"),
+        (PY, ("G1.ravel(), G2.ravel()", "G2.ravel(), G1.ravel()"), ["gradient"], "comes first"),
+        (PY, ("a1 = ones_first(X)", "a1 = X"), ["arguments"], "column of ones"),
+        (PY, ("ones_first(sigmoid(z2))", "sigmoid(ones_first(z2))"), ["cost"], "through the sigmoid"),
+        (PY, ("    return J, np", "    T1[:, 0] = 0\n    return J, np"), ["side effects"], "overwrites"),
+        (PY, ("h = sigmoid(a2 @ T2.T)", "h = a2 @ T2.T"), ["cost", "gradient"], "NaN"),
+        (PY, ("-np.sum(Y", "-sum(Y"), ["cost"], "J has the wrong shape"),
+        (PY, ("G1.ravel(),", "G1[:, 1:].ravel(),"), ["gradient"], "gradient has the wrong shape"),
+        (PY, ("* 0.24 - 0.12", "* 0.12"), ["weights"], "not centred"),
+        (PY, ("(L_out, L_in + 1)", "(L_out, L_in)"), ["weights"], "matrix has the wrong shape"),
+        (PY, ("np.argmax(ones", "np.max(ones"), ["predictions"], "largest output itself"),
+        (PY, ("np.r_[0, theta[1:]]", "theta"), ["penalty", "regularised gradient"], "bias term is regularised"),
+        (PY, ("c), lam) for c", "c), 0) for c", "TNC", "CG"), ["training"], "λ does not reach"),
+        (PY, ("range(num_labels)", "range(10)", "TNC", "CG"), ["arguments"], "fixed at 10 classes"),
+        (M, ("  T1(:, 1) = 0;\n", ""), ["regularised gradient"], "In the bias column of Theta1: The bias"),
+        (M, ("eye(num_labels)", "eye(10)"), ["arguments"], "fixed at 10 classes"),
+        (M, ("/ (2 * m)", "/ 2 * m"), ["penalty"], "needs brackets"),
+        (M, ("sigmoid(z) .* (1 - sigmoid(z))", "z .* (1 - z)"), ["values", "gradient"], "already the activation"),
     ],
 )  # fmt: skip
-def test_a_known_mistake_is_named_with_only_the_part_that_has_it(
-    check, name, edits, named, not_named
-):
-    status, said = check(name, *edits)
-    assert status == 1, said
-    assert named in said
-    assert not_named not in said
-    assert "no mistake" not in said
+def test_a_known_mistake_is_named_in_only_the_steps_that_have_it(name, edits, steps, named):
+    wrong = faults(check(name, *edits))
+    assert list(wrong) == steps
+    assert named in " ".join(wrong[steps[0]].mistakes)
 
 
 @pytest.mark.parametrize(
-    ("edits", "place", "other"),
+    ("edits", "step", "mistake"),
     [
-        (("d3.T @ a2 / m", "d3.T @ a2**2 / m"), "In Theta2", "Theta1"),
-        (("T1[:, 1:] ** 2", "T1[:, 1:] ** 4"), "penalty: wrong", "Theta2"),
-        (("a1 / m", "a1 / m / 1.01"), "exactly 0.990099 times", "Theta2"),
+        (("d3.T @ a2 / m", "d3.T @ a2**2 / m"), "gradient", f"In Theta2: {NO_MATCH}"),
+        (("T1[:, 1:] ** 2", "T1[:, 1:] ** 4"), "penalty", NO_MATCH),
+        (("a1 / m", "a1 / m / 1.01"), "gradient", f"In Theta1: {NO_MATCH}"),
     ],
-)
-def test_an_unknown_mistake_is_placed_and_not_guessed_at(check, edits, place, other):
-    status, said = check(PY, *edits)
-    assert (status, said.count(": wrong")) == (1, 1)
-    assert place in said
-    assert "match no mistake" in said
-    assert other not in said
+)  # fmt: skip
+def test_an_unknown_mistake_is_placed_and_not_guessed_at(edits, step, mistake):
+    wrong = faults(check(PY, *edits))
+    assert list(wrong) == [step]
+    assert wrong[step].mistakes == (mistake,)
 
 
 @pytest.mark.parametrize(
@@ -177,11 +173,24 @@ def test_an_unknown_mistake_is_placed_and_not_guessed_at(check, edits, place, ot
         (M, ("[J grad]", "J")),
     ],
 )
-def test_a_half_finished_file_hears_what_is_right_so_far(check, name, edits):
-    status, said = check(name, *edits)
-    assert status == 1
-    assert "✓ cost: right\n  ✓ penalty: right\n  · gradient: not written yet" in said
-    assert "wrong" not in said
+def test_a_half_finished_file_hears_what_is_right_so_far(name, edits):
+    (section,) = (each for each in check(name, *edits) if each.function == "nnCostFunction")
+    verdicts = [judgement.verdict for judgement in section.judgements.values()]
+    assert verdicts[:3] == ["right", "right", "not written yet"]
+    assert verdicts[3] in ("waiting", "not written yet")
+
+
+def test_the_report_gives_each_steps_verdict_and_its_hints():
+    said = in_process("check", edited(PY, "lam / (2 * m)", "lam / m"), status=1).stdout
+    assert said.endswith(
+        "nnCostFunction\n"
+        "  ✓ cost: right\n"
+        "  ✗ penalty: wrong\n"
+        "      The ½ is missing: it is twice too large.\n"
+        "      It is 6.378965 on a small test, and should be 3.189483.\n"
+        "  ✓ gradient: right\n"
+        "  ✓ regularised gradient: right\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -201,47 +210,63 @@ def test_a_half_finished_file_hears_what_is_right_so_far(check, name, edits):
         (M, ("X, y, lambda)", "X, y)"), "The course calls it with (nn_params"),
     ],
 )
-def test_code_that_cannot_run_gets_a_plain_message(check, name, edits, message):
-    status, said = check(name, *edits)
-    assert status == 2, said
-    assert message in said
-    assert "thetalab_" not in said
+def test_code_that_cannot_run_gets_a_plain_message(name, edits, message):
+    done = in_process("check", edited(name, *edits), status=2)
+    assert message in done.stdout + done.stderr
+    assert "thetalab_" not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
     ("name", "loop", "where"),
     [(PY, "while True: print(1)", "line 34: "), (M, "while true, end", "")],
 )
-def test_an_endless_loop_is_stopped(check, name, loop, where):
-    status, said = check(name, "d3 = h - Y", loop, timeout=2)
-    assert status == 2
-    assert f"{where}It was still running after 2 seconds" in said
+def test_an_endless_loop_is_stopped(name, loop, where):
+    (stopped,) = faults(check(name, "d3 = h - Y", loop, seconds=2), "cannot run").values()
+    assert f"{where}It was still running after 2 seconds" in stopped.mistakes[0]
 
 
-def test_a_loop_that_eats_memory_is_stopped(check, monkeypatch):
+def test_a_loop_that_eats_memory_is_stopped(monkeypatch):
     monkeypatch.setattr(student, "MAX_MEMORY", 200 << 20)
-    status, said = check(PY, "d3 = h - Y", "kept = np.ones(30_000_000)\n    while True: pass")
-    assert (status, "of memory" in said) == (2, True)
+    sections = check(PY, "d3 = h - Y", "kept = np.ones(30_000_000)\n    while True: pass")
+    (stopped,) = faults(sections, "cannot run").values()
+    assert "of memory" in stopped.mistakes[0]
 
 
 @pytest.mark.parametrize("name", [PY, M])
-def test_a_file_is_read_as_windows_and_browsers_save_it(check, name):
+def test_a_file_is_read_as_windows_and_browsers_save_it(name):
     edits = ("A right answer", "Réponse") if name == M else ("Right answers", "Réponses")
     saved_as = "naïve 50% (1)" + Path(name).suffix
-    assert check(name, *edits, "\n", "\r\n", saved_as=saved_as, encoding="utf-8-sig")[0] == 0
+    path = edited(name, *edits, "\n", "\r\n", saved_as=saved_as, encoding="utf-8-sig")
+    assert overall(check_file(path, 20)) == "right"
 
 
-def test_a_wrong_neighbour_is_named_as_the_cause(check, tmp_path):
-    (tmp_path / "sigmoidGradient.m").write_text("function g = sigmoidGradient(z)\ng = sigmoid(z);")
-    status, said = check(M, "function g = sigmoidGradient", "function g = unused")
-    assert status == 1
-    assert "sigmoidGradient, which may be the cause" in said
+def test_a_wrong_neighbour_is_named_as_the_cause():
+    Path("sigmoidGradient.m").write_text("function g = sigmoidGradient(z)\ng = sigmoid(z);")
+    wrong = faults(check(M, "function g = sigmoidGradient", "function g = unused"))
+    assert list(wrong) == ["gradient", "sigmoidGradient, which may be the cause"]
 
 
-def test_labels_that_count_differently_in_two_functions_get_a_note(check):
-    status, said = check(PY, "[y]", "[y - 1]")
-    assert status == 0
-    assert "from 0 in predictOneVsAll and predict, but from 1 in nnCostFunction" in said
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "sigmoidGradient = lambda z: slope(z)",
+        "sigmoidGradient = slope",
+        "@np.vectorize\ndef sigmoidGradient(z):\n    return slope(z)",
+    ],
+)
+def test_a_function_may_be_a_lambda_an_alias_or_decorated(definition):
+    slope = "def slope(z):\n    return 1 / (2 + 2 * np.cosh(z))"
+    Path("ex4.py").write_text(f"import numpy as np\n{slope}\n{definition}")
+    assert overall(check_file(Path("ex4.py"), 20)) == "right"
+
+
+def test_labels_that_count_differently_in_two_functions_get_a_note():
+    sections = check(PY, "[y]", "[y - 1]")
+    assert overall(sections) == "right"
+    assert notes(sections) == [
+        "Note: the labels count from 0 in predictOneVsAll and predict, but from 1 in "
+        "nnCostFunction. Mind that when you compare."
+    ]
 
 
 def test_a_notebook_is_checked_from_the_command_line(tmp_path):
@@ -262,10 +287,10 @@ def test_a_notebooks_magics_are_skipped_and_its_python_is_not(tmp_path):
     ]
     notebook = {"cells": [{"cell_type": "code", "source": cell} for cell in cells]}
     (tmp_path / "ex4.ipynb").write_text(json.dumps(notebook))
-    assert main(tmp_path / "ex4.ipynb") == 0
+    assert overall(check_file(tmp_path / "ex4.ipynb", 20)) == "right"
 
 
 def test_a_missing_octave_gets_a_message(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(tl.InputError, match="needs GNU Octave"):
-        main(ANSWERS / M)
+        list(check_file(ANSWERS / M, 20))

@@ -5,7 +5,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import in_process, read_csv
+from support import in_process, read_csv, shared
+
+from thetalab.checker.checking import check_file
 
 ANSWERS = Path(__file__).with_name("answers")
 FIVE = "exercise5.py"
@@ -26,18 +28,24 @@ def hand_in(path, answer, old="", new=""):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "said"),
+    ("old", "new", "function", "named"),
     [
-        ("", "", "All right"),
-        ("theta[1:] ** 2", "theta**2", "bias term is regularised"),
-        ("range(1, p + 1)", "range(p)", "from 0 to p - 1"),
-        ("y[:i], theta, 0)", "y[:i], theta, lambda_)", "errors include the penalty"),
-        ("(Xval, yval, theta, 0)", "(Xval[:i], yval[:i], theta, 0)", "first i validation"),
-        ("trainLinearReg(X, y, each)", "trainLinearReg(X, y, 0)", "trains without λ"),
+        ("theta[1:] ** 2", "theta**2", "linearRegCostFunction", "bias term is regularised"),
+        ("range(1, p + 1)", "range(p)", "polyFeatures", "from 0 to p - 1"),
+        ("y[:i], theta, 0)", "y[:i], theta, lambda_)", "learningCurve", "include the penalty"),
+        ("(Xval, yval, theta, 0)", "(Xval[:i], yval[:i], theta, 0)", "learningCurve", "first i"),
+        ("trainLinearReg(X, y, each)", "trainLinearReg(X, y, 0)", "validationCurve", "without λ"),
     ],
 )
-def test_exercise_5(old, new, said):
-    assert said in in_process("check", hand_in(FIVE, FIVE, old, new), status=int(bool(old))).stdout
+def test_a_mistake_in_exercise_5_is_named(old, new, function, named):
+    sections = check_file(Path(hand_in(FIVE, FIVE, old, new)), 20)
+    wrong = [section for section in sections if section.mistakes]
+    assert wrong[0].function == function
+    assert named in wrong[0].mistakes[0]
+
+
+def test_a_right_exercise_5_is_accepted():
+    assert "All right" in in_process("check", hand_in(FIVE, FIVE)).stdout
 
 
 @needs_octave
@@ -137,6 +145,12 @@ def test_a_scratch_file_never_outranks_the_real_one(home, real, scratch, verdict
     write({f"class/ann/{home}": real, "class/ann/experiment.py": scratch})
     found = marks("class", "--expect=sigmoidGradient", status=int(verdict == "wrong"))
     assert found == [(home, "sigmoidGradient", verdict)]
+
+
+@pytest.mark.parametrize("student", ["imports-a-neighbour", "scratch-file"])
+def test_right_work_is_accepted_as_students_lay_it_out(student):
+    found = marks(shared(f"inputs/students/{student}"), "--expect=sigmoidGradient", status=0)
+    assert [verdict for _, _, verdict in found] == ["right"]
 
 
 def test_the_predict_of_exercise_2_is_not_taken_for_that_of_exercise_3():

@@ -4,7 +4,7 @@ The checker calls a student's function on made-up data, and compares the result 
 solution. If they differ, it makes known mistakes in the reference until one gives the same result.
 
 From the outside in:
-- `submissions` finds each student's files, and `marking` gives each function a mark.
+- `submissions` finds each student's files, and `marking` checks all of them.
 - `checking` checks one file. `conventions` finds out how each function expects to be called.
 - `exercises` lists the functions and the steps of each, such as its cost and its gradient. A
   "judge", in `judges` or `curves`, is the function that checks one step.

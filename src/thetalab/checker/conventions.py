@@ -1,4 +1,4 @@
-"""Finding out how a student's function expects to be called, by trying each way.
+"""Find out how a student's function expects to be called, by trying each way.
 
 A function may count labels from 0 or from 1, for example, and both are right. So it is judged under
 each combination of conventions, and the report is of the one that needs the fewest mistakes.
@@ -7,7 +7,6 @@ each combination of conventions, and the report is of the one that needs the few
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import product
 from typing import Any
 
 from thetalab.checker.exercises import Function
@@ -19,6 +18,27 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "column_y": (False, True),
     "first_label": (1, 0),
     "order": ("F", "C"),
+}
+# What a function may wrongly expect of its arguments, and the conventions that give it that.
+WRONG_FORMS: dict[str, dict[str, Any]] = {
+    "It works only if X already has a column of ones. The bias unit is missing: add it.": {
+        "ones_in_X": True
+    },
+    "The labels are off by one: it works only if they start at 2, not 0 or 1.": {"first_label": 2},
+    "The labels are off by one: it works only if they start at -1, not 0 or 1.": {
+        "first_label": -1
+    },
+    "It works only if y is already recoded as rows of 0s and 1s. It gets plain labels.": {
+        "recoded_y": True
+    },
+}
+# The course's sizes, as fields of a `Case`. With 41 examples, each of ten classes has a few.
+FIXED_SIZES: dict[str, Any] = {"10 classes": {"K": 10, "m": 41}, "25 hidden units": {"hidden": 25}}
+FIXED_LARGE_SIZES: dict[str, Any] = {
+    "400 features": {"n": 400},
+    "5000 examples": {"m": 5000},
+    "400 features, 25 hidden units or 10 classes": {"m": 41, "n": 400, "hidden": 25, "K": 10},
+    "5000 examples, 400 features or 10 classes": {"m": 5000, "n": 400, "hidden": 25, "K": 10},
 }
 
 
@@ -35,21 +55,23 @@ def examine(student: Student, name: str, function: Function) -> Attempt:
             results.append(latest)
         return sorted(results, key=_badness)
 
-    # Octave has no flat vectors, so there a vector is always a column.
-    free = [k for k in function.free if student.has_flat_vectors or not k.startswith("column")]
-    choices = (dict(zip(free, way, strict=True)) for way in product(*(CHOICES[k] for k in free)))
-    tried = attempts([Conventions(function.cases, **choice) for choice in choices], function)
+    ways = [Conventions(function.cases)]
+    for field in function.free:
+        # Octave has no flat vectors, so there a vector is always a column.
+        if student.has_flat_vectors or not field.startswith("column"):
+            ways = [way._replace(**{field: choice}) for way in ways for choice in CHOICES[field]]
+    tried = attempts(ways, function)
     best = tried[0]
     if not _is_unexplained(best) or _is_hopeless(best) or not function.cases:
         return best
 
     # No convention explains it, so it may rest on a wrong assumption, such as 10 classes. To save
-    # time, each assumption is tried on the first step alone, and only with those shapes of vectors
-    # (flat or column) that crashed no earlier than the best attempt.
-    shapes = {_shapes(each) for each in tried if _lines_run(each) == _lines_run(best)}
+    # time, each assumption is tried on the first step alone, and only with those conventions that
+    # crashed no earlier than the best one.
+    likely = [each.conventions for each in tried if _lines_run(each) == _lines_run(best)]
     first_step = function._replace(steps=dict([*function.steps.items()][:1]))
     for mistake, changes in _assumptions(function, crashed=bool(best.crash)):
-        ways = [each.conventions._replace(**changes) for each in tried if _shapes(each) in shapes]
+        ways = [conventions._replace(**changes) for conventions in likely]
         trial = attempts(ways, first_step)[0]
         if _is_hopeless(trial):
             break
@@ -79,7 +101,7 @@ def attempt_with(
             if crash.kind == "arguments":
                 message = f"The course calls it with ({function.arguments}), but {crash}."
             attempt.crash = crash
-            attempt.judgements[""] = Judgement("cannot be run", (message,))
+            attempt.judgements[""] = Judgement("cannot run", (message,))
             return attempt
         attempt.judgements[step] = previous = judgement
     if student.changed:
@@ -90,10 +112,6 @@ def attempt_with(
             "A NumPy slice or reshape is a view: change a copy.",
         )
     return attempt
-
-
-def _shapes(attempt: Attempt) -> tuple[bool, bool]:
-    return attempt.conventions.column_theta, attempt.conventions.column_y
 
 
 def _is_hopeless(attempt: Attempt) -> bool:
@@ -121,33 +139,10 @@ def _badness(attempt: Attempt) -> tuple[Any, ...]:
 def _assumptions(function: Function, crashed: bool) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield what a function may wrongly take for granted, and how to call it if it does."""
     usual = function.cases[0]
-
-    def fixed_at(what: str, **sizes: Any) -> tuple[str, dict[str, Any]]:
+    yield from WRONG_FORMS.items()
+    # The larger cases are slow, and a size such as theirs usually shows as a crash.
+    for what, sizes in (FIXED_SIZES | FIXED_LARGE_SIZES if crashed else FIXED_SIZES).items():
+        # A regression keeps its single output, and gets no hidden layer.
+        case = usual._replace(**{k: size for k, size in sizes.items() if getattr(usual, k) > 1})
         said = f"A size is fixed at {what}, and it fails on others. Take sizes from the arguments."
-        return said, {"cases": (usual._replace(**sizes),)}
-
-    many = max(usual.m, 23)  # so that each of ten classes has examples
-    if usual.K > 1:
-        yield fixed_at("10 classes", K=10, m=many)
-        yield (
-            "It works only if X already has a column of ones. The bias unit is missing: add it.",
-            {"ones_in_X": True},
-        )
-    if {"column_y", "first_label"} <= set(function.free):  # it takes labels as an argument
-        for first in (2, -1):
-            yield (
-                f"The labels are off by one: it works only if they start at {first}, not 0 or 1.",
-                {"first_label": first},
-            )
-        yield (
-            "It works only if y is already recoded as rows of 0s and 1s. It gets plain labels.",
-            {"recoded_y": True},
-        )
-    if usual.hidden:
-        yield fixed_at("25 hidden units", hidden=25)
-    if crashed:  # these cases are large and slow, and such a size usually shows as a crash
-        course = {"n": 400, "hidden": usual.hidden and 25, "K": 10 if usual.K > 1 else usual.K}
-        yield fixed_at("400 features", n=400)
-        yield fixed_at("5000 examples", m=5000)
-        yield fixed_at("400 features, 25 hidden units or 10 classes", m=many, **course)
-        yield fixed_at("5000 examples, 400 features or 10 classes", m=5000, **course)
+        yield said, {"cases": (case,)}

@@ -1,26 +1,25 @@
 """The judges of exercise 5's polynomial features, and of its curves of bias and variance."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.checker.judgement import Attempt, Judgement, compare, numbers
-from thetalab.checker.reference import with_ones
-from thetalab.checker.supplied import trainLinearReg
+from thetalab.checker.reference import Case, agree, made_up, with_ones
+from thetalab.checker.supplied import linearRegCostFunction, trainLinearReg
 
-M = 7  # training examples
+M = 7  # training examples, which come first in X and Y
 HELD_OUT = 11  # validation examples
+TRAINING = slice(M)
+VALIDATION = slice(M, None)
 L2 = 2.5
 DEGREE = 4
 TOLERANCE = 5e-3  # for the curves. It is loose, since a student's optimiser stops early
 
-_RNG = np.random.default_rng(5)
-X = with_ones(_RNG.normal(size=(M, 2)))
-X_VAL = with_ones(_RNG.normal(size=(HELD_OUT, 2)))
-_TRUTH = [2, 1, -3]
-Y = X @ _TRUTH + _RNG.normal(size=M)
-Y_VAL = X_VAL @ _TRUTH + _RNG.normal(size=HELD_OUT)
+_, _FEATURES, Y = made_up(Case(M + HELD_OUT, 2, 0, 1, L2, linear=True))
+X = with_ones(_FEATURES)
 
 # `_errors` makes each of these mistakes, given its name.
 CURVE_MISTAKES = {
@@ -30,14 +29,12 @@ CURVE_MISTAKES = {
     "no_lambda": "It trains without λ. Only the errors are measured without it.",
     "fit_all": "It trains on all the examples, and not on the first i.",
     "fit_val": "It trains on the validation examples, which are only for measuring.",
-    "whole": "It divides by m, where the course divides by 2m.",
-    "swapped": "The training error and the validation error have changed places.",
 }
 
 
 def powers(attempt: Attempt) -> Judgement:
     """Judge polyFeatures."""
-    x = X[:, 1:2]
+    x = X[:M, 1:2]
     p = np.arange(1, DEGREE + 1)
     answer = attempt.call(attempt.conventions.y(x.ravel()), DEGREE)[0]
     seen = numbers(answer, "X_poly", (M, DEGREE), "It needs a column for each power, from 1 to p.")
@@ -63,28 +60,31 @@ def validation_curve(which: int, attempt: Attempt) -> Judgement:
 
 
 def _data(attempt: Attempt) -> tuple[Array, ...]:
-    return X, attempt.conventions.y(Y), X_VAL, attempt.conventions.y(Y_VAL)
+    """Return X, y, Xval and yval as the function expects them."""
+    y = attempt.conventions.y(Y)
+    return X[TRAINING], y[TRAINING], X[VALIDATION], y[VALIDATION]
 
 
 def _curve(answers: list[Any], which: int, points: list[tuple[int, float]]) -> Judgement:
     """Judge one of the two curves in `answers`. A point is a number of training rows and a λ."""
 
-    def curve(mistake: str = "") -> Array:
-        return np.squeeze([_errors(*point, mistake)[which] for point in points])
+    def curves(mistake: str = "") -> Array:
+        return np.squeeze([_errors(*point, mistake) for point in points]).T
 
     name = ("error_train", "error_val")[which]
     seen = numbers([*answers, None, None][which], name, (len(points),))
-    known = {says: curve(mistake) for mistake, says in CURVE_MISTAKES.items()}
-    return compare(seen, curve(), known, tolerance=TOLERANCE)
+    right = curves()
+    known = {says: curves(mistake)[which] for mistake, says in CURVE_MISTAKES.items()}
+    known["It divides by m, where the course divides by 2m."] = 2 * right[which]
+    known["The training error and the validation error have changed places."] = right[1 - which]
+    return compare(seen, right[which], known, are_alike=partial(agree, tolerance=TOLERANCE))
 
 
-def _errors(rows: int, l2: float, mistake: str) -> list[float]:
-    """Return the training and validation errors of a model that is trained on the first rows."""
-    fitted_on = {"fit_all": (X, Y), "fit_val": (X_VAL, Y_VAL)}.get(mistake, (X[:rows], Y[:rows]))
-    theta = trainLinearReg(*fitted_on, 0 if mistake == "no_lambda" else l2)
-    training = (X @ theta - Y)[: M if mistake == "all_rows" else rows]
-    validation = (X_VAL @ theta - Y_VAL)[: rows if mistake == "subset" else HELD_OUT]
-    penalty = l2 * theta[1:] @ theta[1:] if mistake == "penalised" else 0
-    divisor = 1 if mistake == "whole" else 2
-    errors = [(e @ e + penalty) / (divisor * len(e)) for e in (training, validation)]
-    return errors[::-1] if mistake == "swapped" else errors
+def _errors(i: int, l2: float, mistake: str) -> list[float]:
+    """Return the training and validation errors of a model that is trained on the first i rows."""
+    fitted = {"fit_all": TRAINING, "fit_val": VALIDATION}.get(mistake, slice(i))
+    theta = trainLinearReg(X[fitted], Y[fitted], 0 if mistake == "no_lambda" else l2)
+    training = TRAINING if mistake == "all_rows" else slice(i)
+    validation = slice(M, M + i) if mistake == "subset" else VALIDATION
+    penalty = l2 if mistake == "penalised" else 0
+    return [linearRegCostFunction(X[r], Y[r], theta, penalty)[0] for r in (training, validation)]

@@ -100,8 +100,9 @@ FUNCTIONS = {
     "learningCurve": _curves("X, y, Xval, yval, lambda", curves.learning_curve, 2),
     "validationCurve": _curves("X, y, Xval, yval", curves.validation_curve, 3),
 }
+_COURSE_NAMES = {name.lower(): name for name in FUNCTIONS}
 
 
-def plain_name(name: str) -> str:
-    """Return a name without its style, so that nn_cost_function matches nnCostFunction."""
-    return name.replace("_", "").lower()
+def course_name(name: str) -> str:
+    """Return nnCostFunction for a name such as nn_cost_function, and any other name as it is."""
+    return _COURSE_NAMES.get(name.replace("_", "").lower(), name)

@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from thetalab.base.arrays import Array
-from thetalab.checker.reference import TOLERANCE, Case, Made, agree, with_ones
+from thetalab.checker.reference import Case, Made, agree, with_ones
 from thetalab.checker.student import Crash
 
-Verdict = Literal["right", "wrong", "not written yet", "waiting", "cannot be run", "missing"]
+Verdict = Literal["right", "wrong", "not written yet", "waiting", "cannot run", "missing"]
 """A step is "waiting" if it cannot be judged until an earlier step's fault is put right."""
 
 UNEXPLAINED = 3  # the complexity of numbers that match no mistake: worse than two known mistakes
@@ -78,6 +78,7 @@ class Attempt:
     conventions: Conventions
     judgements: dict[str, Judgement] = field(default_factory=dict)
     crash: Crash | None = None
+    """Why it could not be run, if it could not."""
     answers: dict[Case, list[Any]] = field(default_factory=dict)
     """What the function returned, so that the later steps need not call it again."""
     cost_mistakes: Made = ()
@@ -87,7 +88,12 @@ class Attempt:
 
     @property
     def is_right(self) -> bool:
-        return all(judgement == RIGHT for judgement in self.judgements.values())
+        return set(self.judgements.values()) == {RIGHT}
+
+    @property
+    def is_wrong(self) -> bool:
+        """Whether it ran to the end, and is not right."""
+        return not (self.is_right or self.crash)
 
 
 def numbers(value: Any, name: str, shape: tuple[int, ...] = (), hint: str = "") -> Array:
@@ -104,13 +110,9 @@ def numbers(value: Any, name: str, shape: tuple[int, ...] = (), hint: str = "") 
         raise Fault(f"There is NaN or Inf in {name}, or a complex number.", causes)
     seen: Array = np.squeeze(value).astype(float)
     if shape and seen.shape != np.empty(shape).squeeze().shape:
-        sizes = f"It is {_size(seen.shape)}, not {_size(shape)}."
-        raise Fault(f"The {name} has the wrong shape. {hint}", sizes)
+        found, wanted = (" × ".join(map(str, sides)) or "1" for sides in (seen.shape, shape))
+        raise Fault(f"The {name} has the wrong shape. {hint}", f"It is {found}, not {wanted}.")
     return seen
-
-
-def _size(shape: tuple[int, ...]) -> str:
-    return " × ".join(map(str, shape)) or "1"
 
 
 def require_written(seen: Any, mistake: str) -> None:
@@ -119,25 +121,18 @@ def require_written(seen: Any, mistake: str) -> None:
         raise Fault(mistake, verdict="not written yet")
 
 
-def ratio(seen: Array, expected: Array) -> str:
-    """Return a sentence if every number seen is the same multiple of the expected one."""
-    factor = np.vdot(seen, expected) / np.vdot(expected, expected)
-    is_exact = seen.size > 1 and np.allclose(seen, factor * expected, 1e-6, 1e-12)
-    return f" It is exactly {factor:.6g} times what it should be." if is_exact else ""
-
-
 def compare(
     seen: Array,
     right: Array,
     known: dict[str, Array],
     details: str = "",
-    tolerance: float = TOLERANCE,
+    are_alike: Callable[[Array, Array], bool] = agree,
 ) -> Judgement:
     """Judge a result by the right one, and by the result of each known mistake."""
-    if agree(seen, right, tolerance):
+    if are_alike(seen, right):
         return RIGHT
     require_written(seen, "It is 0 everywhere.")
     for mistake, result in known.items():
-        if agree(seen, result, tolerance):
+        if are_alike(seen, result):
             raise Fault(mistake, details, complexity=1)
-    raise Fault(NO_MATCH, (details + ratio(seen, right)).strip())
+    raise Fault(NO_MATCH, details)

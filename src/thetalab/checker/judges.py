@@ -7,7 +7,7 @@ import numpy as np
 
 from thetalab.base.arrays import Array
 from thetalab.checker import cost_mistakes, gradient_mistakes
-from thetalab.checker.cost_mistakes import OFF_BY_ONE, PREDICTION
+from thetalab.checker.cost_mistakes import PREDICTION
 from thetalab.checker.judgement import (
     NO_MATCH,
     RIGHT,
@@ -17,7 +17,6 @@ from thetalab.checker.judgement import (
     Judgement,
     compare,
     numbers,
-    ratio,
     require_written,
 )
 from thetalab.checker.reference import (
@@ -120,7 +119,6 @@ def one_vs_all(attempt: Attempt) -> Judgement:
     X = noise + centres[y, 1:]  # the classes overlap, so a minimum exists even without the penalty
     answer = attempt.call(conventions.X(X), conventions.labels(y), case.K, case.l2)[0]
     seen = numbers(answer, "all_theta", centres.shape, "Give each class a row, with its bias.")
-    require_written(seen, "all_theta is all zeros.")
 
     def minimum(l2: float, solver: str = "lbfgs") -> Array:
         """Return the weights at the cost's minimum. The solver "liblinear" penalises the bias."""
@@ -134,64 +132,59 @@ def one_vs_all(attempt: Attempt) -> Judgement:
 
     best = minimum(case.l2)
     wrong = rows_far_from(best)
-    if not wrong.any():
-        return RIGHT
-    off_by_one = OFF_BY_ONE.replace("output unit", "row")
-    all_alike = "Every row holds the same class's weights."
-    for mistake, weights in [
-        ("λ does not reach the cost function.", minimum(1e-9)),
-        ("λ is fixed at 1. Pass on the one that is given.", minimum(1)),
-        ("The bias term is regularised.", minimum(case.l2, "liblinear")),
-        ("The classes' 0s and 1s have changed places.", -best),
-        ("The bias is last in each row. It belongs first.", np.roll(best, -1, axis=1)),
-        (off_by_one, np.roll(best, 1, axis=0)),
-        (off_by_one, np.roll(best, -1, axis=0)),
-        (all_alike, best[:1]),
-        (all_alike, best[-1:]),
-        ("Some rows stay at zero: the loop misses a class.", best * ~wrong[:, None]),
-    ]:
-        if not rows_far_from(weights).any():
-            raise Fault(mistake, complexity=1)
-    raise Fault(
-        NO_MATCH,
+    known = {
+        "λ does not reach the cost function.": minimum(1e-9),
+        "λ is fixed at 1. Pass on the one that is given.": minimum(1),
+        "The bias term is regularised.": minimum(case.l2, "liblinear"),
+        "The classes' 0s and 1s have changed places.": -best,
+        "The bias is last in each row. It belongs first.": np.roll(best, -1, axis=1),
+        "The labels are off by one: each class's weights are a row too low.": np.roll(best, 1, 0),
+        "The labels are off by one: each class's weights are a row too high.": np.roll(best, -1, 0),
+        "Every row holds the first class's weights.": best[:1],
+        "Every row holds the last class's weights.": best[-1:],
+        "Some rows stay at zero: the loop misses a class.": best * ~wrong[:, None],
+    }
+    details = (
         f"{wrong.sum()} of the {case.K} rows of all_theta are not at their cost's minimum. "
-        "Does the optimiser get enough iterations?",
+        "An optimiser that gets too few iterations can cause that too."
     )
+    return compare(seen, best, known, details, lambda _, weights: not rows_far_from(weights).any())
 
 
 def cost(attempt: Attempt, added: bool = False) -> Judgement:
     """Judge J at λ = 0 or, if `added`, what λ adds to it."""
-    seen = _observe(attempt, "J", added)
     quantity = Quantity("J", added)
+    seen = _observe(attempt, quantity)
     if _is_right(quantity, seen):
         return RIGHT
-    no_penalty = "λ makes no difference to J: the penalty is missing."
-    require_written(_joined(seen), no_penalty if added else "J is 0.")
-
     case = attempt.conventions.cases[0]
+    require_written(
+        seen[case], "λ makes no difference to J: the penalty is missing." if added else "J is 0."
+    )
+
     details = f"It is {seen[case]:.6f} on a small test, and should be {worked(quantity, case):.6f}."
     known = cost_mistakes.LINEAR_COST if case.linear else cost_mistakes.COST
     made = explain(quantity, seen, cost_mistakes.PENALTY if added else known, attempt.cost_mistakes)
     if made is None:
-        raise Fault(NO_MATCH, details + _ratio(quantity, seen))
+        raise Fault(NO_MATCH, details)
     attempt.cost_mistakes += made
     return Judgement("wrong", _sentences(made, case), details, len(made)) if made else FOLLOWS
 
 
 def gradient(attempt: Attempt, added: bool = False) -> Judgement:
     """Judge the gradient at λ = 0 or, if `added`, what λ adds to it, one layer at a time."""
-    unrolled = _observe(attempt, "gradient", added)
-    no_penalty = "λ makes no difference to the gradient."
-    require_written(_joined(unrolled), no_penalty if added else "It is all zeros.")
-
+    unrolled = _observe(attempt, Quantity("returned", added))
     case = attempt.conventions.cases[0]
+    no_penalty = "λ makes no difference to the gradient."
+    require_written(unrolled[case], no_penalty if added else "It is all zeros.")
+
     places: dict[str, list[str]] = {}  # where each mistake shows
     complexities = []
     for layer in (0, -1) if case.hidden else (-1,):
         seen = {each: _rolled(attempt, flat, each, layer) for each, flat in unrolled.items()}
         quantity = Quantity("returned", added, layer)
         if not _is_right(quantity, seen):
-            complexity, mistakes = _diagnose(attempt, quantity, seen)
+            complexity, mistakes = _diagnose(attempt, quantity, seen, case)
             complexities.append(complexity)
             for mistake in mistakes:
                 places.setdefault(mistake, []).append(_place(quantity, case, seen[case]))
@@ -206,69 +199,62 @@ def gradient(attempt: Attempt, added: bool = False) -> Judgement:
     return Judgement("wrong", lines, complexity=complexity)
 
 
-def _diagnose(attempt: Attempt, quantity: Quantity, seen: Results) -> tuple[int, tuple[str, ...]]:
+def _diagnose(
+    attempt: Attempt, quantity: Quantity, seen: Results, case: Case
+) -> tuple[int, tuple[str, ...]]:
     """Return the complexity and the mistakes that explain one layer's wrong gradient."""
-    if not _joined(seen).any():
+    if not seen[case].any():
         return 1, ("It is not regularised." if quantity.added else "It is all zeros.",)
-    known = gradient_mistakes.REGULARISED if quantity.added else gradient_mistakes.GRADIENT
+    known = gradient_mistakes.GRADIENT
     earlier = attempt.cost_mistakes
     if quantity.added:
+        known = gradient_mistakes.REGULARISED
         earlier = attempt.gradient_mistakes.get(quantity.layer, ())
     # The gradient may share the cost's mistakes, or have a forward pass of its own.
     for table, shared in ((known, earlier), (known, ()), (cost_mistakes.FORWARD, ())):
         made = explain(quantity, seen, table, shared)
         if made is not None:
             attempt.gradient_mistakes[quantity.layer] = shared + made
-            return len(made), _sentences(made, attempt.conventions.cases[0])
-    return UNEXPLAINED, (NO_MATCH + _ratio(quantity, seen),)
+            return len(made), _sentences(made, case)
+    return UNEXPLAINED, (NO_MATCH,)
 
 
-def _observe(attempt: Attempt, output: str, added: bool) -> Results:
-    """Return the student's "J" or "gradient" in each case: at λ = 0, or what λ adds to it."""
+def _observe(attempt: Attempt, quantity: Quantity) -> Results:
+    """Return the student's J or unrolled gradient in each case: at λ = 0, or what λ adds to it."""
     conventions = attempt.conventions
 
     def at(case: Case) -> Array:
         thetas, X, y = made_up(case)
         flat = np.concatenate([theta.ravel(conventions.order) for theta in thetas])
+        theta = flat[:, None] if conventions.column_theta else flat
+        if case.hidden:
+            arguments = [
+                theta,
+                case.n,
+                case.hidden,
+                case.K,
+                conventions.X(X),
+                conventions.labels(y),
+            ]
+        elif case.linear:
+            arguments = [with_ones(X), conventions.y(y), theta]
+        else:
+            arguments = [theta, with_ones(X), conventions.y(y)]
         if case not in attempt.answers:
-            theta = flat[:, None] if conventions.column_theta else flat
-            if case.hidden:
-                arguments = [
-                    theta,
-                    case.n,
-                    case.hidden,
-                    case.K,
-                    conventions.X(X),
-                    conventions.labels(y),
-                ]
-            elif case.linear:
-                arguments = [with_ones(X), conventions.y(y), theta]
-            else:
-                arguments = [theta, with_ones(X), conventions.y(y)]
             attempt.answers[case] = attempt.call(*arguments, case.l2)
         J, slopes, *_ = *attempt.answers[case], None  # an unfinished function returns only J
         if np.size(J) == flat.size and np.size(slopes) == 1:
             raise Fault("It returns the gradient first. The cost J comes first, then the gradient.")
-        if output == "J":
+        if quantity.step == "J":
             return numbers(J, "cost J", (1,), "It should be summed to one number.")
         hint = "Unroll it to one vector, with a number for every parameter, biases too."
         return numbers(slopes, "gradient", flat.shape, hint)
 
-    plain = {case: at(case._replace(l2=0.0)) for case in conventions.cases}
-    return {case: at(case) - plain[case] for case in plain} if added else plain
+    return {case: quantity.measured(at, case) for case in conventions.cases}
 
 
 def _is_right(quantity: Quantity, seen: Results) -> bool:
     return explain(quantity, seen, known=()) is not None
-
-
-def _joined(results: Results) -> Array:
-    """Return the numbers of all the cases as one vector."""
-    return np.concatenate(list(results.values()), axis=None)
-
-
-def _ratio(quantity: Quantity, seen: Results) -> str:
-    return ratio(_joined(seen), _joined({case: worked(quantity, case) for case in seen}))
 
 
 def _rolled(attempt: Attempt, flat: Array, case: Case, layer: int) -> Array:

@@ -1,6 +1,6 @@
 """The process that holds a student's Python: python python_host.py FILE MAILBOX.
 
-It imports nothing of thetalab, so that the student's code meets a plain Python.
+Of thetalab it imports only the supplied helpers, so the student's code meets a plain Python.
 """
 
 import ast
@@ -10,36 +10,38 @@ import json
 import os
 import pickle
 import re
-import runpy
 import stat
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
-from importlib.util import decode_source, find_spec
+from importlib.util import find_spec
+from itertools import repeat
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from thetalab.checker.supplied import SUPPLIED
+
+MODULE = "student"  # the name under which the student's file runs
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 
-def statements(path: Path) -> list[tuple[str, ast.stmt]]:
-    """Return each top-level statement with its place, such as "ex4.ipynb, cell 2"."""
+def statements(path: Path) -> Iterator[tuple[ast.stmt, str]]:
+    """Yield each top-level statement with its place, such as "ex4.ipynb, cell 2"."""
     if path.suffix.lower() != ".ipynb":
-        return [(str(path), n) for n in ast.parse(decode_source(path.read_bytes()), path).body]
-    sources = {
-        f"{path}, cell {number}": "".join(cell["source"])
-        for number, cell in enumerate(json.loads(path.read_bytes())["cells"], start=1)
-        if cell["cell_type"] == "code"
-    }
-    return [(at, node) for at, source in sources.items() for node in cell_statements(source, at)]
+        yield from zip(ast.parse(path.read_bytes(), path).body, repeat(str(path)))
+        return
+    for number, cell in enumerate(json.loads(path.read_bytes())["cells"], start=1):
+        if cell["cell_type"] == "code":
+            place = f"{path}, cell {number}"
+            yield from zip(cell_statements("".join(cell["source"]), place), repeat(place))
 
 
 def cell_statements(source: str, place: str) -> list[ast.stmt]:
@@ -57,10 +59,9 @@ def cell_statements(source: str, place: str) -> list[ast.stmt]:
         return []  # such as `np.sum?`, or `pip install scipy`
 
 
-def names(nodes: Iterable[ast.AST], context: type) -> set[str]:
-    """Return the variables that the nodes read (ast.Load) or assign to (ast.Store)."""
-    walked = (inner for node in nodes for inner in ast.walk(node))
-    return {n.id for n in walked if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
+def names(node: ast.AST, context: type) -> set[str]:
+    """Return the variables that a statement reads (ast.Load) or assigns to (ast.Store)."""
+    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
 
 
 def script_part(nodes: list[ast.stmt]) -> set[ast.stmt]:
@@ -72,7 +73,7 @@ def script_part(nodes: list[ast.stmt]) -> set[ast.stmt]:
     needed: set[str] = set()
     for body in defined:
         arguments = {n.arg for n in ast.walk(body) if isinstance(n, ast.arg)}
-        needed |= names([body], ast.Load) - names([body], ast.Store) - arguments
+        needed |= names(body, ast.Load) - names(body, ast.Store) - arguments
     own = {body.name for body in defined}
     # Go backwards, so that a statement which a function needs can add its own needs in turn.
     follows_all = bool(defined)  # whether this statement comes after every definition
@@ -82,21 +83,20 @@ def script_part(nodes: list[ast.stmt]) -> set[ast.stmt]:
         if isinstance(node, (*DEFINITIONS, ast.Import, ast.ImportFrom)):
             continue
         alias = isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda | ast.Name)
-        if alias or names([node], ast.Store) & needed:
-            needed |= names([node], ast.Load)
-        elif follows_all or names([node], ast.Load) & own:
+        if alias or names(node, ast.Store) & needed:
+            needed |= names(node, ast.Load)
+        elif follows_all or names(node, ast.Load) & own:
             script.add(node)
     return script
 
 
 def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
     """Run all but the file's script part in `scope`, and reply with a list of its functions."""
-    found = statements(path)
-    script = script_part([node for _, node in found])
+    found = dict(statements(path))
+    script = script_part(list(found))
     skipped = False  # once a statement is left out, later ones may fail for lack of it
     notes = []
-    own = set()
-    for place, node in found:
+    for node, place in found.items():
         if node in script:
             skipped = True
             continue
@@ -108,11 +108,10 @@ def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
             elif not skipped or isinstance(error, ImportError | SyntaxError):
                 raise
             skipped = True
-        if not isinstance(node, DEFINITIONS):
-            own |= names([node], ast.Store)
-        own |= {inner.name for inner in ast.walk(node) if isinstance(inner, DEFINITIONS)}
     functions = [name for name, value in scope.items() if callable(value)]
-    return {"own": [n for n in functions if n in own], "reachable": functions, "notes": notes}
+    written = {node.name for node in found if isinstance(node, DEFINITIONS)}  # perhaps decorated
+    own = [n for n in functions if n in written or getattr(scope[n], "__module__", "") == MODULE]
+    return {"own": own, "reachable": functions, "notes": notes}
 
 
 def call(request: Path, scope: dict[str, Any]) -> dict[str, Any]:
@@ -143,12 +142,11 @@ def plain(value: Any) -> Any:
 def failure(error: BaseException) -> dict[str, Any]:
     """Return the reply for an exception. Kind "name" means that no other arguments would help."""
     stack = places(traceback.extract_tb(error.__traceback__))
-    text = str(error)
     if isinstance(error, SyntaxError) and error.lineno:
         stack = [(error.filename, error.lineno)]
-        text = error.msg
     kind = "name" if isinstance(error, NameError | ImportError | EOFError) else "other"
-    return {"error": f"{type(error).__name__}: {text}".rstrip(": "), "kind": kind, "stack": stack}
+    said = traceback.format_exception_only(error)[-1]  # without a syntax error's quoted line
+    return {"error": said.strip(), "kind": kind, "stack": stack}
 
 
 def places(frames: traceback.StackSummary) -> list[tuple[Any, Any]]:
@@ -199,12 +197,10 @@ def allow_imports(path: Path) -> None:
 
 def supply() -> None:
     """Provide our versions of common helpers. The student's own take precedence."""
-    ours = ModuleType("supplied")
-    vars(ours).update(runpy.run_path(str(Path(__file__).with_name("supplied.py"))))
-    vars(builtins).update({name: getattr(ours, name) for name in ours.NAMES})
-    for name in ("utils", *ours.NAMES):
+    vars(builtins).update(SUPPLIED)
+    for name in ("utils", *SUPPLIED):
         if not find_spec(name):
-            sys.modules[name] = ours
+            new_module(name, **SUPPLIED)
 
 
 def serve(path: Path, mailbox: Path) -> None:
@@ -214,7 +210,7 @@ def serve(path: Path, mailbox: Path) -> None:
     sys.argv = [str(path)]
     allow_imports(path)
     supply()
-    scope = vars(new_module("student", __file__=str(path), __package__="work.exercise"))
+    scope = vars(new_module(MODULE, __file__=str(path), __package__="work.exercise"))
     task = partial(load, path)
     while True:
         try:

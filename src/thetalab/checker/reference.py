@@ -1,11 +1,13 @@
 """The reference solution, as a table of named steps, any of which can be replaced by a mistake.
 
-For example, `STEPS["penalty"]` is λ/(2m) times the sum of squares. A `Mistake` for that step
-computes λ/m times it, and `explain` reports that mistake if it reproduces a student's numbers.
+Each step is a function whose arguments name the steps that it is made from. For example,
+`lambda l2, m: l2 / (2 * m)` is the penalty's factor. A `Mistake` for that step computes λ/m
+instead, and `explain` reports that mistake if it reproduces a student's numbers.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
+from inspect import signature
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -59,45 +61,71 @@ def with_ones(A: Array) -> Array:
     return np.insert(A, 0, 1, axis=1)
 
 
-Step = Callable[[Any], Any]
-# Each step is worked out from a `Working`, w, which holds the sizes, the data and the other steps.
-# `layer` is the Θ whose gradient is wanted: 0 for Theta1, and -1 for the last.
+def only(A: Array, part: Any) -> Array:
+    """Return A with zeros everywhere but in a part of it, which is given as an index."""
+    kept = np.zeros_like(A)
+    kept[part] = A[part]
+    return kept
+
+
+Step = Callable[..., Any]
+# A step may also ask for the fields of the `Case`, for `given`, `X` and `y` from `made_up`, and for
+# `layer`, the Θ whose gradient is wanted: 0 for Theta1, and -1 for the last.
 STEPS: dict[str, Step] = {
-    "g": lambda w: g,
-    "thetas": lambda w: w.given,
-    "a1": lambda w: with_ones(w.X),
-    "z2": lambda w: w.a1 @ w.thetas[0].T,
-    "units": lambda w: w.g(w.z2),
-    "a2": lambda w: with_ones(w.units) if w.hidden else w.a1,
-    "z3": lambda w: w.a2 @ w.thetas[-1].T,
-    "h": lambda w: w.z3 if w.linear else w.g(w.z3),
-    "prediction": lambda w: w.h.argmax(axis=1),
-    # A mistake in Y can build on "hot", the right one-hot labels.
-    "hot": lambda w: np.eye(w.K)[w.y] if w.K > 1 else w.y[:, None],
-    "Y": lambda w: w.hot,
-    "squared": lambda w: (w.h - w.Y) ** 2 / 2,
-    "losses": lambda w: w.squared if w.linear else -w.Y * np.log(w.h) - (1 - w.Y) * np.log(1 - w.h),
-    "cost": lambda w: w.losses.sum() / w.m,
-    "penalised": lambda w: [theta[:, 1:] for theta in w.thetas],
-    "squares": lambda w: sum(np.sum(theta**2) for theta in w.penalised),
-    "penalty": lambda w: w.l2 / (2 * w.m) * w.squares,
-    "J": lambda w: w.cost + w.penalty,
-    "delta3": lambda w: w.h - w.Y,
-    "back": lambda w: w.delta3 @ w.thetas[1][:, 1:],
-    "slopes": lambda w: slope(w.z2),
-    "delta2": lambda w: w.back * w.slopes,
-    "delta": lambda w: w.delta3 if w.layer else w.delta2,
-    "inputs": lambda w: w.a2 if w.layer else w.a1,
-    "Delta": lambda w: w.delta.T @ w.inputs,
-    "gradient": lambda w: w.Delta / w.m,
-    "theta": lambda w: w.thetas[w.layer],
-    # The penalty "pulls" each weight outside the bias column towards 0, by λ/m times that weight.
-    "outside_bias": lambda w: np.arange(w.theta.shape[1]) > 0,
-    "pulled": lambda w: w.theta * w.outside_bias,
-    "pull": lambda w: w.l2 / w.m * w.pulled,
-    "regularised": lambda w: w.gradient + w.pull,
+    # The forward pass.
+    "sigmoid": lambda: g,
+    "thetas": lambda given: given,
+    "a1": lambda X: with_ones(X),
+    "z2": lambda a1, thetas: a1 @ thetas[0].T,
+    "units": lambda sigmoid, z2: sigmoid(z2),
+    "a2": lambda units, hidden, a1: with_ones(units) if hidden else a1,
+    "z3": lambda a2, thetas: a2 @ thetas[-1].T,
+    "h": lambda z3, linear, sigmoid: z3 if linear else sigmoid(z3),
+    "largest": lambda h: h.argmax(axis=1),
+    "prediction": lambda largest: largest,
+    # The cost. A mistake in Y can build on `hot`, the right one-hot labels.
+    "hot": lambda K, y: np.eye(K)[y] if K > 1 else y[:, None],
+    "Y": lambda hot: hot,
+    "loss_1": lambda Y, h: -Y * np.log(h),  # of the outputs that should be 1
+    "loss_0": lambda Y, h: -(1 - Y) * np.log(1 - h),
+    "squared": lambda h, Y: (h - Y) ** 2 / 2,
+    "losses": lambda squared, linear, loss_1, loss_0: squared if linear else loss_1 + loss_0,
+    "examples": lambda m: np.arange(m),
+    "cost_counts": lambda: 1,  # how many times each example is counted
+    "summed": lambda losses, cost_counts: losses.T * cost_counts,
+    "cost_divisor": lambda m: m,
+    "cost": lambda summed, cost_divisor: summed.sum() / cost_divisor,
+    # The penalty.
+    "Theta1": lambda thetas: thetas[0],
+    "Theta2": lambda thetas: thetas[1],
+    "cost_part": lambda: np.s_[:, 1:],  # the part of each Θ that is regularised
+    "penalised": lambda thetas, cost_part: [theta[cost_part] for theta in thetas],
+    "weights": lambda penalised: np.concatenate(penalised, axis=None),
+    "squares": lambda weights: weights @ weights,
+    "factor": lambda l2, m: l2 / (2 * m),
+    "penalty": lambda factor, squares: factor * squares,
+    "J": lambda cost, penalty: cost + penalty,
+    # Backpropagation.
+    "delta3": lambda h, Y: h - Y,
+    "back": lambda delta3, thetas: delta3 @ thetas[-1][:, 1:],
+    "slopes": lambda z2: slope(z2),
+    "delta2": lambda back, slopes: back * slopes,
+    "delta": lambda delta3, layer, delta2: delta3 if layer else delta2,
+    "inputs": lambda a2, layer, a1: a2 if layer else a1,
+    "gradient_counts": lambda: 1,
+    "products": lambda delta, gradient_counts, inputs: delta.T * gradient_counts @ inputs,
+    "Delta": lambda products: products,
+    "gradient_divisor": lambda m: m,
+    "gradient": lambda Delta, gradient_divisor: Delta / gradient_divisor,
+    # The penalty pulls each weight outside the bias column towards 0, by λ/m times that weight.
+    "theta": lambda thetas, layer: thetas[layer],
+    "outside_bias": lambda theta: np.arange(theta.shape[1]) > 0,
+    "gradient_part": lambda: np.s_[:, 1:],
+    "pulled": lambda theta, gradient_part: only(theta, gradient_part),
+    "rate": lambda l2, m: l2 / m,
+    "regularised": lambda gradient, rate, pulled: gradient + rate * pulled,
     # The gradient as the checker reads it from the returned vector, after any mistake in unrolling.
-    "returned": lambda w: w.regularised,
+    "returned": lambda regularised: regularised,
 }
 
 
@@ -113,17 +141,21 @@ Made = tuple[Mistake, ...]
 """The mistakes that a student has made."""
 
 
-class Working:
-    """The exercise, worked with some mistakes. Each of STEPS is an attribute, computed once."""
+_signature = cache(signature)
 
-    def __init__(self, case: Case, made: Made, layer: int) -> None:
-        vars(self).update(case._asdict(), case=case, made=made, layer=layer)
-        self.given, self.X, self.y = made_up(case)
-        self._steps = STEPS | {mistake.step: mistake.how for mistake in made}
 
-    def __getattr__(self, step: str) -> Any:
-        vars(self)[step] = value = self._steps[step](self)
-        return value
+def work_out(wanted: str, made: Made, layer: int, case: Case) -> Any:
+    """Return one step's value, as it comes out with these mistakes."""
+    steps = STEPS | {mistake.step: mistake.how for mistake in made}
+    given, X, y = made_up(case)
+    values = dict(case._asdict(), given=given, X=X, y=y, case=case, made=made, layer=layer)
+
+    def value(name: str) -> Any:
+        if name not in values:
+            values[name] = steps[name](*map(value, _signature(steps[name]).parameters))
+        return values[name]
+
+    return value(wanted)
 
 
 class Quantity(NamedTuple):
@@ -136,18 +168,18 @@ class Quantity(NamedTuple):
     added: bool = False
     layer: int = -1
 
+    def measured(self, value: Callable[[Case], Array], case: Case) -> Array:
+        """Return the quantity, given a function that finds the step's value in any case."""
+        plain = value(case._replace(l2=0.0))
+        return np.asarray(value(case) - plain if self.added else plain)
+
 
 @lru_cache(maxsize=50_000)
 def worked(quantity: Quantity, case: Case, made: Made = ()) -> Array:
     """Return the quantity as those mistakes would make it, or NaN if they would crash."""
-
-    def at(l2: float) -> Array:
-        working = Working(case._replace(l2=l2), made, quantity.layer)
-        return np.asarray(getattr(working, quantity.step), float)
-
     try:
         with np.errstate(all="ignore"):
-            return np.asarray(at(case.l2) - at(0)) if quantity.added else at(0)
+            return quantity.measured(partial(work_out, quantity.step, made, quantity.layer), case)
     except (ValueError, IndexError):
         return np.array(np.nan)
 

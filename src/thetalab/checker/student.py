@@ -13,7 +13,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -44,10 +44,10 @@ class Crash(Exception):
 
 
 class Student:
-    """A student's Python file or notebook, loaded and ready for calls.
+    """A student's Python file or notebook. Start it, make calls, and close it.
 
-    `own` names the functions that the file defines, and `reachable` also those that it imports.
-    `notes` describes the lines that failed to load without stopping the check.
+    Once it has started, `own` names the functions that the file defines, and `reachable` also
+    those that it imports. `notes` holds the lines that failed to load without stopping the check.
     """
 
     has_flat_vectors = True
@@ -57,25 +57,21 @@ class Student:
         self.seconds = seconds
         self.changed: set[int] = set()
         """The positions of the arguments that calls have written to."""
-        self._start()
+        self._process: psutil.Popen | None = None
 
-    def _start(self) -> None:
+    def start(self) -> None:
         """Start the process, and wait until it has loaded the file."""
         self._mailbox = Path(mkdtemp(prefix="thetalab-check-"))
-        self._process = None
         env = os.environ | {"MPLBACKEND": "Agg", "PYTHONBREAKPOINT": "0"}
         nowhere = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+        self._process = psutil.Popen(self._command(), cwd=self.path.parent, env=env, **nowhere)
         try:
-            self._process = psutil.Popen(self._command(), cwd=self.path.parent, env=env, **nowhere)
             reply = self._await(LOADING_FACTOR * self.seconds)
-        except BaseException as error:
-            self.close()
-            if isinstance(error, Crash):
-                raise InputError(f"{self.path.name} cannot be run. {error}") from None
-            raise
+        except Crash as crash:
+            raise InputError(f"{self.path.name} cannot be run. {crash}") from None
         self.own = reply["own"]
         self.reachable = reply["reachable"]
-        self.notes = [str(self._crash(note)) for note in reply.get("notes", [])]
+        self.notes = list(map(self._crash, reply.get("notes", [])))
 
     def close(self) -> None:
         """End the process and all that it started, and delete the mailbox."""
@@ -93,7 +89,7 @@ class Student:
         An output is nested lists of numbers, None for nothing, or the name of some other type.
         """
         if self._process is None:
-            self._start()
+            self.start()
         draft = self._mailbox / "writing"
         self._write(draft, name, outputs, arguments)
         draft.replace(self._mailbox / "call")
@@ -154,7 +150,7 @@ class Student:
 
 
 class OctaveStudent(Student):
-    """A student's Octave or MATLAB file, loaded and ready for calls.
+    """A student's Octave or MATLAB file.
 
     Octave shows only a file's first function to its callers, and runs a script's commands. So the
     functions are copied, without any commands before them, behind a first function that hands them
@@ -189,10 +185,10 @@ class OctaveStudent(Student):
         savemat(file, {"name": name, "outputs": float(outputs), "given": given}, appendmat=False)
 
 
-def student_for(path: Path, seconds: float) -> closing[Student]:
-    """Load a file. `seconds` is the time limit for each call."""
+def student_for(path: Path, seconds: float) -> Student:
+    """Return the right kind of Student for a file. `seconds` is the time limit for each call."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: name a folder, or a file that ends in .py, .ipynb or .m")
     with naming(path):
         path.open("rb").close()
-    return closing((OctaveStudent if path.suffix.lower() == ".m" else Student)(path, seconds))
+    return (OctaveStudent if path.suffix.lower() == ".m" else Student)(path, seconds)

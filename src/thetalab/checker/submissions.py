@@ -1,4 +1,4 @@
-"""Finding the students in a folder or zip, and the files that hold their solutions."""
+"""Find the students in a folder or zip, and the files that hold their solutions."""
 
 import re
 import zipfile
@@ -6,7 +6,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from thetalab.base.errors import InputError
-from thetalab.checker.exercises import FUNCTIONS, plain_name
+from thetalab.base.listing import files_in, visible_in
+from thetalab.checker.exercises import FUNCTIONS, course_name
 from thetalab.checker.student import SUFFIXES
 
 MAX_UNPACKED = 500 << 20  # bytes of code, and of zips within, in one zip
@@ -29,13 +30,13 @@ def students_in(path: Path, scratch: Path) -> list[tuple[str, Path]]:
     - several zips.
     """
     folder = unpacked(path, scratch)
-    entries = list(filter(_is_visible, sorted(folder.glob("*"))))
+    entries = visible_in(folder)
     loose = list(filter(functions_in, entries))
     packed = [entry for entry in entries if entry.is_dir() or entry.suffix.lower() == ".zip"]
 
     defined = [name for file in loose for name in functions_in(file)]
     has_repeats = len(set(defined)) < len(defined)
-    has_function_files = any(plain_name(file.stem) in map(str.lower, defined) for file in loose)
+    has_function_files = any(course_name(file.stem) in FUNCTIONS for file in loose)
     are_parts = has_function_files or (len(loose) > 1 and not has_repeats)
     named_freely = (entry for entry in packed if not EXERCISE_NAME.fullmatch(entry.stem))
     has_students = any(entry.is_file() or solutions_in(entry) for entry in named_freely)
@@ -47,11 +48,6 @@ def students_in(path: Path, scratch: Path) -> list[tuple[str, Path]]:
 
 def _name(path: Path) -> str:
     return path.resolve().name if path.is_dir() else path.stem
-
-
-def _is_visible(path: Path | str) -> bool:
-    """Return whether the name is not one such as .git, __pycache__ or __MACOSX."""
-    return not Path(path).name.startswith((".", "__"))
 
 
 def unpacked(path: Path, scratch: Path) -> Path:
@@ -74,15 +70,13 @@ def unpacked(path: Path, scratch: Path) -> Path:
             archive.extractall(folder, kept)
     except Exception as error:  # damage shows as any of a dozen errors of zipfile's and zlib's
         raise InputError(f"{path.name} cannot be unpacked: {error}") from None
-    inside = list(filter(_is_visible, folder.glob("*")))
+    inside = visible_in(folder)
     return inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 
 
 def solutions_in(path: Path) -> list[Path]:
     """Return the files, at or below `path`, that seem to define any of the course's functions."""
-    below = sorted(path.rglob("*"))
-    visible = (file for file in below if all(map(_is_visible, file.relative_to(path).parts)))
-    return list(filter(functions_in, [path, *visible]))
+    return list(filter(functions_in, [path, *files_in(path)]))
 
 
 def functions_in(path: Path) -> list[str]:
@@ -90,4 +84,4 @@ def functions_in(path: Path) -> list[str]:
     if path.suffix.lower() not in SUFFIXES or not path.is_file():
         return []
     names = [path.stem, *map(bytes.decode, _DEFINITION.findall(path.read_bytes()))]
-    return [name for name in FUNCTIONS if name.lower() in map(plain_name, names)]
+    return [name for name in FUNCTIONS if name in map(course_name, names)]

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import groupby
 from pathlib import Path
 
 from rich.console import Console
@@ -17,19 +18,19 @@ from thetalab.base.ownership import output_file
 from thetalab.base.progress import printable
 from thetalab.checker.checking import Section, check_file, overall
 from thetalab.checker.exercises import EXERCISES, FUNCTIONS
-from thetalab.checker.marking import Mark, Work, check_class, marks_of
+from thetalab.checker.marking import Work, check_class
 from thetalab.cli.console import FORCE, print_table, say
 from thetalab.report.tables import Cell, Table
 
 EPILOG = """It runs FILE, with all your permissions: check only code that you trust.
 The exit status is 0 if it is right, 1 if it is wrong, and 2 if it cannot be run.
 For a folder, it is 0 if every function is there and right, and otherwise 1."""
-HEADER = ("student", "file", "function", "verdict", "mistake")
 COMMONEST = 10  # the number of mistakes that are listed for a class
 UNWRAPPED = 1000  # the width for a pipe or a file, where lines should not be wrapped
 INDENT = "      "
-# A prefix such as "In Theta1: " or "ex4.py, line 7: ". The count of a class's mistakes ignores it.
-PLACE = re.compile(r"^(In .*?|\S+, line \d+): ")
+# What the count of a class's mistakes ignores: the quoted line of code below a message, and a
+# prefix such as "In Theta1: " or "ex4.py, line 7: ".
+CONTEXT = re.compile(r"^(In .*?|\S+, line \d+): |\n.*")
 LOOKS = {
     "right": ("✓", "green"),
     "not written yet": ("·", "yellow"),
@@ -84,18 +85,16 @@ def check(arguments: Namespace) -> int:
         works = check_class(path, arguments.timeout, expected)
         # An earlier run's feedback folder may lie among the students, and look like one who handed
         # in nothing. Such a student's only report is filed under the folder's own name.
-        if feedback and feedback.name in works.get(feedback.name, ()):
+        if feedback and feedback.name in (each.file for each in works.get(feedback.name, ())):
             del works[feedback.name]
-        marks = [mark for student in works for mark in marks_of(student, works[student])]
         if out:
-            rows = ((*row, " ".join(" ".join(mistakes).split())) for *row, mistakes in marks)
-            write_text(out, csv_text([HEADER, *rows]))
-    _show_class(marks)
-    for student in works if feedback else ():
+            write_text(out, csv_text(_marks(works)))
+    _show_class(works)
+    for student, work in works.items() if feedback else ():
         file = feedback / f"{student}.txt"
         with output_file(file, (), arguments.force):
-            write_text(file, _feedback(works[student]))
-    return int(any(mark.verdict != "right" for mark in marks))
+            write_text(file, "\n".join(_feedback(work)))
+    return int(set(map(overall, works.values())) != {"right"})
 
 
 def _check_one(path: Path, seconds: float) -> int:
@@ -123,36 +122,43 @@ def _lines(section: Section, width: int = UNWRAPPED) -> Iterator[Text]:
             yield Text(textwrap.fill(hint, width, initial_indent=INDENT, subsequent_indent=INDENT))
 
 
-def _feedback(work: Work) -> str:
-    """Return what checking each of a student's files would print, and what they have left out."""
-    lines = []
-    for file, sections in work.items():
-        if sections:
-            lines.append(f"== {file or 'Not handed in'} ==")
-            lines += [line.plain for section in sections for line in _lines(section)]
-            lines.append("")
-    return "\n".join(lines)
+def _marks(works: dict[str, Work]) -> Iterator[tuple[str, ...]]:
+    """Yield the rows of the marks file."""
+    yield "student", "file", "function", "verdict", "mistake"
+    for student, work in works.items():
+        for section in work:
+            if section.function is not None:
+                mistakes = " ".join(" ".join(section.mistakes).split())
+                yield student, section.file, section.function, overall([section]), mistakes
 
 
-def _show_class(marks: list[Mark]) -> None:
+def _feedback(work: Work) -> Iterator[str]:
+    """Yield the lines that checking each of a student's files would print, and what is missing."""
+    for file, sections in groupby(work, lambda section: section.file):
+        yield f"== {file or 'Not handed in'} =="
+        yield from (line.plain for section in sections for line in _lines(section))
+        yield ""
+
+
+def _show_class(works: dict[str, Work]) -> None:
     """Print a table of students by function, and the commonest mistakes."""
-    functions = [name for name in FUNCTIONS if any(mark.function == name for mark in marks)]
-    students: dict[str, dict[str, str]] = {mark.student: {} for mark in marks}
-    for mark in sorted(marks, key=lambda mark: mark.verdict != "right"):  # of two, the worse shows
-        students[mark.student][mark.function] = mark.verdict
-    # A verdict under "" is of the whole submission, such as a damaged zip, and fills the row.
-    rows = [
-        [Cell(student), *(Cell(each.get("") or each.get(name, "–")) for name in functions)]
-        for student, each in students.items()
-    ]
+    marked = {section.function for work in works.values() for section in work}
+    functions = [name for name in FUNCTIONS if name in marked]
+    rows = []
+    counts: Counter[str] = Counter()
+    for student, work in works.items():
+        rows.append([Cell(student)])
+        for name in functions:
+            # A function of "" stands for the whole submission, such as a damaged zip.
+            sections = [section for section in work if section.function in (name, "")]
+            rows[-1].append(Cell(overall(sections) if sections else "–"))
+        made = {
+            f"{section.function or 'A submission'}: {CONTEXT.sub('', mistake)}"
+            for section in work
+            for mistake in section.mistakes
+        }
+        counts.update(sorted(made))
     print_table(Table(["student", *functions], rows))
-
-    made = dict.fromkeys(
-        (mark.student, mark.function or "A submission", PLACE.sub("", mistake).split("\n")[0])
-        for mark in marks
-        for mistake in mark.mistakes
-    )
-    counts = Counter(f"{function}: {mistake}" for _, function, mistake in made)
     say("\nThe commonest mistakes, by how many students made them:" if counts else "\nAll right.")
     for mistake, count in counts.most_common(COMMONEST):
         say(f"{count:5}  {mistake}")
