@@ -166,11 +166,15 @@ def moments(images: Array) -> tuple[Array, Array, Array]:
     return y, x, (xy - x * y) / (yy - y * y + TINY)
 
 
+def rim(image: Array) -> Array:
+    """Return the pixels along the four edges."""
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
 def look_like_mnist(images: Array) -> bool:
     """Tell whether these are light marks on black, each centred by mass as MNIST's digits are."""
     images = images[:1000].astype(float)
     _, height, width = images.shape
     y, x, _ = moments(images)
-    edges = np.concatenate([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]], axis=1)
     centred = np.mean(np.hypot(y, x) < 0.055 * height) > 0.95
-    return bool(height == width >= 14 and centred and edges.mean() < 0.01 * images.max())
+    return bool(height == width >= 14 and centred and rim(images.T).mean() < 0.01 * images.max())
