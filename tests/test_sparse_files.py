@@ -90,7 +90,7 @@ def test_truths_and_scipys_own_files_stay_sparse_too(huge):
     data = tl.load_dataset("X.npz", "y.npy")
     assert (data.X != X).nnz == 0 and data.y.tolist() == y.tolist()
     np.savez("wild.npz", format="csc", shape=[2, 1], data=[1], indices=[10**6], indptr=[0, 1])
-    with pytest.raises(tl.InputError, match="cannot be read"):
+    with pytest.raises(tl.InputError, match="damaged.*indices must be"):
         tl.load_dataset("wild.npz")
 
 

@@ -56,6 +56,19 @@ def test_arrays_are_found_by_shape_only_where_that_is_certain():
     assert tl.load_dataset("two.mat", label_column="q").y.tolist() == [4, 5, 6]
 
 
+def test_of_two_matrices_the_one_that_fits_the_only_vector_is_x():
+    scipy.io.savemat("set.mat", {"spectra": np.ones((4, 3)), "cov": np.eye(3), "k": [1, 2, 1, 2]})
+    data = tl.load_dataset("set.mat")
+    assert (data.X.shape, data.y.tolist()) == ((4, 3), [1, 2, 1, 2])
+
+
+def test_a_compressed_mat_file_is_judged_by_what_it_unpacks_to(monkeypatch):
+    scipy.io.savemat("set.mat", {"all": {"X": np.zeros((500, 500))}}, do_compression=True)
+    monkeypatch.setattr("thetalab.data.formats.limits.MAX_BYTES", 1_000_000)
+    with pytest.raises(tl.InputError, match="larger than the limit"):
+        tl.load_dataset("set.mat")
+
+
 @pytest.mark.skipif(not shutil.which("octave"), reason="needs GNU Octave")
 def test_what_octave_saves_is_read():
     formats = ["-text", "-text -zip", "-v6", "-v7"]

@@ -120,6 +120,13 @@ def test_totals_footnotes_and_a_second_header_are_no_examples():
         assert data.notes[:2] == ("row 4 is left out: it repeats the header", told)
 
 
+@pytest.mark.parametrize("footnote", ["Source: our own books", "Source: our own books;"])
+def test_a_footnote_below_two_columns_is_no_example(footnote):
+    data = load(f"size;label\n1,5;oak\n2,5;elm\n\n{footnote}\n")
+    assert data.X.tolist() == [[1.5], [2.5]]
+    assert kinds(data) == ["not_an_example"]
+
+
 @pytest.mark.parametrize("sep", [",", " "])
 @pytest.mark.parametrize("before", [5, 500, 30_000])
 def test_a_row_that_has_slipped_is_refused(sep, before):

@@ -17,7 +17,7 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.base.findings import Finding
 from thetalab.data.columns import LABEL_NAMES, Role
-from thetalab.data.formats.header import Layout, find_layout, padded
+from thetalab.data.formats.header import Layout, find_layout, first_rows, padded
 from thetalab.data.formats.limits import check_table
 from thetalab.data.formats.remarks import without_remarks
 from thetalab.data.formats.text import Text, find_separator, split
@@ -49,8 +49,8 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     """Read a text file whose cells are separated by commas, semicolons, tabs, bars or spaces."""
     text = Text.of(path, options)
     head = text.first_lines()
-    separator, rows = find_separator(head, options.expected)
-    layout = find_layout(rows, options)
+    separator = find_separator(head, options.expected)
+    layout = find_layout(first_rows(split(head, separator)), options)
     width = len(layout.sample)
     check_table(text.content.count(b"\n"), width)
 
@@ -59,7 +59,15 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     # Arrow needs a decimal mark, even where the first rows show none.
     mark = decimal or ("," if any(column.decimal == "," for column in trained) else ".")
     types = _column_types(layout, options, mark)
-    cells, lengths = _read_columns(text, layout, separator, mark, types)
+    above = "".join(head[: layout.lines_before])
+    body = memoryview(text.content)[len(above.encode()) :]
+    cells = [] if separator == " " else _parse(body, separator, mark, types)
+    short_rows: dict[int, int] = {}
+    if not cells or any(map(_has_unparsed_quotes, cells)):
+        even, short_rows = _evened(text, layout, separator)
+        cells = _parse(even, "\t", mark, types)
+    if not cells:
+        raise InputError("it has a row past the limit of 16 MiB: is a quotation open?")
 
     findings = text.findings + layout.findings
     if not (decimal or options.expected):
@@ -67,7 +75,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     table = Table(
         cells,
         layout.names,
-        np.arange(len(lengths)) + layout.lines_before + 1,
+        np.arange(len(cells[0])) + layout.lines_before + 1,
         decimal,
         separator,
         encoding=text.encoding,
@@ -77,10 +85,9 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     _refuse_swallowed_rows(table)
     table = without_remarks(table, options.expected)
 
-    lengths = lengths[table.lines - layout.lines_before - 1]  # a remark may well be short
-    if lengths.min() < width:
+    for line in table.lines[np.isin(table.lines, list(short_rows))]:  # a remark may be short
         raise InputError(
-            f"row {table.lines[lengths.argmin()]} has only {lengths.min()} of {width} cells. "
+            f"row {line} has only {short_rows[line]} of {width} cells. "
             "Give each missing value an empty cell or a ?, and close any open quotation"
         )
     return table
@@ -104,86 +111,67 @@ def read_label_list(path: Path, options: ReadOptions) -> tuple[Array, list[Findi
     return read.y, list(read.findings)
 
 
-def _column_types(layout: Layout, options: ReadOptions, mark: str) -> list[pa.DataType]:
+def _column_types(layout: Layout, options: ReadOptions, mark: str) -> dict[str, str]:
     """Choose each column's type from the first rows, which is twice as fast as letting Arrow.
 
     A column that is named in one of the user's keys is read as text, so that 007 keeps its zeros,
-    unless that key gives it the role number.
+    unless that key gives it the role number. The columns are known by their positions.
     """
     width = len(layout.sample)
     named = [options.label_column, *options.keep]
     named += [name for name, role in options.roles.items() if role is not Role.number]
     as_text = {find_column(name, layout.names, width) for name in named if name is not None}
 
-    def type_of(position: int, cells: set[str]) -> pa.DataType:
+    types = {}
+    for position, cells in enumerate(map(set, layout.sample)):
         if position in as_text or set(map(kind_of, cells)) - {"gap"} != {"number"}:
-            return pa.string()
-        if width >= PIXELS_FROM and cells <= PIXEL_VALUES:
-            return pa.uint8()
-        return pa.float64() if any(mark in cell for cell in cells) else pa.int64()
-
-    return [type_of(position, set(cells)) for position, cells in enumerate(layout.sample)]
-
-
-def _read_columns(
-    text: Text, layout: Layout, separator: str, mark: str, types: list[pa.DataType]
-) -> tuple[list[Cells], Array]:
-    """Return the columns, and how many cells each row had."""
-    if separator != " ":
-        with suppress(pa.ArrowInvalid):  # the rows are uneven
-            cells = _parse(text.after(layout.lines_before), separator, mark, types)
-            if not any(map(_has_unparsed_quotes, cells)):
-                return cells, np.full(len(cells[0]), len(types))
-    body, lengths = _evened(text, layout, separator)
-    try:
-        return _parse(body, "\t", mark, types, WIDE_BLOCK), lengths
-    except pa.ArrowInvalid:
-        raise InputError("it has a row past the limit of 16 MiB: is a quotation open?") from None
+            kind = "string"
+        elif width >= PIXELS_FROM and cells <= PIXEL_VALUES:
+            kind = "uint8"
+        else:
+            kind = "float64" if mark in "".join(cells) else "int64"
+        types[str(position)] = kind
+    return types
 
 
 def _has_unparsed_quotes(cells: Cells) -> bool:
-    """Whether Arrow took a quotation mark for text, as it does where a space comes before one."""
+    """Tell whether Arrow took a quotation mark for text, as it does after a space."""
     has_quotes = cells.texts is not None and b'"' in cells.characters()
     return has_quotes and bool(cells.matching('(?s)".*').any())
 
 
 def _parse(
-    body: bytes | memoryview, separator: str, mark: str, types: list[pa.DataType], block: int = 0
+    body: bytes | memoryview, separator: str, mark: str, types: dict[str, str]
 ) -> list[Cells]:
-    """Parse rows that are all of one width. A blank line gives a row of empty cells."""
-    names = list(map(str, range(len(types))))
-    block = block or (WIDE_BLOCK if len(types) >= PIXELS_FROM else BLOCK)
+    """Parse the rows into columns, or into none if they are uneven. A blank line is a row too."""
     has_quotes = bool(re.search(b'"', body))  # without them, Arrow finds the rows a third sooner
-
-    def read(column_types: dict[str, pa.DataType]) -> pa.Table:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=block),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=column_types,
-                null_values=QUICK_MARKS,
-                decimal_point=mark,
-                true_values=[],
-                false_values=[],
-            ),
-        )
-
     # Whole numbers are read as text too, since a code such as 02116 may first come far down.
-    typed = dict(zip(names, types, strict=True))
-    texts = {name: pa.string() for name in names if typed[name] in (pa.string(), pa.int64())}
-    try:
-        frame = read(typed | texts)
-    except pa.ArrowInvalid:  # the later rows are unlike the first, so let Arrow find the types
-        frame = read(texts)
+    texts = {name: "string" for name in types if types[name] in ("string", "int64")}
 
     def cells_of(name: str) -> Cells:
-        is_whole = typed[name] == pa.int64()
+        is_whole = types[name] == "int64"
         return Cells.of_arrow(_as_whole_numbers(frame[name]) if is_whole else frame[name])
 
-    return each_column(cells_of, names, frame.num_rows)
+    # If the later rows are unlike the first, a second try lets Arrow find the numbers' types.
+    usual_block = WIDE_BLOCK if len(types) >= PIXELS_FROM else BLOCK
+    for column_types, block in (types | texts, usual_block), (texts, WIDE_BLOCK):
+        with suppress(pa.ArrowInvalid):
+            frame = pyarrow.csv.read_csv(
+                pa.BufferReader(body),
+                pyarrow.csv.ReadOptions(column_names=list(types), block_size=block),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=column_types,
+                    null_values=QUICK_MARKS,
+                    decimal_point=mark,
+                    true_values=[],
+                    false_values=[],
+                ),
+            )
+            return each_column(cells_of, list(types), frame.num_rows)
+    return []
 
 
 def _as_whole_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -193,34 +181,38 @@ def _as_whole_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
     is_padded = np.asarray(pc.starts_with(texts, "0")) & (lengths > 1)
     if lengths.max() <= EXACT_DIGITS and not is_padded.any():
         with suppress(pa.ArrowInvalid):
-            return pc.if_else(pc.is_in(texts, pa.array(QUICK_MARKS)), None, texts).cast(pa.int64())
+            return pc.if_else(pc.is_in(texts, pa.array(QUICK_MARKS)), None, texts).cast("int64")
     return column
 
 
-def _evened(text: Text, layout: Layout, separator: str) -> tuple[bytes, Array]:
-    """Rewrite the rows at one width, with tabs between the cells. Also return their old widths."""
+def _evened(text: Text, layout: Layout, separator: str) -> tuple[bytes, dict[int, int]]:
+    """Rewrite the rows at one width, with tabs between the cells.
+
+    Also return how many cells each short row had, by its place in the table's `lines`.
+    """
     width = len(layout.sample)
     # If every row ends in a separator, a value in that last, empty column has slipped there.
     ends_in_separator = not any(layout.sample[-1][-2:])
     even = io.StringIO()
-    writer = csv.writer(even, delimiter="\t", lineterminator="\n")
-    lengths = []
-    for row in split(islice(text.lines(), layout.lines_before, None), separator):
-        if len(row.cells) > width and any(row.cells[width - ends_in_separator :]):
+    writer = csv.writer(even, delimiter="\t")
+    short_rows = {}
+    rows = split(islice(text.lines(), layout.lines_before, None), separator)
+    for line, (_, cells) in enumerate(rows, start=layout.lines_before + 1):
+        if len(cells) < width:
+            short_rows[line] = len(cells)
+        elif len(cells) > width and any(cells[width - ends_in_separator :]):
             raise InputError(
-                f"row {layout.lines_before + row.line + 1} has too many cells. Put quotation "
-                "marks around any value that holds the separator"
+                f"row {line} has too many cells. Put quotation marks around any value that holds "
+                "the separator"
             )
-        writer.writerow(padded(row.cells, width))
-        lengths.append(len(row.cells))
-    return even.getvalue().encode(), np.array(lengths)
+        writer.writerow(padded(cells, width))
+    return even.getvalue().encode(), short_rows
 
 
 def _quotes_its_text(head: list[str], layout: Layout) -> bool:
-    """Whether the names and some cells are in quotation marks, as R writes them."""
-    header = head[layout.lines_before - 1]
-    are_quoted = layout.names and all(f'"{name}"' in header for name in layout.names if name)
-    return bool(are_quoted) and '"' in "".join(head[layout.lines_before :])
+    """Tell whether the names and some cells are in quotation marks, as R writes them."""
+    header, *examples = head[layout.lines_before - 1 :]
+    return bool(layout.names and re.fullmatch(r'".*"\s*', header) and '"' in "".join(examples))
 
 
 def _doubtful_points(layout: Layout, separator: str) -> tuple[Finding, ...]:

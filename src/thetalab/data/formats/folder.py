@@ -1,7 +1,8 @@
-"""Reads a folder of pictures that has one subfolder for each class."""
+"""Read a folder of pictures that has one subfolder for each class."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from thetalab.base.arrays import Array, ImageLayout
 from thetalab.base.errors import InputError
 from thetalab.base.findings import Finding
+from thetalab.base.listing import files_in, visible_in
 from thetalab.data.dataset import Dataset
 from thetalab.data.formats.limits import check_shape
 from thetalab.data.images import SUFFIXES, read_image, to_pixels
@@ -25,17 +27,8 @@ SPLITS = {"train": "train|learn", "validation": "val|dev", "test": "test"}
 
 def read_folder(folder: Path, options: ReadOptions) -> Dataset:
     """Read the pictures as rows of bytes, each labelled by the class folder that it lies in."""
-    paths: list[Path] = []
-    labels: list[str] = []
-    counts = dict.fromkeys(SPLITS, 0)
-    for split, root in _splits(folder).items():
-        for group in _subfolders(root):
-            found = pictures_in(group)
-            paths += found
-            labels += [group.name] * len(found)
-            counts[split] += len(found)
-        if not counts[split]:
-            raise InputError("it must hold one subfolder of pictures for each class")
+    parts = {split: _labelled(root) for split, root in _splits(folder).items()}
+    paths, labels = zip(*chain(*parts.values()), strict=True)
 
     findings: list[Finding] = []
     if options.expected:  # a validation or test folder
@@ -47,11 +40,11 @@ def read_folder(folder: Path, options: ReadOptions) -> Dataset:
         size = f"{layout.height} × {layout.width}"
         message = f"the pictures are read in {colour} (data.color), at {size} (data.image_shape)"
         findings.append(Finding("picture_layout", message))
-    skipped = sorted(set(_files(folder)) - set(paths))
+    skipped = set(files_in(folder)) - set(paths)
     if skipped:
         message = (
             f"files that are not pictures in a class folder are left out: {len(skipped):,}, "
-            f"such as {skipped[0]}"
+            f"such as {min(skipped)}"
         )
         findings.append(Finding("files_skipped", message))
     return Dataset(
@@ -59,19 +52,27 @@ def read_folder(folder: Path, options: ReadOptions) -> Dataset:
         labels_from_text(np.array(labels)),
         image=layout,
         files=np.array(paths, str),
-        validation_rows=counts["validation"],
-        test_rows=counts["test"],
+        validation_rows=len(parts.get("validation", ())),
+        test_rows=len(parts.get("test", ())),
         findings=tuple(findings),
     )
 
 
+def _labelled(folder: Path) -> list[tuple[Path, str]]:
+    """List the pictures, each with the name of its class's subfolder."""
+    found = [(path, group.name) for group in visible_in(folder) for path in pictures_in(group)]
+    if not found:
+        raise InputError("it must hold one subfolder of pictures for each class")
+    return found
+
+
 def pictures_in(folder: Path) -> list[Path]:
     """List the pictures at any depth of a folder, in order of their paths."""
-    return [path for path in _files(folder) if path.suffix.lower() in SUFFIXES]
+    return [path for path in files_in(folder) if path.suffix.lower() in SUFFIXES]
 
 
 def read_each(
-    paths: list[Path], read: Callable[[Path], Array]
+    paths: Sequence[Path], read: Callable[[Path], Array]
 ) -> tuple[dict[Path, Array], list[str]]:
     """Read the pictures that can be read. Return them, and a message for each of the others."""
     pictures: dict[Path, Array] = {}
@@ -84,7 +85,7 @@ def read_each(
     return pictures, failures
 
 
-def _read_pictures(paths: list[Path], options: ReadOptions) -> tuple[Array, ImageLayout]:
+def _read_pictures(paths: Sequence[Path], options: ReadOptions) -> tuple[Array, ImageLayout]:
     """Read the pictures at one size, and in grey if none has colour or none is wanted."""
     size = options.shape or USUAL_SIZE
     check_shape([len(paths), *size])
@@ -109,7 +110,10 @@ def _read_pictures(paths: list[Path], options: ReadOptions) -> tuple[Array, Imag
 
 def _splits(folder: Path) -> dict[str, Path]:
     """Find each split's folder. Subfolders are splits, and not classes, if they share classes."""
-    inner = {child: {group.name for group in _subfolders(child)} for child in _subfolders(folder)}
+    inner = {
+        child: {group.name for group in visible_in(child, "*/")}
+        for child in visible_in(folder, "*/")
+    }
     named = {
         split: child
         for split, pattern in SPLITS.items()
@@ -125,20 +129,3 @@ def _splits(folder: Path) -> dict[str, Path]:
             "splits? Then call them train, val and test, or give one as data.source"
         )
     return {"train": folder}
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_hidden(path.name))
-
-
-def _files(folder: Path) -> list[Path]:
-    """List the files at any depth of a folder, but for those that a file manager hides."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(map(_is_hidden, path.relative_to(folder).parts))
-    )
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db")

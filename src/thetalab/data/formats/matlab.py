@@ -3,15 +3,15 @@
 The fields of a struct become variables named like `data.X`.
 """
 
-import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Literal
 
 import numpy as np
 import scipy.io
 import scipy.sparse
+from scipy.io.matlab import matfile_version, varmats_from_mat
 
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError
@@ -37,29 +37,30 @@ def read_matlab(path: Path) -> dict[str, Matrix]:
 
 def _read_classic(path: Path) -> dict[str, Matrix]:
     """Read a file of v4 to v7, if the sizes that it declares are within the limits."""
-    check_size(path)
+    size = check_size(path)
     with path.open("rb") as file:
-        if scipy.io.matlab.matfile_version(file)[0] == 1:  # v5 to v7, which may be compressed
-            check_bytes(sum(_unpacked_sizes(path)))
-        for _, shape, kind in scipy.io.whosmat(file):
-            if kind not in ("sparse", "logical"):  # a sparse matrix of truths is listed as logical
-                check_shape(shape)
+        if matfile_version(file)[0] == 1:  # v5 to v7, which may be compressed
+            size += sum(_unpacked_size(part) for _, part in varmats_from_mat(file))
+            check_bytes(size)
+        for name, shape, kind in scipy.io.whosmat(file):
+            # SciPy allocates whatever is declared. A sparse matrix of truths is listed as logical.
+            if kind not in ("sparse", "logical") and check_shape(shape) > size:
+                raise InputError(f"it is truncated: it promises {name} in the shape {shape}")
         variables = scipy.io.loadmat(file, spmatrix=False)
     variables.pop("__function_workspace__", None)  # the bytes of MATLAB's objects
     return dict(pair for name, value in variables.items() for pair in _classic_arrays(name, value))
 
 
-def _unpacked_sizes(path: Path) -> Iterator[int]:
-    """Yield the size in bytes that each variable of a v5 to v7 file declares."""
-    with path.open("rb") as file:
-        tag = struct.Struct("<II" if file.read(128).endswith(b"IM") else ">II")
-        while len(head := file.read(8)) == 8:
-            kind, size = tag.unpack(head)
-            end = file.tell() + size
-            if kind == COMPRESSED:
-                _, size = tag.unpack(zlib.decompressobj().decompress(file.read(1024), 8))
-            yield size
-            file.seek(end)
+def _unpacked_size(file: IO[bytes]) -> int:
+    """Return the bytes that the one variable of a v5 to v7 file declares, if it is compressed.
+
+    After the file's header comes a tag of two 4-byte numbers: the variable's type and its size. A
+    compressed variable has another such tag inside.
+    """
+    order: Literal["little", "big"] = "little" if file.read(128).endswith(b"IM") else "big"
+    if int.from_bytes(file.read(8)[:4], order) != COMPRESSED:
+        return 0
+    return int.from_bytes(zlib.decompressobj().decompress(file.read(1024), 8)[4:], order)
 
 
 def _classic_arrays(name: str, value: Any) -> Iterator[tuple[str, Matrix]]:

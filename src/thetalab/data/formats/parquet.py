@@ -1,5 +1,6 @@
 """Read a Parquet file through Arrow."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +19,15 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     with path.open("rb") as file:
         about = pq.read_metadata(file)
         check_table(about.num_rows, about.num_columns)
-        groups = about.to_dict()["row_groups"]
-        check_bytes(sum(group["total_byte_size"] for group in groups))
+        check_bytes(sum(group["total_byte_size"] for group in about.to_dict()["row_groups"]))
+        # In nanoseconds, the INT96 times that Spark and Hive write would overflow after 2262.
+        reader = partial(pq.ParquetFile, file, coerce_int96_timestamp_unit="us")
         # Read as a dictionary, a long text that repeats takes its memory only once. But Arrow
         # cannot read a nested column in that way, nor one that has a DELTA encoding.
-        texts = {column.name for column in about.schema if column.path == column.name} - {
-            chunk["path_in_schema"]
-            for group in groups
-            for chunk in group["columns"]
-            if "DELTA" in str(chunk["encodings"])
-        }
-        # In nanoseconds, the INT96 times that Spark and Hive write would overflow after 2262.
-        data = pq.ParquetFile(file, read_dictionary=texts, coerce_int96_timestamp_unit="us").read()
+        try:
+            data = reader(read_dictionary=range(about.num_columns)).read()
+        except (OSError, pa.ArrowException):
+            data = reader().read()
 
     cells = list(map(_cells, data.columns))
     names = [name.replace("__index_level_0__", "index").strip() for name in data.column_names]

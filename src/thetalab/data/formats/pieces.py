@@ -44,7 +44,7 @@ def read_pieces(paths: Mapping[str, Path], options: ReadOptions) -> Table:
         pieces[0],
         cells=list(map(_concatenated, zip(*(piece.cells for piece in pieces), strict=True))),
         lines=np.concatenate([piece.lines for piece in pieces]),
-        decimal=_common_decimal_mark(dict(zip(names, pieces, strict=True))),
+        decimal=_common_decimal_mark(pieces, names),
         files=np.char.encode(names)[file_index],
         numbers=np.concatenate([np.arange(len(piece)) + 1 for piece in pieces]),
         findings=tuple(
@@ -66,18 +66,19 @@ def _partitions(names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(found).replace("__HIVE_DEFAULT_PARTITION__", "")
 
 
-def _common_decimal_mark(pieces: Mapping[str, Table]) -> str | None:
+def _common_decimal_mark(pieces: list[Table], names: list[str]) -> str | None:
     """Return the pieces' decimal mark, or refuse them if they were read with different marks."""
-    files = {piece.decimal: name for name, piece in pieces.items()}
-    for name, piece in pieces.items():
-        if any(found.kind == "decimal_in_doubt" for found in piece.findings) and "," in files:
-            files["."] = name
-    if "." in files and "," in files:
-        raise InputError(
-            f"{files[',']} has decimal commas, and {files['.']} seems to have decimal points. "
-            "Save every file in the same way or, if the points group thousands, set data.decimal"
-        )
-    return max(filter(None, files), default=None)
+    marks = [piece.decimal for piece in pieces]
+    if "," not in marks:
+        return "." if "." in marks else None
+    for name, piece in zip(names, pieces, strict=True):
+        if piece.decimal == "." or "decimal_in_doubt" in (found.kind for found in piece.findings):
+            raise InputError(
+                f"{names[marks.index(',')]} has decimal commas, and {name} seems to have decimal "
+                "points. Save every file in the same way or, if the points group thousands, set "
+                "data.decimal"
+            )
+    return ","
 
 
 def _aligned(piece: Table, first: Table, first_name: str) -> Table:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from thetalab.base.arrays import Matrix
 from thetalab.base.errors import InputError
+from thetalab.base.listing import files_in
 from thetalab.data.formats.limits import read_head
 from thetalab.data.formats.sparse import is_libsvm
 from thetalab.data.images import SUFFIXES
@@ -85,7 +86,7 @@ def find_pieces(paths: Sequence[Path], held_out: Sequence[Path] = ()) -> dict[st
     files: list[Path] = []
     reserved = {path.resolve() for path in held_out}
     for path in paths:
-        inside = [file for file in sorted(path.rglob("*")) if file.is_file()]
+        inside = files_in(path)
         if len(paths) == 1 and (not inside or SUFFIXES & {file.suffix.lower() for file in inside}):
             return {}
         shown = [f for f in inside if not NOT_PIECES.search(f.relative_to(path).as_posix())]

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -11,7 +10,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from thetalab.base.errors import InputError, listed
 from thetalab.base.findings import Finding
-from thetalab.data.formats.header import SAMPLE_ROWS, Row, find_layout
+from thetalab.data.formats.header import SAMPLE_ROWS, Row, find_layout, first_rows
 from thetalab.data.formats.limits import refusing_damage
 from thetalab.data.formats.remarks import without_remarks
 from thetalab.data.options import ReadOptions
@@ -37,20 +36,18 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
         ods_ranges = _scan(path) if zipfile.is_zipfile(path) else {}
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet, findings = _choose_sheet(book, options)
-            grid = np.array(sheet.to_python(), object)
+            grid = np.array(sheet.to_python(skip_empty_area=False), object)
             ranges = sheet.merged_cell_ranges or ods_ranges.get(book.sheet_names.index(sheet.name))
-            top, left = sheet.start or (0, 0)
+            _, left = sheet.start or (0, 0)
 
     for (first, column), (last, _) in ranges or ():  # a cell merged down a column fills every row
-        if first >= top and column >= left:
-            merged = grid[first - top : last - top + 1, column - left : column - left + 1]
-            merged[:] = merged[:1]
+        merged = grid[first : last + 1, column : column + 1]
+        merged[:] = merged[:1]
+    grid = grid[:, left:]
 
-    rows = (Row(i, [spell(value).strip() for value in row]) for i, row in enumerate(grid, top))
-    layout = find_layout(
-        list(islice((row for row in rows if any(row.cells)), SAMPLE_ROWS)), options
-    )
-    body = grid[layout.lines_before - top :]
+    rows = (Row(i, [spell(value).strip() for value in row]) for i, row in enumerate(grid))
+    layout = find_layout(first_rows(rows), options)
+    body = grid[layout.lines_before :]
     texts = {cell for cell in body[:SAMPLE_ROWS].flat if isinstance(cell, str)}
     table = Table(
         list(map(Cells.of, body.T)),
@@ -70,9 +67,7 @@ def _choose_sheet(
     names = [sheet.name for sheet in about]
     # A later file's only sheet need not have the name of the training file's.
     if options.sheet is None or (options.expected and len(names) == 1):
-        names = [
-            sheet.name for sheet in about if sheet.visible == SheetVisibleEnum.Visible
-        ] or names
+        names = [sheet.name for sheet in about if sheet.visible == SheetVisibleEnum.Visible]
     else:
         position = find_column(options.sheet, names, len(names))
         if position is None:

@@ -6,15 +6,17 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 
 import chardet
 
 from thetalab.base.errors import InputError
 from thetalab.base.findings import Finding
 from thetalab.data.columns import name_key
-from thetalab.data.formats.header import SAMPLE_ROWS, Row, usual_width
+from thetalab.data.formats.header import Row, first_rows, usual_width
 from thetalab.data.formats.limits import read_all
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
@@ -23,11 +25,11 @@ from thetalab.data.spelling import kind_of
 UNICODE = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be".split()
 # Given a free choice, chardet takes a table with little but £ or ° in it for a rarer encoding.
 LEGACY = "cp1252 cp1250 cp1251 cp1253 cp1254 koi8-r cp932 euc_jp gb18030 big5 cp949".split()
-SEPARATORS = "\t;|, "  # a space stands for any run of spaces and tabs
+SEPARATORS = ",\t;| "  # a space stands for any run of spaces and tabs. In a tie, the first wins
 NO_SEPARATOR = "\x1f"  # for a file of one column
 MAX_LINE = 1 << 23  # characters
-SAMPLE_CHARACTERS = 60_000  # so a wide table is judged by fewer rows,
-FEWEST_SAMPLE_ROWS = 12  # but by no fewer than these
+SAMPLE_CHARACTERS = 60_000  # a table is judged by lines of this length in all,
+EXTRA_LINES = 11  # and by so many more, which matters if it is wide
 
 # Each separator is tried, and the cells that it gives are scored. A number or a date scores 1. Text
 # gets the score of the first pattern here that it holds: a cell with a tab in it, for example, was
@@ -72,28 +74,15 @@ class Text:
         return cls(content, encoding, (Finding("encoding", message, key="data.encoding"),))
 
     def lines(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
-
-    def after(self, lines: int) -> memoryview:
-        """Return the content below so many lines, without copying it."""
-        breaks = islice(re.finditer(rb"\r\n|\r|\n", self.content), lines)
-        return memoryview(self.content)[max((found.end() for found in breaks), default=0) :]
+        """Open the text. Each line keeps its own ending."""
+        return io.TextIOWrapper(io.BytesIO(self.content), "utf-8", newline="")
 
     def first_lines(self) -> list[str]:
         """Return enough lines to find the separator and the header from."""
         stream = self.lines()
-        lines: list[str] = []
-        filled = 0
-        size = 0
-        while filled < (SAMPLE_ROWS if size < SAMPLE_CHARACTERS else FEWEST_SAMPLE_ROWS):
-            line = stream.readline(MAX_LINE)
-            if not line or len(lines) == SAMPLE_CHARACTERS:
-                break
-            if len(line) == MAX_LINE:
-                raise InputError(f"it has a line past the limit of {MAX_LINE:,} characters")
-            lines.append(line)
-            filled += not line.isspace()
-            size += len(line)
+        lines = [*stream.readlines(SAMPLE_CHARACTERS), *islice(stream, EXTRA_LINES)]
+        if any(len(line) > MAX_LINE for line in lines):
+            raise InputError(f"it has a line past the limit of {MAX_LINE:,} characters")
         return lines
 
 
@@ -114,16 +103,13 @@ def _detect_encoding(content: bytes, trained: Schema | None) -> str:
     return found["encoding"]
 
 
-def find_separator(lines: list[str], trained: Schema | None) -> tuple[str, list[Row]]:
-    """Return the separator that cuts the lines most cleanly, and the non-empty rows it gives."""
+def find_separator(lines: list[str], trained: Schema | None) -> str:
+    """Return the separator that cuts the lines most cleanly."""
     # A later file for a model of one feature is not cut, though its cells hold commas or spaces.
     names = list(map(name_key, (trained and trained.feature_names) or ()))
     if [name_key(line.strip().strip('"')) for line in lines[:1]] == names:
-        return NO_SEPARATOR, _rows(lines, NO_SEPARATOR)
-    tries = {separator: _rows(lines, separator) for separator in SEPARATORS}
-    scores = {separator: _score(rows, separator) for separator, rows in tries.items()}
-    best = max(scores, key=scores.__getitem__) if any(scores.values()) else ","
-    return best, tries[best]
+        return NO_SEPARATOR
+    return max(SEPARATORS, key=partial(_score, lines))
 
 
 def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -137,19 +123,16 @@ def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
         line = reader.line_num
 
 
-def _rows(lines: list[str], separator: str) -> list[Row]:
-    return [row for row in split(lines, separator) if any(row.cells)]
-
-
-def _score(rows: list[Row], separator: str) -> float:
+def _score(lines: list[str], separator: str) -> float:
     """Score a separator from 0 to 1, by how clean its cells are and how even its rows."""
-    width = usual_width(rows) if rows else 1
+    rows = first_rows(split(lines, separator))
+    width = usual_width(rows)
     if width == 1:
         return 0.0
     usual = [row.cells for row in rows if len(row.cells) == width]
     later = usual[len(usual) // 2 :][-20:]  # a few rows, well below any header
-    cells = [cell for row in later for cell in islice(filter(None, row), 100)]
-    cleanness = sum(_cell_score(cell, separator) for cell in cells) / len(cells)
+    cells = (cell for row in later for cell in islice(filter(None, row), 100))
+    cleanness = fmean(_cell_score(cell, separator) for cell in cells)
     evenness = len(usual) / len(rows)
     if separator == " ":
         return SPACE_TRUST * cleanness * evenness

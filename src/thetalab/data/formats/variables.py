@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Collection, Iterable
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -87,23 +89,24 @@ def _pair(arrays: Arrays, options: ReadOptions, order: Order) -> Dataset:
 
 def _choose(arrays: Arrays, options: ReadOptions) -> tuple[str, str | None]:
     """Return the names of X and y: those that are given, or the usual ones, or the only fit."""
-    given = {role: _demand(arrays, name, "a name in roles") for name, role in options.roles.items()}
-    y_name = given.get(Role.label) or _named(arrays, Y_NAMES)
+    given = {role: [_demand(arrays, name, "roles")] for name, role in options.roles.items()}
     if options.label_column is not None:
-        y_name = _demand(arrays, options.label_column, "label_column")
-    others = {name: array for name, array in arrays.items() if name != y_name}
-    x_name = given.get(Role.number) or _named(others, X_NAMES)
-    x_name = x_name or _lone_matrix(others, arrays.get(y_name or ""))
+        given[Role.label] = [_demand(arrays, options.label_column, "label_column")]
+    ys = given.get(Role.label) or _named(arrays, Y_NAMES)
+    numeric = [name for name in arrays if arrays[name].dtype.kind in "biuf" and name not in ys]
+    xs = given.get(Role.number) or _named(numeric, X_NAMES) or numeric
+    xs = [name for name in xs if not _is_vector(arrays[name])] or xs
+    if len(xs) == len(ys) == 1:
+        return xs[0], ys[0]
 
-    if x_name:
-        vectors = [n for n, a in others.items() if n != x_name and _is_vector(a) and _cells(a) > 1]
-        if y_name or options.labels or not vectors:
-            return x_name, y_name
-        shape = arrays[x_name].shape
-        for lengths in (shape[:1], shape):
-            fitting = [name for name in vectors if _cells(arrays[name]) in lengths]
-            if len(fitting) == 1:
-                return x_name, fitting[0]
+    vectors = [name for name, a in arrays.items() if _is_vector(a) and _cells(a) > 1]
+    ys = ys or [name for name in vectors if name not in xs]
+    if len(xs) == 1 and (options.labels or not ys):
+        return xs[0], None
+    for axes in (1, None):  # the examples usually run along the first axis, but may along another
+        pairs = [(x, y) for x, y in product(xs, ys) if _cells(arrays[y]) in arrays[x].shape[:axes]]
+        if len(pairs) == 1:
+            return pairs[0]
     raise InputError(
         f"cannot tell which array is X and which holds its labels, among {_listing(arrays)}. "
         'Name X with "data.roles={NAME:number}", and the labels with data.label_column=NAME'
@@ -119,32 +122,20 @@ def _labels(y: Array, X: Matrix) -> Array:
     return as_labels(y)
 
 
-def _named(arrays: Arrays, names: tuple[str, ...]) -> str | None:
-    """Find the array that has the first of these names, in any case and in any struct."""
-    for wanted in names:
-        found = [name for name in arrays if name.rpartition(".")[2].lower() == wanted]
-        if len(found) > 1:  # such as X, a matrix, beside x, a vector
-            found = [name for name in found if _is_vector(arrays[name]) == (names is Y_NAMES)]
-        if found:
-            return found[0] if len(found) == 1 else None
-    return None
+def _named(names: Collection[str], wanted: Iterable[str]) -> list[str]:
+    """Find the names that match the first possible one of `wanted`, in any case and any struct."""
+    for key in wanted:
+        if found := [name for name in names if name.rpartition(".")[2].lower() == key]:
+            return found
+    return []
 
 
 def _demand(arrays: Arrays, name: str | int, option: str) -> str:
     """Find the array that a key names, or say which arrays there are."""
-    found = str(name) if name in arrays else _named(arrays, (str(name).lower(),))
-    if found is None:
-        raise InputError(f"{option} is {name!r}, but the file has {_listing(arrays)}")
-    return found
-
-
-def _lone_matrix(arrays: Arrays, y: Matrix | None) -> str | None:
-    """Find the only numeric matrix, or the only one that has a side as long as y."""
-    numeric = [name for name, array in arrays.items() if array.dtype.kind in "biuf"]
-    found = [name for name in numeric if not _is_vector(arrays[name])] or numeric
-    if len(found) > 1 and y is not None:
-        found = [name for name in found if _cells(y) in arrays[name].shape]
-    return found[0] if len(found) == 1 else None
+    found = [str(name)] if name in arrays else _named(arrays, [str(name).lower()])
+    if len(found) != 1:
+        raise InputError(f"{option} names {name!r}, but the file has {_listing(arrays)}")
+    return found[0]
 
 
 def _cells(array: Matrix) -> int:
