@@ -38,7 +38,9 @@ class Summary(NamedTuple):
     median: float
     q3: float
     high: float
+    """The quantile at 99%."""
     highest: float
+    """The quantile at 99.9%."""
     to_q1: float
     """The fraction of the values at or below q1. Ties can make it more than a quarter."""
     to_median: float
@@ -46,12 +48,14 @@ class Summary(NamedTuple):
     small: float
     """The quantile at 5% of the absolute values, leaving out 0, which is the same in any unit."""
     large: float
+    """The same at 95%."""
     minimum: float = np.nan
     """Models of format 3 lack this and the maximum."""
     maximum: float = np.nan
 
     @property
     def range(self) -> tuple[float, float]:
+        """The least and the greatest training value, as far as the model recorded them."""
         return np.fmin(self.minimum, self.lowest), np.fmax(self.maximum, self.highest)
 
 
@@ -63,8 +67,6 @@ def summarised(column: Column, values: Array) -> Column:
         return column
     sample = known[:: 1 + len(known) // SAMPLE]
     points = np.quantile(sample, [0.001, 0.01, 0.25, 0.5, 0.75, 0.99, 0.999])
-    if points[0] == points[-1]:
-        points[[0, -1]] = known.min(), known.max()
     if YEARS[0] <= points[0] <= points[-1] <= YEARS[1] and not (sample % 1).any():
         return column
     sizes = np.abs(sample[sample != 0])
@@ -96,6 +98,7 @@ def find_drift(X: Matrix, schema: Schema) -> Iterator[Finding]:
 
 
 def _misses_more(column: Column, is_missing: Array) -> bool:
+    """Say whether values are missing clearly more often than they were in training."""
     if not column.missing:
         return bool(is_missing.any())
     return bool(is_missing.mean() - column.missing_fraction > SHIFT + _chance(len(is_missing)))
@@ -159,7 +162,7 @@ def _chance(rows: float) -> float:
 
 
 def unusual(X: Matrix, columns: Sequence[Column]) -> list[str]:
-    """Name, for each row, the columns in which it is half a range beyond the usual values."""
+    """Name, for each row, the columns that miss their usual range by over half of its width."""
     names: list[list[str]] = [[] for _ in range(X.shape[0])]
     for column, values in by_column(X, columns):
         if column.role is Role.number and column.summary:

@@ -13,9 +13,7 @@ from thetalab.runs.prepared import Prepared
 from thetalab.runs.threshold import threshold_for
 from thetalab.tasks.intervals import GAP
 from thetalab.tasks.metrics import METRICS, Answers, RunScores
-from thetalab.tasks.task import Classification, Regression, Task
-
-LONG_TAIL = 2.0  # times further that the top twentieth is from the median than the bottom one
+from thetalab.tasks.task import Classification, Task
 
 
 def verdict(
@@ -40,7 +38,7 @@ def verdict(
         *_against_linear(model.task, scores[scores.last_split]),
         *_refit(fitted),
         *_failures(model.task, scores, judged),
-        *_advice(config, model, answers["train"]),
+        *_advice(config, model),
     ]
 
 
@@ -169,7 +167,7 @@ def _failures(task: Task, scores: RunScores, answers: Answers) -> Iterator[Findi
         yield Finding("never_predicted", message, "warning")
 
 
-def _advice(config: Config, model: Model, train: Answers) -> Iterator[Finding]:
+def _advice(config: Config, model: Model) -> Iterator[Finding]:
     """Point out settings that are likely to do better."""
     first = model.thetas[0]
     if len(model.thetas) > 1 and len(first) > 1 and not np.ptp(first, axis=0).any():
@@ -179,11 +177,6 @@ def _advice(config: Config, model: Model, train: Answers) -> Iterator[Finding]:
             "breaks that symmetry."
         )
         yield Finding("identical_units", message, key="train.epsilon")
-    if isinstance(model.task, Regression) and not model.task.log and train.actual.min() > 0:
-        low, middle, high = np.quantile(train.actual, [0.05, 0.5, 0.95])
-        if high - middle > LONG_TAIL * (middle - low):
-            message = "The label has a long tail: data.label_scale=log may lower its mape."
-            yield Finding("long_tail", message, key="data.label_scale")
     if model.schema.columns and (config.model, config.train) == (ModelConfig(), TrainConfig()):
         message = "These settings are for the course's digits. For a table, try experiment=table."
         yield Finding("settings_for_digits", message)

@@ -33,7 +33,9 @@ from thetalab.training.options import InputLayout
 SAMPLE = 50_000  # training rows of a mixed table that preprocessing is fitted on
 HUGE = 1e150  # the square of a larger number may overflow
 FOLDS = 10  # for target encoding: with fewer, training's means rest on fewer rows than later ones
-HIDDEN = 0.5  # of the training rows; more would serve new subjects better, and known ones worse
+# The fraction of the training rows whose subject is hidden from the network. More would serve new
+# subjects better, and known ones worse.
+HIDDEN = 0.5
 DIGITS = tuple("0123456789")
 
 

@@ -38,6 +38,7 @@ def check_rows(X: Matrix, schema: Schema, force: bool) -> list[Finding]:
 
 
 def _parsed(X: Any, schema: Schema) -> Matrix:
+    """Make a matrix of raw features. A table's cells are parsed, and plain numbers only checked."""
     if schema.columns and not _is_plain_matrix(X, schema):
         if is_sparse(X):
             raise InputError("the model takes a table with categories or dates, and X is sparse")
@@ -65,8 +66,8 @@ def _is_plain_matrix(X: Any, schema: Schema) -> bool:
     matrix = np.asarray(X)
     if matrix.dtype.kind not in "biuf" or np.isnan(matrix).any():
         return False
-    # A matrix as wide as the whole training file still has its label or its ids.
-    return matrix.shape[-1:] == (schema.width,) or matrix.shape[-1:] != (len(schema.columns),)
+    # A matrix as wide as the whole training file still has its label or its ids among its columns.
+    return len(schema.columns) == schema.width or matrix.shape[-1:] != (len(schema.columns),)
 
 
 def _as_rows(X: Any) -> Any:

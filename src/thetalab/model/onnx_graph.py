@@ -46,13 +46,12 @@ def write_onnx(model: Model, path: Path) -> list[str]:
         ]
 
     g = Graph()
-    output = model.network.output
     inputs, a = _inputs(g, model)
     for step in model.steps:
         a = step.to_onnx(g, a)
     g.dtype = np.float32
     each = [_logits(g, g.numbers(a), model.network.activation, thetas) for thetas in model.networks]
-    outputs = model.task.to_onnx(g, _mean_logits(g, each, output), output)
+    outputs = model.task.to_onnx(g, _combined(g, each, model.network.output))
 
     nodes = [helper.make_node(op, ins, [out], **more) for op, ins, out, more in g.nodes]
     constants = [numpy_helper.from_array(array, name) for name, array in g.constants.items()]
@@ -99,20 +98,21 @@ def _logits(g: Graph, a: str, activation: str, thetas: tuple[Array, ...]) -> str
     return a
 
 
-def _mean_logits(g: Graph, each: Sequence[str], output: str) -> str:
-    """Add the logits of an ensemble's mean output, and return their name."""
-    if len(each) == 1 or output == "linear":
-        return g.op("Mean", *each)
+def _combined(g: Graph, logits: Sequence[str], output: str) -> str:
+    """Add nodes that combine the networks' logits, and return the name of the result.
 
-    def log_sum(logs: Sequence[str]) -> str:
-        top = g.op("Max", *logs)
-        total = g.op("Sum", *(g.op("Exp", g.op("Sub", x, top)) for x in logs))
-        return g.op("Add", g.op("Log", total), top)
-
+    For a regression that is their mean. For classes it is the logarithm of the sum of the networks'
+    outputs, which are themselves often too small for float32.
+    """
+    if output == "linear":
+        return g.op("Mean", *logits)
     if output == "softmax":
-        return log_sum([g.op("LogSoftmax", z, axis=1) for z in each])
-    yes = log_sum([g.op("Neg", g.op("Softplus", g.op("Neg", z))) for z in each])
-    return g.op("Sub", yes, log_sum([g.op("Neg", g.op("Softplus", z)) for z in each]))
+        logs = [g.op("LogSoftmax", z, axis=1) for z in logits]
+    else:
+        logs = [g.op("Neg", g.op("Softplus", g.op("Neg", z))) for z in logits]
+    top = g.op("Max", *logs)
+    total = g.op("Sum", *(g.op("Exp", g.op("Sub", x, top)) for x in logs))
+    return g.op("Add", g.op("Log", total), top)
 
 
 def _inputs(g: Graph, model: Model) -> tuple[Ports, str]:

@@ -43,7 +43,10 @@ def _is_one_picture(item: Any) -> bool:
 
 
 def _holds_rows(shape: tuple[int, ...], schema: Schema) -> bool:
-    """Tell rows from a grey picture. Rows of the wrong width must be refused, and not answered."""
+    """Say whether a matrix of this shape holds rows of pixels, and is not one grey picture.
+
+    Rows of the wrong width count as rows too, so that they are refused and not read as a picture.
+    """
     m, n = shape
     is_flattened_square = m != n and n - math.isqrt(n) ** 2 <= 1  # perhaps with a column of ones
     is_narrow = min(shape) < max(SHORTEST, max(shape) / LONGEST)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from thetalab.base.arrays import Array, Matrix, is_sparse
+from thetalab.base.arrays import Array, is_sparse
 from thetalab.features.steps import features_after
 from thetalab.model.model import Model
 from thetalab.network.examples import Examples
@@ -15,6 +15,7 @@ from thetalab.tasks.metrics import METRICS, Answers, metrics_of
 # Permutation importance predicts ROWS × REPEATS rows for each column.
 ROWS = 2000
 REPEATS = 5
+FEW_CELLS = 200_000  # of inputs. With more, two repeats save time and are steady enough
 MAX_COLUMNS = 100  # of more, only those with the largest weights are tried
 
 
@@ -42,29 +43,19 @@ def permutation_importance(model: Model, examples: Examples) -> dict[str, Array]
     X = examples.X[rows]
     Y = examples.Y[rows]
 
-    def loss(X: Matrix) -> float:
-        return metric.of(model.answers(Examples(X, Y)))
+    def loss(X: Any) -> float:
+        return metric.of(model.answers(Examples(X.tocsr() if is_sparse(X) else X, Y)))
 
     sources = np.array([feature.source for feature in model.features])
     sizes = np.bincount(sources, np.square(model.thetas[0][:, 1:]).sum(axis=0))
     unshuffled = loss(X)
     raw = features_after((), model.schema)
     rises = {}
-    repeats = REPEATS if len(Y) * X.shape[1] < 200_000 else 2
+    repeats = REPEATS if len(Y) * X.shape[1] < FEW_CELLS else 2
+    shuffled = [X[rng.permutation(len(Y))] for _ in range(repeats)]
     for source in np.sort(np.argsort(-sizes)[:MAX_COLUMNS]).tolist():
-        orders = (rng.permutation(len(Y)) for _ in range(repeats))
-        losses = [loss(_shuffled(X, sources == source, order)) for order in orders]
+        is_moved = sources == source
+        kept = X * ~is_moved  # which suits sparse matrices as well as dense ones
+        losses = [loss(kept + other * is_moved) for other in shuffled]
         rises[raw[source].name] = np.array(losses) - unshuffled
     return rises
-
-
-def _shuffled(X: Any, columns: Array, order: Array) -> Matrix:
-    """Copy X, with the rows of the chosen columns in this order."""
-    if is_sparse(X):
-        X = X.tocoo(copy=True)
-        moved = columns[X.col]
-        X.row[moved] = np.argsort(order)[X.row[moved]]
-        return X.tocsr()
-    X = X.copy()
-    X[:, columns] = X[:, columns][order]
-    return X

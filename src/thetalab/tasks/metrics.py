@@ -71,10 +71,10 @@ class Answers:
         return precisions, *self.rates([self.actual])
 
     def rates(self, sides: Sequence[Array]) -> tuple[Array, Array]:
-        """Give, for each class, how often it is right where it occurs, and how often it occurs.
+        """Give each class's rate of right answers, and the count that the rate is out of.
 
-        Among the `actual` classes that is its recall, among the `predicted` its precision, and
-        among both together its F1.
+        The rate is its recall if `sides` is [actual], its precision if that is [predicted], and its
+        F1 if it holds both.
         """
         K = len(self.classes)
         counts = np.bincount(np.concatenate(sides), minlength=K)

@@ -48,9 +48,10 @@ def probabilities_of(z: Array, output: str, factors: Any = 1) -> Array:
 
 @dataclass(frozen=True)
 class Classification(Stored):
-    """An output for each of `labels`, which people see as `names`. The largest is the answer.
+    """The task of choosing a class. There is one output unit for each, and the largest wins.
 
-    With a `threshold`, the `positive` class is the answer from that probability up.
+    `labels` are the classes as the data has them, and `names` as they are shown: the course's label
+    10 is named 0. With a `threshold`, the `positive` class is the answer from that probability up.
     """
 
     kind = "classification"
@@ -98,7 +99,7 @@ class Classification(Stored):
 
     @property
     def positive(self) -> int:
-        """Of two classes, the wanted one's unit, or else that of the last in order: 1, or yes."""
+        """The positive class's unit. Unless one was chosen, it is the last class: 1, or yes."""
         return self.labels.index(max(self.labels)) if self.wanted is None else self.wanted
 
     def output(self, configured: str) -> str:
@@ -164,13 +165,15 @@ class Classification(Stored):
         """Turn logits into probabilities, undoing any class weights."""
         return probabilities_of(z.astype(float), output, self.factors or 1)
 
-    def to_onnx(self, g: Graph, z: str, output: str) -> dict[str, tuple[Any, ...]]:
-        """Add the outputs to the graph, and give each one's type and the shape of its rows."""
+    def to_onnx(self, g: Graph, log_h: str) -> dict[str, tuple[Any, ...]]:
+        """Add the graph's outputs, given the logarithms of the output units' values.
+
+        Return each output's type, and the shape of its rows.
+        """
         kind = object if isinstance(self.labels[0], str) else np.int64
-        log_h = g.op("Neg", g.op("Softplus", g.op("Neg", z))) if output == "sigmoid" else z
-        log_h = g.op("Sub", log_h, np.log(self.factors)) if self.factors else log_h
-        p = g.op("Softmax", log_h, axis=1, name="probabilities")
-        unit = g.op("ArgMax", z, axis=1, keepdims=0)
+        unweighted = g.op("Sub", log_h, np.log(self.factors or 1))
+        p = g.op("Softmax", unweighted, axis=1, name="probabilities")
+        unit = g.op("ArgMax", log_h, axis=1, keepdims=0)
         if self.threshold is not None:
             reached = g.op("GreaterOrEqual", g.columns(p, self.positive), self.threshold)
             yes = g.constant(self.positive, np.int64)
@@ -182,9 +185,10 @@ class Classification(Stored):
 
 @dataclass(frozen=True, eq=False)
 class Regression(Stored):
-    """A linear output z stands for z · scale + offset. With `log`, that is the label's logarithm.
+    """The task of predicting a quantity. Its methods mean the same as those of `Classification`.
 
-    So λ and the costs do not depend on the label's unit of measurement.
+    The label is standardised, so that λ and the costs do not depend on its unit of measurement: a
+    linear output z stands for z · scale + offset. With `log`, that is the label's logarithm.
     """
 
     kind = "regression"
@@ -276,7 +280,7 @@ class Regression(Stored):
         """Return a matrix with no columns, since there are no classes."""
         return z[:, :0]
 
-    def to_onnx(self, g: Graph, z: str, output: str) -> dict[str, tuple[Any, ...]]:
+    def to_onnx(self, g: Graph, z: str) -> dict[str, tuple[Any, ...]]:
         g.dtype = np.float64  # a large offset would swallow float32's digits
         y = g.op("Add", g.op("Mul", g.numbers(z), self.scale), self.offset)
         label = g.op("Exp" if self.log else "Identity", g.reshape(y, -1), name="label")
