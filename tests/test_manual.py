@@ -1,6 +1,7 @@
 """The manual is current, its examples run, and its site works with no network."""
 
 import doctest
+import inspect
 import re
 import shutil
 import sys
@@ -48,6 +49,13 @@ def test_every_argument_of_every_command_is_explained():
 
 def test_every_public_name_has_an_example():
     assert [name for name in tl.__all__ if name not in WITH_EXAMPLES] == []
+
+
+@pytest.mark.parametrize("name", tl.__all__)
+def test_every_argument_of_a_public_function_is_explained(name):
+    value = getattr(tl, name)
+    arguments = inspect.signature(value).parameters if inspect.isfunction(value) else ()
+    assert [each for each in arguments if not re.search(rf"\b{each}[:,]", value.__doc__)] == []
 
 
 @pytest.fixture(scope="module")

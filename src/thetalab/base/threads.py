@@ -1,7 +1,7 @@
-"""Use of the cores: one thread for each piece of work, with BLAS held to one thread inside.
+"""Running pieces of work on several threads, with BLAS held to one thread within each.
 
-BLAS's own threads leave the element-wise work on one core, and change the rounding.
-Here results come back in order, so a sum of them is the same on any number of threads.
+BLAS's own threads speed up only matrix products, and their number changes the rounding. Here the
+results come back in order, so their sum is the same on any number of threads.
 """
 
 import os
@@ -19,7 +19,10 @@ R = TypeVar("R")
 
 
 class _Blas:
-    """BLAS's thread limit belongs to the process, so the last user to leave puts it back."""
+    """The BLAS libraries, and a count of the callers that hold them to one thread.
+
+    The limit applies to the whole process, so only the last caller to finish may lift it.
+    """
 
     def __init__(self) -> None:
         self.libraries = ThreadpoolController().select(user_api="blas")
@@ -27,8 +30,8 @@ class _Blas:
         self.limit = ExitStack()
         self.users = 0
         self.threads = 0
-        self.otherwise = os.cpu_count() or 1
-        """How many to use where BLAS cannot be asked, as Apple's Accelerate cannot."""
+        self.fallback_threads = os.cpu_count() or 1
+        """How many threads to use if BLAS cannot say, as is the case with Apple's Accelerate."""
 
 
 _blas = cache(_Blas)
@@ -41,7 +44,7 @@ def borrow_blas_threads() -> Iterator[int]:
     with blas.lock:
         if not blas.users:
             allowed = [library.num_threads for library in blas.libraries.lib_controllers]
-            blas.threads = min(allowed, default=blas.otherwise)
+            blas.threads = min(allowed, default=blas.fallback_threads)
             blas.limit.enter_context(blas.libraries.limit(limits=1))
         blas.users += 1
     try:
@@ -57,13 +60,13 @@ def borrow_blas_threads() -> Iterator[int]:
 def limited_to(threads: int) -> Iterator[None]:
     """Limit this process to so many threads, as a worker that shares the machine must."""
     blas = _blas()
-    before = blas.otherwise
-    blas.otherwise = threads
+    before = blas.fallback_threads
+    blas.fallback_threads = threads
     try:
         with threadpool_limits(threads):
             yield
     finally:
-        blas.otherwise = before
+        blas.fallback_threads = before
 
 
 def in_threads(
@@ -81,4 +84,5 @@ def in_threads(
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, __name__)  # a forked child inherits no threads
+    """Return this process's pool. A forked child needs its own, as it inherits no threads."""
+    return ThreadPoolExecutor(threads, __name__)

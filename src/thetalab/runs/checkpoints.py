@@ -27,7 +27,10 @@ UNRELATED = ("train.max_iter", "train.checkpoint_seconds", "train.refit", "data.
 
 
 def path_key(config: Config, data: Prepared, rows: Rows) -> str:
-    """Return a key that two trainings share if they take the same steps, however many."""
+    """Return the cache key of a training's path: the sequence of weights that it passes through.
+
+    Two trainings that differ only in MaxIter have the same key, so one can continue the other.
+    """
     values = {key: value for key, value in config.flat().items() if key not in UNRELATED}
     inputs = data.about.digest, digests(weights_files(config))
     code = (
@@ -71,7 +74,7 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
     def furthest(self, given: State | None = None) -> State | None:
-        """Return the state that is furthest along, of the one given and those on disk."""
+        """Return the state with the most iterations up to MaxIter: `given`, or one on disk."""
         stored = map(_read, self.folder.parent.glob(f"{self._key}-*"))
         usable = [s for s in (given, *stored) if s and _iterations(s) <= self._options.max_iter]
         best = max(usable, key=_iterations, default=None)
@@ -107,6 +110,7 @@ def _iterations(state: State) -> int:
 
 
 def _read(folder: Path) -> State | None:
+    """Read a checkpoint's state, or give None if it is damaged."""
     # Damage shows as any of a dozen errors of zipfile's and NumPy's, which check their own sums.
     with suppress(Exception):
         if cache.is_valid(folder):

@@ -1,4 +1,7 @@
-"""The prepare stage: data that has been read and split. Each fit preprocesses it afresh."""
+"""The prepare stage: data that has been read and split, but not yet preprocessed.
+
+Each training fits its own preprocessing, so that a fold or a refit sees only its own rows.
+"""
 
 from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
@@ -28,7 +31,7 @@ from thetalab.runs.packing import pack, unpack
 from thetalab.runs.provenance import DataSummary, code_digest, data_files, digests
 
 FORMAT_VERSION = 4
-LISTED = 60  # columns of each role, in the log
+MOST_LISTED = 60  # columns of each role, in the log
 UNCENTRED = Finding(
     "uncentred",
     "the data is large and sparse, and stays sparse, so its columns are not centred as dense ones "
@@ -55,6 +58,7 @@ class Prepared:
     dataset: Dataset
     splits: Splits
     about: DataSummary
+    """Its digest, its sizes, and what it was made from."""
     _encoders: dict[str, Encoder] = field(default_factory=dict)
 
     @property
@@ -119,7 +123,7 @@ class Prepared:
             columns = [column for column in schema.columns if column.role is role]
             names = [column.name if column.named else column.heading for column in columns]
             if names:
-                log.info("  %s: %s", role, listed(names, LISTED))
+                log.info("  %s: %s", role, listed(names, MOST_LISTED))
         if schema.image and schema.label_column is not None:
             log.info("  label: column %r", schema.label_column)
         if self.splits.reason:
@@ -184,6 +188,7 @@ def load_prepared(results: str | PathLike[str] = "results") -> Prepared:
 
 @lru_cache(maxsize=1)  # so that a worker's trials read it once
 def _load(folder: Path, checksum: bytes) -> Prepared:
+    """Read prepared data. `checksum` only keeps the cache from answering with older data."""
     about = read_versioned(folder / "dataset.json", FORMAT_VERSION)
     with np.load(folder / "dataset.npz") as arrays:
         dataset, splits = unpack(arrays)
@@ -209,6 +214,7 @@ def lineage_of(config: Config, data: Prepared, keys: Flat) -> Lineage:
 
 
 def _read_and_split(config: Config) -> Prepared:
+    """Read the data, split it, and record what it was made from."""
     sources = digests(data_files(config))
     dataset = read_source(config.data)
     with naming(config.data.source_name):

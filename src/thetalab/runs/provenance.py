@@ -19,7 +19,7 @@ from thetalab.runs.addresses import lasting_model_file
 
 FORMAT_VERSION = 1
 FITTING = ("base", "optimize", "network", "training", "data", "features", "tasks", "model", "runs")
-"""The folders whose code decides a model's weights. Those above them only show or repeat it."""
+"""The source folders whose code decides a model's weights."""
 
 
 @cache
