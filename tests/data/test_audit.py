@@ -1,4 +1,4 @@
-"""Over some 200 of R's example tables: each column that is left out, and each cell that is changed.
+"""Over some 250 of R's example tables: each column that is left out, and each cell that is changed.
 
 fixtures/audit.txt lists them. If a rule changes the list, read each new line before accepting it:
 `python tests/data/test_audit.py` writes the file again.

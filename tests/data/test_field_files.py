@@ -25,7 +25,7 @@ def test_a_field_file_is_read_as_expected(name):
     try:
         data = read(name)
     except tl.InputError as error:
-        assert case.get("or_refusal_names", "no refusal is allowed") in str(error)
+        assert name == "stray-quotes.csv" and case["or_refusal_names"] in str(error)
         return
     assert {c.name: c.role for c in data.columns}.items() >= case.get("roles", {}).items()
     assert data.task == case.get("task", "classification")

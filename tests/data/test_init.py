@@ -72,3 +72,8 @@ def test_the_written_decisions_give_the_same_data_and_split_as_the_guesses(name)
     np.testing.assert_array_equal(decided.X, guessed.X)
     test_rows = split(decided, DataOptions(**keys)).test
     np.testing.assert_array_equal(test_rows, split(guessed, DataOptions()).test)
+
+
+def test_a_table_with_no_role_to_write_still_gives_a_project():
+    Path("woods.csv").write_text("wood,sold\n" + "oak,y\nOAK,n\nelm,n\nash,y\n" * 9)
+    assert not initialised("woods.csv", "sold")["roles"]

@@ -46,6 +46,12 @@ def test_marks_and_durations_are_quantities(name):
     assert load(name).task == CASES[name]["task"]
 
 
+@pytest.mark.parametrize("name", having("roles"))
+def test_compact_timestamps_are_dates(name):
+    roles = {column.name: column.role for column in load(name).columns}
+    assert roles.items() >= CASES[name]["roles"].items()
+
+
 @pytest.mark.parametrize("name", having("not_said"))
 def test_inspect_makes_no_false_claim(name):
     done = in_process("inspect", FOLDER / name, *CASES[name]["options"])

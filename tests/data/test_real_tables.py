@@ -67,6 +67,14 @@ ISLR/Auto:mpg ISLR/Hitters:Salary ISLR/Carseats:Sales ISLR/Wage:wage ISLR/Colleg
 carData/Salaries:salary carData/Prestige:prestige AER/HousePrices:price ggplot2/mpg:hwy
 ggplot2/msleep:sleep_total ggplot2/economics:unemploy mosaicData/Births78:births
 mosaicData/Galton:height"""
+# Beside R's row names, these are all the columns that may be left out.
+LEFT_OUT = {
+    "MASS/biopsy": ["ID"],
+    "vcd/Arthritis": ["ID"],
+    "ISLR/Wage": ["region", "logwage"],
+    "ggplot2/msleep": ["name", "genus"],
+    "mosaicData/Births78": ["year"],
+}
 
 
 @pytest.mark.parametrize("case", (CLASSES + " " + QUANTITIES).split())
@@ -76,7 +84,8 @@ def test_rs_example_tables_as_pandas_understands_them(case):
     frame.to_csv("table.csv", index=False)
     data = tl.load_dataset(Path("table.csv"), label_column=label)
     assert data.task == ("classification" if case in CLASSES.split() else "regression")
-    assert [c.name for c in data.columns] == list(frame) and not data.columns[0].is_feature
+    left_out = ["rownames", label, *LEFT_OUT.get(name, [])]
+    assert list(data.feature_names) == list(frame.drop(columns=left_out))
     frame = frame[frame[label].notna()]
     assert len(data.y) == len(frame)
     for column, values in zip(features(data.columns), data.X.T, strict=True):

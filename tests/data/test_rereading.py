@@ -210,7 +210,11 @@ def test_a_value_that_training_never_met_is_told():
     _, schema = trained("wood,dry,label\noak,yes,a\nelm,no,b\n")
     new = reread("wood,dry\nash,maybe\noak,\n", schema)
     assert_array_equal(new.X, [[-1, nan], [1, nan]])
-    assert ["1 of 2 rows" in w and w[-5:-1] for w in new.warnings] == ["'ash", "aybe"]
+    assert [(f.kind, f.column) for f in new.findings] == [
+        ("unknown_value", "wood"),
+        ("unknown_value", "dry"),
+    ]
+    assert new.warnings[0].endswith("does not know in 1 of 2 rows, such as 'ash'")
     with pytest.raises(tl.InputError, match="no column is named wood, dry"):
         reread("tree,wet\nash,rather\n", schema)
 

@@ -1,10 +1,10 @@
 """A data set as it was stored, with the findings made while it was read."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal, TypeVar, get_type_hints
+from typing import Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, with_config
 
 from thetalab.base.arrays import Array, ImageLayout, Matrix
 from thetalab.base.findings import Finding
@@ -14,6 +14,7 @@ T = TypeVar("T")
 TaskName = Literal["classification", "regression"]
 
 
+@with_config(arbitrary_types_allowed=True)
 @dataclass(frozen=True)
 class Dataset:
     """A data set as it was stored, before any preprocessing. `load_dataset` returns one.
@@ -126,9 +127,4 @@ def as_text(cells: Array) -> Array:
 
 def restored(kind: type[T], plain: dict[str, Any]) -> T:
     """Rebuild a `Dataset` or a `Schema` from its JSON form, which has no tuples or dataclasses."""
-    types = get_type_hints(kind)
-    nested = {
-        name: TypeAdapter(types[name]).validate_python(plain[name])
-        for name in plain.keys() & {"feature_names", "findings", "image", "columns"}
-    }
-    return kind(**plain | nested)
+    return TypeAdapter(kind).validate_python(plain)

@@ -100,13 +100,12 @@ class Calendar(Step):
             return None
         X = rows.matrix()
         cycles = [(j, days) for j in dates for days in CYCLES if _shows_cycle(X[:, j], days)]
-        columns = np.array([j for j, _ in cycles], int)
-        periods = np.array([days for _, days in cycles])
+        columns, periods = np.reshape(cycles, (-1, 2)).T.copy()
         rates = np.zeros(X.shape[1])
         for date, j in product(dates, rows.positions("number")):
             rates[j] = rates[j] or _daily_rate(X[:, date], X[:, j])
         rates[dates] = 1
-        return cls(columns, periods, dates, X[:, dates].max(axis=0), rates)
+        return cls(columns.astype(int), periods, dates, X[:, dates].max(axis=0), rates)
 
     def apply(self, X: Array) -> Array:
         turns = X[:, self.columns] / self.periods
@@ -122,7 +121,7 @@ class Calendar(Step):
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
         cycles = product(("sine", "cosine"), zip(self.columns, self.periods, strict=True))
         waves = [features[j].derived(f"{wave} of {CYCLES[days]}") for wave, (j, days) in cycles]
-        return [replace(f, kind="number") if f.kind == "date" else f for f in features] + waves
+        return [*features, *waves]
 
     def describe(self) -> str:
         cycles = " and ".join(CYCLES[days] for days in CYCLES if days in self.periods)
@@ -184,7 +183,7 @@ class OneHot(CategoryStep):
                 flagged.append(MISSING)
             flags += [(j, code) for code in flagged]
         columns, codes = np.array(flags).T.copy()
-        return cls(columns, codes, rows.positions("number", "flag"))
+        return cls(columns, codes, rows.positions("number", "date", "flag"))
 
     def apply(self, X: Array) -> Array:
         parts = [X[:, self.kept]]

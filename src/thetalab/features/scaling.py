@@ -1,5 +1,6 @@
 """Steps that put numbers on one scale, spread them over bins, or set digits upright."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -32,7 +33,7 @@ class Scale(Step):
     def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
         method = options.scaling
         white = rows.schema.white
-        numbers = rows.positions("number")
+        numbers = rows.positions("number", "date")
         if method == "auto" and rows.schema.image and rows.matrix().min() >= UNIT_RANGE[0] * white:
             method = "none" if white == 1 else "pixels"
         elif method == "auto":
@@ -167,9 +168,9 @@ class Bins(Step):
         return np.hstack([X, HEIGHT * (ramps - self.means)])
 
     def outputs(self, features: Sequence[Feature]) -> list[Feature]:
-        ramps = np.arange(len(self.features)) - self.features.searchsorted(self.features)
-        pairs = zip(self.features, ramps, strict=True)
-        return [*features, *(features[j].derived(f"bin {k + 1}") for j, k in pairs)]
+        counts = Counter(self.features)
+        ramps = (features[j].derived(f"bin {k + 1}") for j in counts for k in range(counts[j]))
+        return [*features, *ramps]
 
     def describe(self) -> str:
         return f"numbers spread over {len(self.features):,} quantile bins"

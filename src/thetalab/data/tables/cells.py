@@ -316,10 +316,11 @@ class Table:
         position = find_column(column, self.names, len(self.cells))
         if position is not None:
             return position
-        numbered = f"numbered 0 to {len(self.cells) - 1}"
-        named = listed(list(filter(None, self.names or ())), 30)
-        known = f"{named} ({numbered})" if named else f"{numbered}: it has no header"
-        raise InputError(f"{option} is {column!r}, but the columns are {known}")
+        names = listed(list(filter(None, self.names or ())), 30) or "without a header"
+        raise InputError(
+            f"{option} is {column!r}, but the columns are {names} "
+            f"(numbered 0 to {len(self.cells) - 1})"
+        )
 
     def place(self, row: int, position: int) -> str:
         """Say where a cell is, for a message."""
@@ -340,9 +341,9 @@ def find_column(column: str | int, names: list[str] | None, width: int) -> int |
     if isinstance(column, int) and -width <= column < width:
         return column % width
     text = str(column)
-    spelt = [name or f"Unnamed: {i}" for i, name in enumerate(names or [])]
-    found = [i for i, name in enumerate(spelt) if name == text]
-    found = found or [i for i, name in enumerate(spelt) if name_key(name) == name_key(text)]
-    if not found and isinstance(column, str) and text.removeprefix("-").isdecimal():
-        return find_column(int(text), None, width)
-    return found[0] if len(found) == 1 else None
+    for key in (str, name_key):
+        headings = [key(name or f"Unnamed: {i}") for i, name in enumerate(names or ())]
+        if headings.count(key(text)) == 1:
+            return headings.index(key(text))
+    is_position = isinstance(column, str) and re.fullmatch(r"-?\d+", text)
+    return find_column(int(text), None, width) if is_position else None

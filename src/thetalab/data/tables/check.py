@@ -1,6 +1,5 @@
 """The check step: report what was decided or is suspected about a table. It changes nothing."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -13,8 +12,9 @@ from thetalab.data.labels import are_whole
 from thetalab.data.options import ReadOptions
 from thetalab.data.tables import left_out, numbers
 from thetalab.data.tables.categories import match_texts
-from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, count_distinct, spell
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, count_distinct
 from thetalab.data.tables.headings import is_named_code, is_named_time
+from thetalab.data.tables.kinds import far_codes
 from thetalab.data.tables.parse import parse
 
 MOST = 10  # findings of one kind; `thetalab inspect` shows every column
@@ -131,13 +131,9 @@ def _suspicions(column: Column, values: Array) -> Iterator[Finding]:
     if may_count and (is_named_code(column) or np.mean(np.diff(values) > 0) > 0.75):
         message = f"is a feature, but may be an id. If it is one, set {column.override('id')}"
         yield _about(column, "may_be_an_id", message)
-    for code in (np.fmin.reduce(values), np.fmax.reduce(values)):
-        if re.fullmatch(r"-9+|9{4,}|-\d+00|-3276[78]", spell(code)):
-            others = values[np.isfinite(values) & (values != code)].astype(float)
-            is_far = len(others) and np.abs(others - code).min() > 2 * np.ptp(others) > 0
-            if is_far and np.count_nonzero(values == code) > 1:
-                message = (
-                    f"repeats {spell(code)}, far from its other values. If that marks missing "
-                    f"values, set data.missing=[{spell(code)}]"
-                )
-                yield _about(column, "may_be_missing", message, "warning", "data.missing")
+    for code in far_codes(values, r"-9+|9{4,}|-\d+00|-3276[78]"):
+        message = (
+            f"repeats {code}, far from its other values. If that marks missing values, "
+            f"set data.missing=[{code}]"
+        )
+        yield _about(column, "may_be_missing", message, "warning", "data.missing")

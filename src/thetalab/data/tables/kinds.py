@@ -213,12 +213,19 @@ def _missing_marks(table: Table, column: Column) -> list[str]:
         is_one_word = len(set(map(str.lower, words))) == 1 and not re.search(r"\d", words[0])
         if is_one_word and count_distinct(parsed.values) > FEW_VALUES / 2:
             marks.append(words[0].lower())
-    least = np.fmin.reduce(parsed.values)
-    if re.fullmatch(r"-99+(\.9+)?", spell(least)):
-        lowest = parsed.values[parsed.values <= least / 10]
-        if len(lowest) > 1 and lowest.max() == least:
-            marks.append(spell(least))
-    return marks
+    return marks + far_codes(parsed.values, r"-99+(\.9+)?")
+
+
+def far_codes(values: Array, pattern: str) -> list[str]:
+    """List the column's extremes that fit the pattern, repeat, and stand far from all the rest.
+
+    Far means that no other value is even a tenth of the way to them from 0.
+    """
+    ends = (np.fmin.reduce(values), np.fmax.reduce(values))
+    codes = [end for end in ends if re.fullmatch(pattern, spell(end))]
+    return [
+        spell(code) for code in codes if 1 < np.sum(values == code) == np.sum(values / code >= 0.1)
+    ]
 
 
 def _are_typos(cells: Cells, column: Column, values: Array, wrong: Array) -> bool:
