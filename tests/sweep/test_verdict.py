@@ -141,3 +141,10 @@ def test_a_winner_that_lacks_its_failed_repeats_is_said_to():
 def test_a_clear_gain_at_an_edge_gives_the_command_that_looks_further(axis, accuracies, further):
     found = findings((axis,), accuracies)
     assert (found["further"].message.split()[-1] if "further" in found else None) == further
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "hunter2,hunter3"])
+def test_no_secret_of_the_users_reaches_the_verdict(secret):
+    found = findings(("model.hidden=25,50,100", f"+db.password={secret}"), [0.8, 0.85, 0.9])
+    assert "further" in found
+    assert not any("hunter" in finding.message for finding in found.values())

@@ -36,6 +36,7 @@ QUICK = ("experiment=digits_best", "train.max_iter=40", "train.schedule_length=4
 
 
 def ui_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `thetalab ui`."""
     parser.add_argument(
         "--port",
         type=int,
@@ -45,6 +46,7 @@ def ui_arguments(parser: ArgumentParser) -> None:
 
 
 def ui(arguments: Namespace) -> int:
+    """Serve the store in MLflow's UI until Ctrl-C, and print the link to its runs."""
     own = "MLFLOW_TRACKING_URI names a server, which has its own UI:"
     say(own if is_served() else "Starting MLflow. Ctrl-C stops it.", sys.stderr)
     with opened(create=True) as store:
@@ -63,6 +65,7 @@ def ui(arguments: Namespace) -> int:
 
 
 def report_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `thetalab report`."""
     parser.add_argument("runs", nargs="*", metavar="RUN", help=f"{A_RUN}; default: the latest")
     parser.add_argument(
         "--out",
@@ -75,6 +78,7 @@ def report_arguments(parser: ArgumentParser) -> None:
 
 
 def report(arguments: Namespace) -> None:
+    """Write the named runs, or else the latest, as one HTML file."""
     out = arguments.out
     sections = []
     distinct = {Path(text).expanduser().resolve(): text for text in arguments.runs}
@@ -91,12 +95,14 @@ def report(arguments: Namespace) -> None:
 
 
 def export_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `thetalab export`."""
     parser.add_argument("model", metavar="MODEL", help=f"{A_MODEL}; or `digits`, for X and y")
     parser.add_argument("out", type=Path, metavar="OUT", help="ending in .mat or .onnx")
     parser.add_argument("--force", action="store_true", help=FORCE)
 
 
 def export(arguments: Namespace) -> None:
+    """Write a model, or the course's digits, in a format that other programs read."""
     name = arguments.model
     out = arguments.out
     if name == "digits":  # a folder of that name is ./digits
@@ -118,6 +124,7 @@ def _inputs_of(address: str) -> list[Path]:
 
 
 def draw_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `thetalab draw`."""
     add = parser.add_argument
     add(
         "model",
@@ -136,6 +143,7 @@ def draw_arguments(parser: ArgumentParser) -> None:
 
 
 def draw(arguments: Namespace) -> None:
+    """Serve the drawing page until Ctrl-C."""
     if not 0 <= (arguments.port or 0) <= 65535:
         raise InputError("--port must be from 1 to 65535")
     model = load_model(arguments.model) if arguments.model else _digit_model()

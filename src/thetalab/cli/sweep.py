@@ -32,6 +32,7 @@ uses a Ray cluster. The same command resumes."""
 
 
 def sweep_arguments(parser: ArgumentParser) -> None:
+    """Declare the arguments of `thetalab sweep`."""
     parser.epilog = SWEEP
     add = parser.add_argument
     add("overrides", nargs="*", metavar="KEY=A,B,C", help="the values to try, in Hydra's syntax")
@@ -75,10 +76,8 @@ def sweep(arguments: Namespace) -> int:
         say("In MLflow:" if is_served() else "In MLflow, once `thetalab ui` runs:")
     for title, link in result.links.items():
         say(f"  {title}: {link}")
-    if result.failures:
-        say(f"\nFailed trials: {len(result.failures)}", sys.stderr)
     for failure in result.failures:
-        say(f"  {failure.trial.name}: {failure.error}", sys.stderr)
+        say(f"Failed: {failure.trial.name}: {failure.error}", sys.stderr)
     return 1 if result.failures else 0
 
 
@@ -130,8 +129,9 @@ def _adopt(winner: Point) -> None:
 
 
 def _say_how_to_adopt(winner: Point) -> None:
+    """Print the two ways to train the winner in the pipeline."""
     say("To write the winner into params.yaml, run this sweep again with --adopt.")
     lines = list(map(for_dvc, winner.overrides))
-    if all(lines):  # Hydra's grammar lacks some names
+    if all(lines):  # DVC's -S cannot express a column's name with a space, for example
         flags = [word for line in lines for word in ("-S", str(line))]
         say(f"Or try it as an experiment:\n  {shlex.join(['dvc', 'exp', 'run', *flags])}")

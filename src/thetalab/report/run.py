@@ -49,7 +49,7 @@ class RunSection:
         self.learning = pictures_in(folder, LEARNING.values())
 
         # A sweep's trial has no verdict of its own.
-        split = last_split(self.scores)
+        split = self.split = last_split(self.scores)
         score = f"Its {split} {self.metric.name} is {self.metric.in_scores(self.scores[split])}."
         self.verdict = folder.verdict() or [score]
         for warning in self.made.warnings if self.made else ():
@@ -58,7 +58,7 @@ class RunSection:
                 self.verdict.append(line)
         self.score_table = score_table(self.scores, self.model.task.is_rare)
         self.penalty_note = penalty_note(self.scores)
-        self.class_table = class_table(folder)
+        self.class_table = class_table(folder, split)
         self.data_facts = self._data_facts()
         self.training_facts = self._training_facts(folder)
 

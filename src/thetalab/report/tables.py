@@ -61,13 +61,12 @@ def score_table(scores: Scores, is_rare: bool) -> list[Row]:
     return table
 
 
-def class_table(folder: RunFolder) -> list[Row]:
-    """Give each class a row, with its scores on the last split."""
-    rows = read_rows(folder / "per_class.csv")
+def class_table(folder: RunFolder, split: str) -> list[Row]:
+    """Give each class a row, with its scores on this split."""
     return [
         row | {rate: f"{float(row[rate]):.1%}" for rate in ("precision", "recall")}
-        for row in rows
-        if row["split"] == rows[-1]["split"]
+        for row in read_rows(folder / "per_class.csv")
+        if row.pop("split") == split
     ]
 
 

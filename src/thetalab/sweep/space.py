@@ -127,10 +127,10 @@ class Space:
         swept = [f"{'+' if key in self._added else ''}{key}={text}" for key, text in texts.items()]
         lines = [*self.fixed, *swept]
         config = self._composer.config(lines)
-        flat = config.flat()
+        known = config.flat() | config.own  # in which 1.0 and 1 read alike, and secrets are hidden
         shown = {}
         for key, text in texts.items():
-            value = flat[key] if key in KEYS else text  # so that 1.0 and 1 read alike
+            value = known.get(key, text)
             shown[key] = value if isinstance(value, str) else spell(value)
         overrides = tuple(line for line in lines if not _is_sweeps_own(parse(line).key))
         return Point(shown, overrides, config)

@@ -131,12 +131,14 @@ def _beyond_the_edge(space: Space, winner: Setting, effects: Effects) -> Iterato
             widened[key] = f"{key}={','.join([axis[0].best, *further])}"
     if not widened:
         return
-    overrides = {parse(line).key: line for line in (*point.overrides, *space.fixed)}
+    given = map(parse, (*point.overrides, *space.fixed))
+    # The verdict goes to MLflow, and the user's own keys may hold secrets.
+    overrides = {each.key: each.text for each in given if each.key not in point.config.own}
     overrides |= {key: f"{key}={','.join(axis)}" for key, axis in space.repeats.items()}
     command = shlex.join(["thetalab", "sweep", *(overrides | widened).values()])
     keys = " and the last ".join(widened)
-    yield Finding("edge", f"The score is still improving at the last {keys} that was tried.")
-    yield Finding("further", f"To look further: {command}")
+    message = f"The score is still improving at the last {keys} that was tried."
+    yield Finding("further", f"{message} To look further: {command}")
 
 
 def _further(axis: list[Effect]) -> list[str]:
