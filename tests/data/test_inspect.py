@@ -1,6 +1,7 @@
 import csv
 import io
 import shutil
+from pathlib import Path
 
 from support import FIXTURES, in_process, read_json
 
@@ -35,3 +36,12 @@ def test_a_label_in_doubt_does_not_hide_the_columns():
 def test_an_array_file_has_columns_too():
     rows, _ = inspect(FIXTURES / "tables/octave-v7.mat")
     assert [row["role"] for row in rows] == ["number"] * 16 + ["label"]
+
+
+def test_several_files_are_inspected_as_one_table():
+    header, *rows = (MESSY / "clean.csv").read_text("utf-8").splitlines(keepends=True)
+    Path("march, all.csv").write_text("".join([header, *rows[:70]]), "utf-8")
+    Path("month=4.csv").write_text("".join([header, *rows[70:]]), "utf-8")
+    columns, told = inspect("march, all.csv", "data.label_column=returned", "month=4.csv")
+    assert columns == inspect(MESSY / "clean.csv", "data.label_column=returned")[0]
+    assert "120 rows" in told

@@ -1,6 +1,7 @@
 """`thetalab inspect`: how a file would be read and split, without training on it."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 import numpy as np
 
@@ -18,20 +19,25 @@ from thetalab.data.splits import split, split_findings
 INSPECT = """examples:
   thetalab inspect titanic.csv data.label_column=Survived
   thetalab inspect titanic.csv data.label_column=Survived data.roles.Pclass=category
+  thetalab inspect march.csv april.csv
 
 It prints CSV with the columns column, role, missing and note."""
 
 
 def inspect_arguments(parser: ArgumentParser) -> None:
     parser.epilog = INSPECT
-    parser.add_argument("file", metavar="FILE", help="a table")
+    parser.add_argument("file", metavar="FILE", help="a table, a folder of them, or several tables")
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="data. keys, as for run")
 
 
 def inspect(arguments: Namespace) -> None:
     """Print a file's columns. If the label is unclear it only warns, so that one can be chosen."""
-    source = f"data.source={quoted(escaped(arguments.file))}"
-    config = Composer().config([*arguments.overrides, source])
+    # The parser cannot tell further files from keys. A partition's name, such as month=4, has an =.
+    more = [word for word in arguments.overrides if "=" not in word or Path(word).exists()]
+    keys = [word for word in arguments.overrides if word not in more]
+    files = ",".join(quoted(escaped(name)) for name in [arguments.file, *more])
+    source = f"[{files}]" if more else files
+    config = Composer().config([*keys, f"data.source={source}"])
     dataset = read_source(config.data, need_label=False)
     rows = [
         (c.name, c.shown_role, c.missing, c.note) for c in dataset.columns or _of_arrays(dataset)
