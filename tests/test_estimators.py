@@ -113,6 +113,27 @@ def test_partial_fit_learns_from_batches_that_each_lack_classes():
     assert model.score(X, y) > tl.NeuralNetClassifier(random_state=0).fit(X, y).score(X, y) - 0.05
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("early_stopping", True),
+        ("class_weight", "balanced"),
+        ("schedule", "cosine"),
+        ("gates", 0.1),
+    ],
+)
+def test_partial_fit_names_the_option_that_needs_a_whole_run(name, value):
+    with pytest.raises(tl.InputError, match=f"{name}=.* use fit"):
+        tl.NeuralNetClassifier(optimizer="adam", **{name: value}).partial_fit(X, y, [0, 1, 2])
+
+
+def test_the_weight_of_a_class_is_a_weight_on_each_of_its_rows():
+    names = np.array(["c", "a", "b"])[y]
+    by_class = tl.OneVsAllClassifier(class_weight={"c": 3}, max_iter=5).fit(X, names)
+    by_row = tl.OneVsAllClassifier(max_iter=5).fit(X, names, np.where(names == "c", 3, 1))
+    assert by_class.predict_proba(X) == pytest.approx(by_row.predict_proba(X))
+
+
 def test_early_stopping_uses_a_given_set_or_holds_one_out():
     model = tl.NeuralNetClassifier(l2=0, early_stopping=True, patience=3, random_state=0)
     model.fit(X[:60], y[:60], X_val=X[60:], y_val=y[60:])

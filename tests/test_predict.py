@@ -71,6 +71,17 @@ def test_a_tables_columns_go_by_name_and_its_classes_stay_text():
     assert said == [label.replace("=", "'=") for label in model.predict(X)]
 
 
+@pytest.mark.parametrize(
+    "flags", [["--explain", "2", "--all-probabilities"], ["--submission", "--keep", "hue"]]
+)
+def test_a_file_of_many_blocks_is_printed_as_one_block_is(flags, monkeypatch):
+    write_table(Path("table.csv"))
+    fitted("data.source=table.csv", "train.dtype=float64").save("model.npz")
+    whole = in_process("predict", "model.npz", "table.csv", *flags).stdout
+    monkeypatch.setattr("thetalab.model.model.BLOCK_CELLS", 1000)
+    assert in_process("predict", "model.npz", "table.csv", *flags).stdout == whole
+
+
 @pytest.mark.parametrize("shape", [(17,), (8, 8), (32, 32)])
 def test_a_wrong_width_gets_both_numbers(default_model, shape):
     np.savez("other.npz", X=np.ones((3, *shape)))
