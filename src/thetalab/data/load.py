@@ -27,7 +27,7 @@ from thetalab.data.schema import Schema
 from thetalab.network.examples import as_matrix, as_weights
 
 if TYPE_CHECKING:
-    from thetalab.data.tables.cells import Table
+    from thetalab.data.tables.table import Table
 
 File = str | PathLike[str]
 

@@ -15,8 +15,7 @@ from annotated_types import Ge
 from thetalab.base.arrays import Array, Matrix
 from thetalab.base.errors import InputError
 from thetalab.data.schema import Schema
-from thetalab.features.graph import Graph as Graph
-from thetalab.features.graph import Traced
+from thetalab.features.graph import Graph, Traced
 
 Kind = Literal["number", "date", "category", "flag"]
 
@@ -53,7 +52,7 @@ class Numbered(Sequence[Feature]):
 
 
 @dataclass(frozen=True)
-class Rows:
+class TrainingRows:
     """The training rows after the earlier steps, which is what a step is fitted on.
 
     `matrix()` applies those steps, which takes time and memory, so call it only if need be.
@@ -107,8 +106,8 @@ class StepOptions:
 class Step(Stored, ABC):
     """One step of preprocessing, from a float64 matrix with one example a row to another."""
 
-    keeps_units: ClassVar[bool] = False
-    """Whether it only moves pixels about and leaves their scale, so later steps fit without it."""
+    only_moves_pixels: ClassVar[bool] = False
+    """If so, the rows are still images on the same scale, and later steps are fitted without it."""
 
     @property
     def keeps_zeros(self) -> bool:
@@ -116,7 +115,7 @@ class Step(Stored, ABC):
         return False
 
     @classmethod
-    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+    def fit(cls, rows: TrainingRows, options: StepOptions) -> Self | None:
         """Fit the step, or return None if the options or the features leave it nothing to do."""
         return None
 

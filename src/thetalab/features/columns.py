@@ -14,7 +14,7 @@ import numpy as np
 from thetalab.base.arrays import Array
 from thetalab.data.columns import features
 from thetalab.data.dataset import Dataset
-from thetalab.features import Feature, Rows, Step, StepOptions
+from thetalab.features import Feature, Step, StepOptions, TrainingRows
 from thetalab.features.graph import take
 
 MEDIAN_ROWS = 100_000  # more would take longer, and change little
@@ -45,7 +45,7 @@ class Fill(Step):
     flagged: Array
 
     @classmethod
-    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+    def fit(cls, rows: TrainingRows, options: StepOptions) -> Self | None:
         columns = rows.positions("number", "date")
         if not (rows.schema.columns and len(columns)):
             return None
@@ -94,7 +94,7 @@ class Calendar(Step):
     """How much each column grows in a day, if it follows the dates. Otherwise it is 0."""
 
     @classmethod
-    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+    def fit(cls, rows: TrainingRows, options: StepOptions) -> Self | None:
         dates = rows.positions("date")
         if not len(dates):
             return None
@@ -167,7 +167,7 @@ class OneHot(CategoryStep):
     kept: Array
 
     @classmethod
-    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+    def fit(cls, rows: TrainingRows, options: StepOptions) -> Self | None:
         categories = rows.positions("category")
         if not len(categories):
             return None

@@ -10,8 +10,8 @@ import numpy as np
 from thetalab.base.arrays import Array, ImageLayout, Matrix, dense, is_sparse, row_chunks
 from thetalab.base.errors import InputError
 from thetalab.data.images import TINY, UNIT_RANGE, moment_basis, moments
-from thetalab.features import Feature, Graph, Rows, Step, StepOptions
-from thetalab.features.graph import Traced
+from thetalab.features import Feature, Step, StepOptions, TrainingRows
+from thetalab.features.graph import Graph, Traced
 
 BOUND = 3.0  # in interquartile ranges; beyond about this, all values are merely large
 REACH = 2.0  # a value this many training ranges past either end is more likely a typing error
@@ -30,7 +30,7 @@ class Scale(Step):
     scale: Array
 
     @classmethod
-    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+    def fit(cls, rows: TrainingRows, options: StepOptions) -> Self | None:
         method = options.scaling
         white = rows.schema.white
         numbers = rows.positions("number", "date")
@@ -92,7 +92,7 @@ class Robust(Step):
     highest: Array
 
     @classmethod
-    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+    def fit(cls, rows: TrainingRows, options: StepOptions) -> Self | None:
         if options.scaling != "robust":
             return None
         figures = np.array([_robust_figures(column.astype(float)) for column in rows.matrix().T])
@@ -146,7 +146,7 @@ class Bins(Step):
     means: Array
 
     @classmethod
-    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+    def fit(cls, rows: TrainingRows, options: StepOptions) -> Self | None:
         if not options.bins:
             return None
         X = rows.matrix()
@@ -189,10 +189,10 @@ class Deskew(ImageLayout, Step):
     """Each image is centred, and sheared so that its main axis is upright."""
 
     kind = "deskew"
-    keeps_units = True
+    only_moves_pixels = True
 
     @classmethod
-    def fit(cls, rows: Rows, options: StepOptions) -> Self | None:
+    def fit(cls, rows: TrainingRows, options: StepOptions) -> Self | None:
         if options.deskew and not (rows.schema.image and rows.schema.image.channels == 1):
             raise InputError("data.deskew needs images, in grey. data.image_shape gives their size")
         return cls(**vars(rows.schema.image)) if options.deskew else None

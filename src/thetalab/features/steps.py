@@ -10,7 +10,7 @@ from thetalab.base.arrays import Array, Matrix, dense, is_sparse, row_chunks
 from thetalab.base.threads import in_threads
 from thetalab.data.columns import features
 from thetalab.data.schema import Schema
-from thetalab.features import Feature, Kind, Numbered, Rows, Step, StepOptions
+from thetalab.features import Feature, Kind, Numbered, Step, StepOptions, TrainingRows
 from thetalab.features.columns import Calendar, Fill, OneHot, TargetMeans
 from thetalab.features.scaling import Bins, Deskew, Robust, Scale
 
@@ -42,9 +42,9 @@ def fit_steps(
         return X
 
     for kind in STEPS:
-        if step := kind.fit(Rows(schema, features_after(steps, schema), matrix), options):
+        if step := kind.fit(TrainingRows(schema, features_after(steps, schema), matrix), options):
             steps.append(step)
-            if not step.keeps_units:
+            if not step.only_moves_pixels:
                 pending.append(step)
     return tuple(steps)
 

@@ -122,13 +122,13 @@ class Encoder:
     @property
     def image(self) -> ImageLayout | None:
         """The layout of the inputs, if they are still an image after preprocessing."""
-        is_kept = all(step.keeps_units or isinstance(step, Scale) for step in self.steps)
+        is_kept = all(step.only_moves_pixels or isinstance(step, Scale) for step in self.steps)
         return self.schema.image if is_kept else None
 
     def images(self, X: Matrix) -> Array:
         """Turn rows of raw pixels into images of 0 to 1, deskewed if the model deskews."""
         assert self.schema.image
-        moving = [step for step in self.steps if step.keeps_units]
+        moving = [step for step in self.steps if step.only_moves_pixels]
         X = apply_steps(moving, dense(X, "a picture"), float)
         return self.schema.image.to_images((X / self.schema.white).clip(0, 1))
 

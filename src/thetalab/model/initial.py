@@ -55,8 +55,8 @@ def _from_model(model: Model, network: Network, encoder: Encoder) -> list[Array]
 
 def _check_data(model: Model, encoder: Encoder) -> None:
     """Refuse a model that was trained on another kind of data."""
-    deskews = any(step.keeps_units for step in model.steps)
-    if deskews != any(step.keeps_units for step in encoder.steps):
+    deskews = any(step.only_moves_pixels for step in model.steps)
+    if deskews != any(step.only_moves_pixels for step in encoder.steps):
         raise InputError(f"it needs data.deskew={str(deskews).lower()}")
     names = model.schema.feature_names
     if names and encoder.schema.feature_names not in (None, names):
@@ -71,7 +71,7 @@ def _check_data(model: Model, encoder: Encoder) -> None:
 
 def _scaling(encoder: Encoder) -> list[Step]:
     """List the steps that change the features' units, which is all but deskewing."""
-    return [step for step in encoder.steps if not step.keeps_units]
+    return [step for step in encoder.steps if not step.only_moves_pixels]
 
 
 def _digest(steps: list[Step]) -> str:

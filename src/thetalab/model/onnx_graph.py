@@ -12,8 +12,8 @@ from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role, features, match_labels
 from thetalab.data.spelling import FALSE, GAPS, TRUE
-from thetalab.features import Graph
 from thetalab.features.columns import used_codes
+from thetalab.features.graph import Graph
 from thetalab.features.scaling import Robust, Scale
 from thetalab.model.model import Model
 from thetalab.network.activations import ACTIVATIONS

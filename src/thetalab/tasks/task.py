@@ -21,7 +21,8 @@ from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset
 from thetalab.data.images import COURSE_LAYOUT
 from thetalab.data.labels import MAX_CLASSES
-from thetalab.features import Graph, Stored
+from thetalab.features import Stored
+from thetalab.features.graph import Graph
 
 RARER = 0.35  # of two classes, one with a smaller fraction of the rows is the positive one
 RARE = 0.4  # of the mean class's size. Below it, never predicting the class can win on accuracy

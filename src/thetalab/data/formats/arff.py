@@ -16,7 +16,8 @@ from thetalab.data.columns import Role
 from thetalab.data.formats.limits import check_table
 from thetalab.data.formats.text import Text
 from thetalab.data.options import ReadOptions
-from thetalab.data.tables.cells import Cells, Table
+from thetalab.data.tables.cells import Cells
+from thetalab.data.tables.table import Table
 
 # The parts of a line. A value may be in single or double quotation marks, with \ as an escape.
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -23,8 +23,9 @@ from thetalab.data.formats.remarks import without_remarks
 from thetalab.data.formats.text import Text, find_separator, split
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark, kind_of
-from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, each_column, find_column
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, each_column
 from thetalab.data.tables.label_values import read_labels
+from thetalab.data.tables.table import Table, find_column
 
 # The marks of a missing value that Arrow is told of, so that numbers with them stay quick.
 QUICK_MARKS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]

@@ -62,7 +62,10 @@ def _labelled(folder: Path) -> list[tuple[Path, str]]:
     """List the pictures, each with the name of its class's subfolder."""
     found = [(path, group.name) for group in visible_in(folder) for path in pictures_in(group)]
     if not found:
-        raise InputError("it must hold one subfolder of pictures for each class")
+        raise InputError(
+            "it holds nothing to read. A folder must hold tables, or one subfolder of pictures "
+            "for each class"
+        )
     return found
 
 

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 from thetalab.data.columns import Role
 from thetalab.data.formats.limits import check_bytes, check_table, refusing_damage
 from thetalab.data.options import ReadOptions
-from thetalab.data.tables.cells import Cells, Table
+from thetalab.data.tables.cells import Cells
+from thetalab.data.tables.table import Table
 
 
 @refusing_damage("a Parquet file")

@@ -18,7 +18,8 @@ from thetalab.data.formats.header import cell_kind
 from thetalab.data.formats.limits import check_table
 from thetalab.data.formats.readers import format_of
 from thetalab.data.options import ReadOptions
-from thetalab.data.tables.cells import Cells, Table
+from thetalab.data.tables.cells import Cells
+from thetalab.data.tables.table import Table
 
 # If more than this fraction of rows repeat within their own file, then equal rows in two files may
 # be a coincidence, and are no sign that the files overlap.

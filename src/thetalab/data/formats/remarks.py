@@ -12,7 +12,7 @@ from thetalab.data.columns import name_key
 from thetalab.data.formats.header import SAMPLE_ROWS, trained_values
 from thetalab.data.schema import Schema
 from thetalab.data.spelling import kind_of
-from thetalab.data.tables.cells import Table
+from thetalab.data.tables.table import Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 

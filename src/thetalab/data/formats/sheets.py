@@ -15,7 +15,8 @@ from thetalab.data.formats.limits import refusing_damage
 from thetalab.data.formats.remarks import without_remarks
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import decimal_mark
-from thetalab.data.tables.cells import Cells, Table, find_column, spell
+from thetalab.data.tables.cells import Cells, spell
+from thetalab.data.tables.table import Table, find_column
 
 # Each cell becomes a Python object, so a sheet's limits are lower than a text file's.
 MAX_SHEET_BYTES = 512 << 20  # unpacked

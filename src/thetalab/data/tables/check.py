@@ -12,10 +12,11 @@ from thetalab.data.labels import are_whole
 from thetalab.data.options import ReadOptions
 from thetalab.data.tables import left_out, numbers
 from thetalab.data.tables.categories import match_texts
-from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, count_distinct
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, count_distinct
 from thetalab.data.tables.headings import is_named_code, is_named_time
 from thetalab.data.tables.kinds import far_codes
 from thetalab.data.tables.parse import parse
+from thetalab.data.tables.table import Table
 
 MOST = 10  # findings of one kind; `thetalab inspect` shows every column
 

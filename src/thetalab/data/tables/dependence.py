@@ -14,10 +14,11 @@ from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role, features, label_key
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import GAPS
-from thetalab.data.tables.cells import PIXELS_FROM, Table, count_distinct
+from thetalab.data.tables.cells import PIXELS_FROM, count_distinct
 from thetalab.data.tables.headings import PEOPLE, heading_is, is_named_id, is_named_time, words_of
 from thetalab.data.tables.kinds import looks_like_dates, propose_kind, with_categories
 from thetalab.data.tables.parse import parse
+from thetalab.data.tables.table import Table
 
 FEWEST_TIMES = 10  # distinct dates; fewer cannot be cut into splits of the right size
 FEWEST_SUBJECTS = 15  # fewer values are more likely kinds of thing, which will be met again

@@ -12,10 +12,11 @@ from thetalab.base.findings import Finding
 from thetalab.data.columns import Column, features
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import LOST_BY_PANDAS
-from thetalab.data.tables.cells import Cells, Table
+from thetalab.data.tables.cells import Cells
 from thetalab.data.tables.check import check_later_table
 from thetalab.data.tables.matching import find_columns, with_file_spelling
 from thetalab.data.tables.parse import parse_features
+from thetalab.data.tables.table import Table
 
 
 def frame_features(frame: Any, columns: Sequence[Column]) -> tuple[Array, list[Finding]]:

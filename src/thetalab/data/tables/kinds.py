@@ -16,9 +16,10 @@ from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import LOST_BY_PANDAS, kind_of
 from thetalab.data.tables import dates, numbers
 from thetalab.data.tables.categories import distinct_values, missing_words
-from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, count_distinct, spell
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, count_distinct, spell
 from thetalab.data.tables.headings import is_named_code, is_named_id
 from thetalab.data.tables.parse import parse, unreadable
+from thetalab.data.tables.table import Table
 
 FEW_VALUES = 20  # with no more distinct numbers than this, a category can say all that they do
 MAX_CATEGORIES = 10_000  # the commonest are kept, because a model stores their names

@@ -9,8 +9,9 @@ from thetalab.base.errors import InputError, listed
 from thetalab.data.columns import LABEL_NAMES, PIXEL_NAME, Column, Role
 from thetalab.data.spelling import kind_of
 from thetalab.data.tables import left_out
-from thetalab.data.tables.cells import Cells, Table
+from thetalab.data.tables.cells import Cells
 from thetalab.data.tables.headings import is_named_code, is_named_id
+from thetalab.data.tables.table import Table
 
 SURE_NAMES = {"label", "labels", "target"}  # the other LABEL_NAMES name features too
 # Such a heading never chooses the label. It only shows that another choice would be a guess.

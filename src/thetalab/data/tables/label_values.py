@@ -12,10 +12,11 @@ from thetalab.data.labels import MAX_CLASSES, for_task, labels_from_text
 from thetalab.data.options import ReadOptions
 from thetalab.data.spelling import GAPS, NUMBER_GAPS
 from thetalab.data.tables.categories import distinct_values, match_texts
-from thetalab.data.tables.cells import Cells, Table
+from thetalab.data.tables.cells import Cells
 from thetalab.data.tables.kinds import as_numbers
 from thetalab.data.tables.numbers import is_boolean
 from thetalab.data.tables.parse import parse
+from thetalab.data.tables.table import Table
 
 MAX_LABEL = 200  # characters
 ALSO_CLASSES = {"na", "none", "null", "nan", "nat", "-", "--"}  # Namibia, no finding, a minus…

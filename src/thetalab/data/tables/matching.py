@@ -10,13 +10,13 @@ from thetalab.data.columns import LABEL_NAMES, PIXEL_NAME, Column, Role, feature
 from thetalab.data.labels import MAX_CLASSES
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
-from thetalab.data.tables.cells import Table
 from thetalab.data.tables.dates import possible_orders
 from thetalab.data.tables.kinds import one_order
 from thetalab.data.tables.label_column import choose_label, is_id
 from thetalab.data.tables.label_values import one_hot_classes
 from thetalab.data.tables.numbers import choose_decimal
 from thetalab.data.tables.parse import parse
+from thetalab.data.tables.table import Table
 
 
 def find_columns(table: Table, columns: Sequence[Column], label: int | None = None) -> list[Column]:

@@ -12,9 +12,10 @@ from thetalab.base.errors import InputError
 from thetalab.data.columns import Column, Role
 from thetalab.data.spelling import FALSE, NUMBER_GAPS, TRUE
 from thetalab.data.tables.categories import read_categories
-from thetalab.data.tables.cells import PIXELS_FROM, Cells, Table, each_column
+from thetalab.data.tables.cells import PIXELS_FROM, Cells, each_column
 from thetalab.data.tables.dates import read_dates
 from thetalab.data.tables.numbers import CLOCKS, conversion, read_numbers, read_times
+from thetalab.data.tables.table import Table
 
 
 @dataclass(frozen=True)

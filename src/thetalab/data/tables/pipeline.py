@@ -14,7 +14,6 @@ from thetalab.data.columns import Column, Role, features
 from thetalab.data.dataset import Dataset
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema
-from thetalab.data.tables.cells import Table
 from thetalab.data.tables.check import check_later_table, check_training_table
 from thetalab.data.tables.dates import as_strptime
 from thetalab.data.tables.dependence import find_dependence, group_names
@@ -24,6 +23,7 @@ from thetalab.data.tables.label_values import read_labels
 from thetalab.data.tables.matching import find_columns, plain_columns, with_file_spelling
 from thetalab.data.tables.parse import parse_features, parse_weights
 from thetalab.data.tables.propose import given_roles, propose_columns
+from thetalab.data.tables.table import Table
 
 NAMING_ROLES = (Role.id, Role.group)  # such columns tell the user which row a prediction is for
 

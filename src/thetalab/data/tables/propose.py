@@ -11,11 +11,12 @@ from thetalab.data.columns import PIXEL_NAME, Column, Role, features
 from thetalab.data.options import ReadOptions
 from thetalab.data.tables import left_out
 from thetalab.data.tables.categories import missing_words
-from thetalab.data.tables.cells import Cells, Table, each_column, find_column
+from thetalab.data.tables.cells import Cells, each_column
 from thetalab.data.tables.kinds import new_column, propose_kind, with_categories
 from thetalab.data.tables.label_values import Labels
 from thetalab.data.tables.left_out import Reason
 from thetalab.data.tables.parse import parse
+from thetalab.data.tables.table import Table, find_column
 
 KINDS = {Role.weight: Role.number, Role.group: Role.category}  # how those roles are parsed
 # These stay if there is nothing else to learn from: 1, 2, 3, … is then the x of a curve.
