@@ -122,6 +122,14 @@ def test_a_frames_durations_are_read_as_the_files_were(name):
     assert typed(frame, schema.columns) == pytest.approx(data.X)
 
 
+def test_durations_in_a_later_parquet_file_are_read_in_the_training_files_unit():
+    frame = pd.DataFrame({"wait": pd.to_timedelta([90, 4000, 200_000], "s"), "label": [0, 1, 0]})
+    frame.to_csv("waits.csv", index=False)
+    frame.to_parquet("waits.parquet")
+    data, schema = trained("waits.csv")
+    np.testing.assert_allclose(reread("waits.parquet", schema).X, data.X)
+
+
 def test_an_empty_cell_is_not_a_value_whose_name_the_model_dropped():
     column = Column("wood", 0, Role.category, categories=("", "oak"))
     assert_array_equal(typed({"wood": ["oak", None, "elm"]}, [column]), [[1], [nan], [-1]])

@@ -42,6 +42,4 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
 def _cells(column: pa.ChunkedArray) -> Cells:
     if pa.types.is_decimal(column.type):
         column = column.cast(pa.string()).cast(pa.float64())  # a direct cast may miss by a digit
-    if pa.types.is_duration(column.type):
-        return Cells(column.to_numpy() / np.timedelta64(1, "s"))
     return Cells.of(column.to_pandas())

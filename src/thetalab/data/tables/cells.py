@@ -85,10 +85,9 @@ class Cells:
         if column.dtype.kind == "m":
             return cls(column.dt.total_seconds().to_numpy(float, na_value=np.nan), are_seconds=True)
         if column.dtype.kind in "iuf":
-            is_numpy = isinstance(column.dtype, np.dtype)
-            return cls(column.to_numpy() if is_numpy else column.to_numpy(float, na_value=np.nan))
+            return cls(np.asarray(column))
         if isinstance(column.dtype, pd.StringDtype):
-            return cls.of_arrow(pa.table([column], ["texts"])[0])
+            return cls.of_arrow(pa.table([column], ["cells"])[0])
         try:
             codes, distinct = pd.factorize(column)
         except TypeError:  # lists and the like
@@ -139,7 +138,7 @@ class Cells:
         texts = pa.array(list(map(spell, distinct.tolist())), pa.large_string())
         return Cells(codes, texts, distinct.astype(float))
 
-    def take(self, rows: Array | slice) -> "Cells":
+    def take(self, rows: Array) -> "Cells":
         """Return the cells of those rows, with only the texts that they have."""
         values = self.values[rows]
         if self.texts is None:
@@ -151,17 +150,14 @@ class Cells:
 
     def among(self, words: set[str]) -> Array:
         """Say for each text whether it is one of these lower-case words."""
-        found = np.zeros(len(self.texts), bool)
-        places, lowered = self._short
         words = words & {""} if self.verbatim else words
-        found[places] = pc.is_in(lowered, pa.array(words, lowered.type))
-        return found
+        return np.array(pc.is_in(self._words, pa.array(words, "large_string")))
 
     @cached_property
-    def _short(self) -> tuple[Array, Any]:
-        """The places of the texts that are short enough to be such words, and their lower case."""
-        places = np.flatnonzero(pc.less_equal(pc.binary_length(self.texts), MAX_WORD))
-        return places, pc.utf8_lower(self.texts.take(places))
+    def _words(self) -> Any:
+        """The texts in lower case. Long ones, which would only cost time, are null."""
+        is_short = pc.less_equal(pc.binary_length(self.texts), MAX_WORD)
+        return pc.utf8_lower(pc.if_else(is_short, self.texts, None))
 
     def characters(self) -> bytes:
         """Return all the texts run together, for a quick look at whether any holds some sign."""

@@ -193,10 +193,9 @@ def _with_unit(cells: Cells, column: Column, read: numbers.Numbers) -> Column:
         return column
     unit = column.unit or units[0]
     others = [other for other in units if np.isnan(numbers.conversion(other, unit))]
-    is_measure = (
-        len(unit) > 1 and not numbers.is_money_or_percent(unit) and len(cells.texts) > FEW_VALUES
-    )
-    if is_measure and sum(rows[other] for other in others) < RARE_UNIT * total:
+    is_measure = len(unit) > 1 and not numbers.is_money_or_percent(unit)
+    are_rare = sum(rows[other] for other in others) < RARE_UNIT * total
+    if is_measure and are_rare and len(cells.texts) > FEW_VALUES:
         column = replace(column, gaps=(*column.gaps, *others))
     return replace(column, unit=unit, note=f"in {unit}")
 
@@ -210,10 +209,10 @@ def _missing_marks(table: Table, column: Column) -> list[str]:
     parsed = parse(table, column)
     marks = []
     if parsed.wrong.sum() > 1 and table[column].texts is not None:
-        words = table[column].take(parsed.wrong).texts.to_pylist()
-        is_one_word = len(set(map(str.lower, words))) == 1 and not re.search(r"\d", words[0])
+        word, *others = set(map(str.lower, table[column].take(parsed.wrong).texts.to_pylist()))
+        is_one_word = not others and not re.search(r"\d", word)
         if is_one_word and count_distinct(parsed.values) > FEW_VALUES / 2:
-            marks.append(words[0].lower())
+            marks.append(word)
     return marks + far_codes(parsed.values, r"-99+(\.9+)?")
 
 
