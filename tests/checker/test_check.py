@@ -108,7 +108,7 @@ def test_every_right_answer_is_accepted(name, edits, steps):
     sections = check(name, *edits)
     assert overall(sections) == "right"
     assert sum(len(section.judgements) for section in sections) == steps
-    assert len(notes(sections)) == (name == "looped.py")  # which loads data that is not there
+    assert notes(sections) == []
 
 
 @pytest.mark.parametrize(
@@ -216,13 +216,10 @@ def test_code_that_cannot_run_gets_a_plain_message(name, edits, message):
     assert "thetalab_" not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "loop", "where"),
-    [(PY, "while True: print(1)", "line 34: "), (M, "while true, end", "")],
-)
-def test_an_endless_loop_is_stopped(name, loop, where):
+@pytest.mark.parametrize(("name", "loop"), [(PY, "while True: print(1)"), (M, "while true, end")])
+def test_an_endless_loop_is_stopped(name, loop):
     (stopped,) = faults(check(name, "d3 = h - Y", loop, seconds=2), "cannot run").values()
-    assert f"{where}It was still running after 2 seconds" in stopped.mistakes[0]
+    assert "It was still running after 2 seconds" in stopped.mistakes[0]
 
 
 def test_a_loop_that_eats_memory_is_stopped(monkeypatch):

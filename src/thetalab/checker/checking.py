@@ -52,8 +52,6 @@ def check_file(path: Path, seconds: float) -> Iterator[Section]:
         defined = [name for name in FUNCTIONS if name in map(course_name, student.own)]
         if not defined:
             raise InputError(f"{path.name} {NO_FUNCTIONS}")
-        for note in student.notes:
-            yield Section(f"Note: this line failed, and the check went on without it.\n{note}")
         helpers = {helper for name in defined for helper in FUNCTIONS[name].helpers}
         for name in sorted(helpers & FUNCTIONS.keys() - spellings.keys()):
             if name.encode() in path.read_bytes():

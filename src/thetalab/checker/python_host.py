@@ -95,23 +95,21 @@ def load(path: Path, scope: dict[str, Any]) -> dict[str, Any]:
     found = dict(statements(path))
     script = script_part(list(found))
     skipped = False  # once a statement is left out, later ones may fail for lack of it
-    notes = []
     for node, place in found.items():
         if node in script:
             skipped = True
             continue
         try:
             exec(compile(ast.Module([node], []), place, "exec"), scope)
-        except Exception as error:
-            if isinstance(error, OSError | EOFError) and not skipped:  # no data, or no keyboard
-                notes.append(failure(error))
-            elif not skipped or isinstance(error, ImportError | SyntaxError):
-                raise
+        except (OSError, EOFError):  # it loads data that is not there, or asks for a key
             skipped = True
+        except Exception as error:
+            if not skipped or isinstance(error, ImportError | SyntaxError):
+                raise
     functions = [name for name, value in scope.items() if callable(value)]
     written = {node.name for node in found if isinstance(node, DEFINITIONS)}  # perhaps decorated
     own = [n for n in functions if n in written or getattr(scope[n], "__module__", "") == MODULE]
-    return {"own": own, "reachable": functions, "notes": notes}
+    return {"own": own, "reachable": functions}
 
 
 def call(request: Path, scope: dict[str, Any]) -> dict[str, Any]:
@@ -141,7 +139,8 @@ def plain(value: Any) -> Any:
 
 def failure(error: BaseException) -> dict[str, Any]:
     """Return the reply for an exception. Kind "name" means that no other arguments would help."""
-    stack = places(traceback.extract_tb(error.__traceback__))
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    stack: list[Any] = [(frame.filename, frame.lineno or 0) for frame in frames]  # deepest first
     if isinstance(error, SyntaxError) and error.lineno:
         stack = [(error.filename, error.lineno)]
     kind = "name" if isinstance(error, NameError | ImportError | EOFError) else "other"
@@ -149,24 +148,10 @@ def failure(error: BaseException) -> dict[str, Any]:
     return {"error": said.strip(), "kind": kind, "stack": stack}
 
 
-def places(frames: traceback.StackSummary) -> list[tuple[Any, Any]]:
-    """Return the file and line of each frame, the deepest first."""
-    return [(frame.filename, frame.lineno or 0) for frame in reversed(frames)]
-
-
-def send(path: Path, reply: object) -> None:
-    """Write a reply under another name first, so that the checker never reads half of one."""
-    draft = path.with_suffix(".part")
-    draft.write_text(json.dumps(reply))  # which is ASCII
-    draft.replace(path)
-
-
-def watch(mailbox: Path, parent: int, main: int) -> None:
-    """Keep a note of which line is running, in case it hangs, and end when the checker has."""
+def watch(mailbox: Path, parent: int) -> None:
+    """End this process when the checker has ended, even if the student's code hangs."""
     while os.getppid() == parent and mailbox.exists():
         time.sleep(0.25)
-        with suppress(OSError):
-            send(mailbox / "running", places(traceback.extract_stack(sys._current_frames()[main])))
     os._exit(1)
 
 
@@ -205,8 +190,7 @@ def supply() -> None:
 
 def serve(path: Path, mailbox: Path) -> None:
     """Load the file, and then answer calls until the checker ends this process."""
-    watched = mailbox, os.getppid(), threading.get_ident()
-    threading.Thread(target=watch, args=watched, daemon=True).start()
+    threading.Thread(target=watch, args=(mailbox, os.getppid()), daemon=True).start()
     sys.argv = [str(path)]
     allow_imports(path)
     supply()
@@ -217,7 +201,9 @@ def serve(path: Path, mailbox: Path) -> None:
             reply = task(scope)
         except BaseException as error:  # sys.exit() too
             reply = failure(error)
-        send(mailbox / "reply", reply)
+        draft = mailbox / "replying"  # so that the checker never reads half of a reply
+        draft.write_text(json.dumps(reply))
+        draft.replace(mailbox / "reply")
         task = partial(call, mailbox / "call")
 
 

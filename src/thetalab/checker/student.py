@@ -26,8 +26,11 @@ from thetalab.base.errors import InputError, naming
 SUFFIXES = (".py", ".ipynb", ".m")
 LOADING_FACTOR = 3  # loading gets this many times a call's limit, as importing SciPy is slow
 MAX_MEMORY = 2 << 30  # bytes. An endless loop that appends must not freeze the laptop
-# Matches an Octave block comment, so as to skip it, or else captures a line's `function` keyword.
-FIRST_FUNCTION = re.compile(rb"(?ms)^\s*[%#]\{\s*$.*?^\s*[%#]\}|^[ \t]*(?:1;\s*)?(function\b)")
+# Matches an Octave block comment, so as to skip it, or else a function's heading and its name.
+FIRST_FUNCTION = re.compile(
+    rb"(?ms)^\s*[%#]\{\s*$.*?^\s*[%#]\}"
+    rb"|^[ \t]*(?:1;\s*)?(?P<heading>function\b\s*(?:[^=(\n]*=[\s.]*)?(?P<name>\w*))"
+)
 
 
 class Crash(Exception):
@@ -47,7 +50,7 @@ class Student:
     """A student's Python file or notebook. Start it, make calls, and close it.
 
     Once it has started, `own` names the functions that the file defines, and `reachable` also
-    those that it imports. `notes` holds the lines that failed to load without stopping the check.
+    those that it imports.
     """
 
     has_flat_vectors = True
@@ -71,7 +74,6 @@ class Student:
             raise InputError(f"{self.path.name} cannot be run. {crash}") from None
         self.own = reply["own"]
         self.reachable = reply["reachable"]
-        self.notes = list(map(self._crash, reply.get("notes", [])))
 
     def close(self) -> None:
         """End the process and all that it started, and delete the mailbox."""
@@ -128,12 +130,9 @@ class Student:
         return reply
 
     def _ended(self, why: str) -> Crash:
-        """End the process, and return a Crash at the line that it was last seen running."""
-        stack = []
-        with suppress(OSError):
-            stack = json.loads((self._mailbox / "running").read_bytes())
+        """End the process, and return the Crash that says why."""
         self.close()
-        return self._crash({"error": why, "kind": "fatal", "stack": stack})
+        return Crash(why, "fatal")
 
     def _crash(self, reply: dict[str, Any]) -> Crash:
         """Return a Crash that quotes the deepest line in the student's file or its neighbours."""
@@ -164,16 +163,16 @@ class OctaveStudent(Student):
         if octave is None:
             raise InputError("a .m file needs GNU Octave on the PATH: see https://octave.org")
         source = self.path.read_bytes().removeprefix(codecs.BOM_UTF8)
-        start = next((m.start(1) for m in FIRST_FUNCTION.finditer(source) if m[1]), None)
-        if start is None:
+        first = next((found for found in FIRST_FUNCTION.finditer(source) if found["heading"]), None)
+        if first is None:
             raise InputError(f"{self.path.name} is a script: name a function's own file")
         # Blank lines replace the commands, so that errors keep their line numbers.
+        start = first.start("heading")
         functions = b"\n" * source.count(b"\n", 0, start) + source[start:]
         for name, ending in (("thetalab_closed", "end, "), ("thetalab_open", "")):
-            first = f"function all = {name}(), all = localfunctions(); {ending}"
-            (self._mailbox / f"{name}.m").write_bytes(first.encode() + functions)
-        header = re.match(rb"function\s*(?:[^=(\n]*=[\s.]*)?(\w*)", source[start:])
-        names = [self.path.stem, header[1].decode() if header else ""]
+            lister = f"function all = {name}(), all = localfunctions(); {ending}"
+            (self._mailbox / f"{name}.m").write_bytes(lister.encode() + functions)
+        names = self.path.stem, first["name"].decode()
         host = Path(__file__).with_name("octave_host.m")
         return [octave, "-qfH", "--no-window-system", host, self._mailbox, *names]
 
