@@ -24,7 +24,7 @@ from thetalab.model.scoring import scores_of
 from thetalab.network.examples import Examples
 from thetalab.report.tables import score_table
 from thetalab.runs.addresses import load_model
-from thetalab.tasks.metrics import METRICS, Answers, RunScores
+from thetalab.tasks.metrics import METRICS, Answers, Scores
 from thetalab.tasks.task import Regression
 
 NAMED = 5  # unsure pictures that the warning names
@@ -230,4 +230,4 @@ def _print_scores(name: str, query: Query, model: Model) -> None:
     if 1 < len(known) <= MAX_CELLS / task.units:
         examples = Examples(model.inputs(query.X, model.dtype, rows[known]), task.targets(y[known]))
         scores = scores_of(model.answers(examples), task.kind, with_intervals=True)
-        print_table(score_table(RunScores({name: scores}), task.is_rare), file=sys.stderr)
+        print_table(score_table(Scores({name: scores}), task.is_rare), file=sys.stderr)

@@ -30,6 +30,7 @@ from thetalab.sweep.ranking import Outcome, compared
 from thetalab.sweep.space import Space
 from thetalab.sweep.summary import write_summary
 from thetalab.sweep.verdict import verdict
+from thetalab.tasks.metrics import Scores
 
 RUN = """examples:
   thetalab run
@@ -112,7 +113,7 @@ def _multirun(space: Space, out: Path | None, force: bool) -> None:
             write_summary(folder / "summary.csv", settings)
     say("")
     print_table(leaderboard(folder, trials[0].metric))
-    findings = verdict(space, settings, effects_of(settings), {}, 0)
+    findings = verdict(space, settings, effects_of(settings), Scores(), 0)
     say("\n" + "\n".join(finding.message for finding in findings))
 
 

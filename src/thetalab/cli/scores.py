@@ -6,7 +6,7 @@ from thetalab.base.errors import log
 from thetalab.cli.console import print_table, say
 from thetalab.evaluation.evaluate import Evaluation, main_metrics
 from thetalab.report.tables import penalty_note, score_table
-from thetalab.tasks.metrics import RunScores
+from thetalab.tasks.metrics import Scores
 
 AFFIXES = re.compile("^linear_|_(low|high)$")
 """What a metric's name has added to it, for the linear model and for the ends of an interval."""
@@ -34,7 +34,7 @@ def print_scores(evaluation: Evaluation) -> None:
     say("")
     task = evaluation.model.task
     shown = main_metrics(task)
-    scores = RunScores()
+    scores = Scores()
     for split, each in evaluation.scores.items():
         scores[split] = {name: each[name] for name in each if AFFIXES.sub("", name) in shown}
     print_table(score_table(scores, task.is_rare))

@@ -22,7 +22,7 @@ from thetalab.base.options import SEVERAL, STRICT_KEYS, TEXT_KEYS, Count, NonNeg
 from thetalab.config.secrets import without_secrets
 from thetalab.data.options import DataOptions
 from thetalab.model.encoder import EncoderOptions
-from thetalab.tasks.metrics import as_threshold
+from thetalab.tasks.thresholds import as_threshold
 from thetalab.training.options import TrainOptions
 
 FORMAT_VERSION = 1

@@ -21,7 +21,7 @@ from thetalab.runs.fitting import rows_for, unseen_rows
 from thetalab.runs.folder import TERMS, RunFolder
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.provenance import Provenance
-from thetalab.tasks.metrics import METRICS, Answers, RunScores
+from thetalab.tasks.metrics import METRICS, Answers, Scores
 from thetalab.tasks.task import Task
 
 
@@ -33,7 +33,7 @@ class Evaluation:
     data: Prepared
     fitted: Fitted
     parts: Parts
-    scores: RunScores
+    scores: Scores
     answers: dict[str, Answers]
     verdict: list[Finding]
 
@@ -58,10 +58,10 @@ class Evaluation:
         write_text(results / origin.NAME, origin.text())
         write_text(results.config, self.config.yaml())
 
-    def _summary(self) -> RunScores:
+    def _summary(self) -> Scores:
         """Return the few scores that DVC shows in its tables."""
         task = self.model.task
-        summary = RunScores()
+        summary = Scores()
         for split, scores in self.scores.items():
             names = (task.headline, "cost") if split == "train" else main_metrics(task)
             summary[split] = {name: scores[name] for name in names if name in scores}

@@ -10,7 +10,7 @@ from thetalab.evaluation.scores import Parts, score
 from thetalab.runs.fitting import Rows, fit_rows, rows_for
 from thetalab.runs.prepared import Prepared
 from thetalab.tasks.intervals import GAP, gap
-from thetalab.tasks.metrics import METRICS, Answers, RunScores
+from thetalab.tasks.metrics import METRICS, Answers, Scores
 
 LINEAR = {"model.kind": "one_vs_all", "train.optimizer": "lbfgs", "train.max_iter": 100}
 LINEAR_LAMBDAS = (1, 10, 100)  # one must suit any table, or the network would win too easily
@@ -20,7 +20,7 @@ LIKE_THE_NETWORK = ("model.threshold", "train.class_weight", "train.fraction", "
 
 
 def add_linear_scores(
-    scores: RunScores, network: dict[str, Answers], config: Config, data: Prepared, parts: Parts
+    scores: Scores, network: dict[str, Answers], config: Config, data: Prepared, parts: Parts
 ) -> None:
     """Score logistic or ridge regression on the same rows, and find how far behind it is.
 

@@ -11,7 +11,7 @@ from thetalab.model.scoring import scores_of
 from thetalab.network.backprop import penalty
 from thetalab.network.examples import class_factors
 from thetalab.runs.prepared import Prepared
-from thetalab.tasks.metrics import Answers, RunScores
+from thetalab.tasks.metrics import Answers, Scores
 
 Parts = Mapping[str, Array]
 """The rows of each split."""
@@ -19,13 +19,13 @@ Parts = Mapping[str, Array]
 
 def score(
     model: Model, config: Config, data: Prepared, parts: Parts, with_intervals: bool
-) -> tuple[RunScores, dict[str, Answers]]:
+) -> tuple[Scores, dict[str, Answers]]:
     """Compute each split's metrics and answers. Only the training cost includes the penalty."""
     dtype = config.train.dtype
     train = model.examples(data.dataset, parts["train"], dtype)
     class_weights = class_factors(train, model.task.class_weights(config.train.class_weight))
     baseline = train.Y.sum(axis=0).argmax() if model.task.labels else model.decide(train.Y).mean()
-    scores = RunScores()
+    scores = Scores()
     answers = {}
     for split, rows in parts.items():
         examples = train if split == "train" else model.examples(data.dataset, rows, dtype)

@@ -12,7 +12,7 @@ from thetalab.runs.fitted import Fitted
 from thetalab.runs.prepared import Prepared
 from thetalab.runs.threshold import threshold_for
 from thetalab.tasks.intervals import GAP
-from thetalab.tasks.metrics import METRICS, Answers, RunScores
+from thetalab.tasks.metrics import METRICS, Answers, Scores
 from thetalab.tasks.task import Classification, Task
 
 
@@ -20,7 +20,7 @@ def verdict(
     config: Config,
     data: Prepared,
     fitted: Fitted,
-    scores: RunScores,
+    scores: Scores,
     answers: dict[str, Answers],
     left_out: Mapping[str, int],
 ) -> list[Finding]:
@@ -42,7 +42,7 @@ def verdict(
     ]
 
 
-def _score(task: Task, scores: RunScores, answers: Answers) -> str:
+def _score(task: Task, scores: Scores, answers: Answers) -> str:
     """State the score. For a rare class that is not accuracy, which would flatter the model."""
     split = scores.last_split
     if not task.is_rare:
@@ -141,7 +141,7 @@ def _refit(fitted: Fitted) -> Iterator[Finding]:
         yield Finding("refit", message, key="train.refit")
 
 
-def _failures(task: Task, scores: RunScores, answers: Answers) -> Iterator[Finding]:
+def _failures(task: Task, scores: Scores, answers: Answers) -> Iterator[Finding]:
     """Warn of a model that has learnt nothing, or nothing of some class."""
     split = scores.last_split
     found = scores[split]

@@ -13,7 +13,7 @@ from thetalab.figures.scores import in_label_unit
 from thetalab.model.model import load_model
 from thetalab.network.parameters import describe
 from thetalab.report.pictures import pictures_in
-from thetalab.report.tables import class_table, last_split, penalty_note, score_table
+from thetalab.report.tables import class_table, penalty_note, score_table
 from thetalab.runs.folder import LEARNING, PICTURES, TERMS, RunFolder
 from thetalab.runs.provenance import Provenance
 from thetalab.runs.records import run_name
@@ -35,7 +35,7 @@ class RunSection:
             raise InputError(f"the run {run.handle} did not finish, and has no results")
         self.config = run.config
         self.model = load_model(folder.model)
-        self.scores: Scores = read_json(folder.metrics)
+        self.scores = Scores(read_json(folder.metrics))
         self.made = Provenance.read(folder.path)
         self.costs = in_label_unit(folder.curves()["cost"], self.model.task)
         self.terms = dict(np.load(folder / TERMS)) if (folder / TERMS).exists() else {}
@@ -49,7 +49,7 @@ class RunSection:
         self.learning = pictures_in(folder, LEARNING.values())
 
         # A sweep's trial has no verdict of its own.
-        split = self.split = last_split(self.scores)
+        split = self.split = self.scores.last_split
         score = f"Its {split} {self.metric.name} is {self.metric.in_scores(self.scores[split])}."
         self.verdict = folder.verdict() or [score]
         for warning in self.made.warnings if self.made else ():

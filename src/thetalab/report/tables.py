@@ -7,7 +7,7 @@ from itertools import takewhile
 from thetalab.base.csv_files import read_rows
 from thetalab.runs.folder import RunFolder
 from thetalab.tasks.intervals import GAP
-from thetalab.tasks.metrics import Metric, Scores, in_order
+from thetalab.tasks.metrics import Metric, Scores
 from thetalab.tracking.record import BEST, TOO_CLOSE, WORSE
 
 Row = dict[str, str]
@@ -29,11 +29,6 @@ def number_in(text: str | None) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def last_split(scores: Scores) -> str:
-    """Name the split whose score says most about new data, of those that were scored."""
-    return next(split for split in ("test", "validation", *scores) if split in scores)
-
-
 def penalty_note(scores: Scores) -> str:
     """Explain why the training cost cannot be compared with the others, if it has a penalty."""
     unpenalised = scores["train"].get("unpenalised_cost")
@@ -51,9 +46,9 @@ def show_difference(metric: Metric, size: float, low: float, high: float) -> str
 
 def score_table(scores: Scores, is_rare: bool) -> list[Row]:
     """Give each metric a row and each split a column. The linear model gets the last column."""
-    last = last_split(scores)
+    last = scores.last_split
     table = []
-    for metric in in_order(scores, is_rare):
+    for metric in scores.metrics(is_rare):
         row = {"metric": metric.name} | {split: metric.in_scores(scores[split]) for split in scores}
         if any(name.startswith("linear_") for name in scores[last]):
             row[f"linear model, {last}"] = metric.in_scores(scores[last], "linear_")

@@ -175,7 +175,7 @@ def _complete(store: "Store", run_id: str, folder: RunFolder) -> None:
         raise InputError(f"the run {run_id} is {run.info.status}, and has no settings")
     if not folder.config.exists():
         write_text(folder.config, Config.of(params).yaml())
-    scores: Scores = {}
+    scores = Scores()
     for key, value in run.data.metrics.items():
         if found := re.fullmatch(r"(train|validation|test)_(\w+)", key):
             scores.setdefault(found[1], {})[found[2]] = value

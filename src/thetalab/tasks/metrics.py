@@ -1,7 +1,6 @@
 """A model's answers beside the truth, and the table of metrics that score them."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -291,7 +290,7 @@ def metrics_of(task: str) -> list[Metric]:
     return [metric for metric in METRICS.values() if metric.task in (None, task)]
 
 
-class RunScores(dict[str, dict[str, float]]):
+class Scores(dict[str, dict[str, float]]):
     """Each split's value of each metric, as in metrics.json: `scores["test"]["accuracy"]`.
 
     The ends of a metric's interval are NAME_low and NAME_high, and the linear model's score is
@@ -320,21 +319,3 @@ def ranking_metric(name: str, task: str, classes: int, key: str = "sweep.metric"
     if name not in allowed:
         raise InputError(f"here, {key} must be one of {', '.join(allowed)}, not {name!r}")
     return METRICS[name]
-
-
-def as_threshold(value: Any) -> float | str:
-    """Parse the value of `model.threshold`: a probability, or what to tune the threshold for."""
-    found = re.fullmatch(r"(?:(recall|top):)?([01]?\.?\d+(?:e-\d+)?)", str(value))
-    if found and float(found[2]) > 0 and (float(found[2]) < 1 or found[0] == "recall:1"):
-        return str(value) if found[1] else float(value)
-    if value not in ("accuracy", "balanced_accuracy", "f1"):
-        raise ValueError("a probability, f1, accuracy, balanced_accuracy, recall:0.8 or top:0.1")
-    return str(value)
-
-
-Scores = dict[str, dict[str, float]]
-
-
-def in_order(scores: Scores, is_rare: bool) -> list[Metric]:
-    """List the metrics that some split has. With a rare class, accuracy comes last."""
-    return RunScores(scores).metrics(is_rare)

@@ -1,8 +1,21 @@
 """What `model.threshold` may be, and the search for the threshold that meets its aim."""
 
+import re
+from typing import Any
+
 import numpy as np
 
 from thetalab.tasks.metrics import Answers, count_reaching
+
+
+def as_threshold(value: Any) -> float | str:
+    """Parse the value of `model.threshold`: a probability, or what to tune the threshold for."""
+    found = re.fullmatch(r"(?:(recall|top):)?([01]?\.?\d+(?:e-\d+)?)", str(value))
+    if found and float(found[2]) > 0 and (float(found[2]) < 1 or found[0] == "recall:1"):
+        return str(value) if found[1] else float(value)
+    if value not in ("accuracy", "balanced_accuracy", "f1"):
+        raise ValueError("a probability, f1, accuracy, balanced_accuracy, recall:0.8 or top:0.1")
+    return str(value)
 
 
 def tuned_threshold(aim: str, answers: Answers) -> float:
