@@ -109,6 +109,13 @@ def evaluate(config: Config, data: Prepared, fitted: Fitted) -> Evaluation:
     Returns:
         The `scores`, by split and metric, and the `verdict`. Its method `save` writes them, with
         the tables of answers and the pictures.
+
+    Example:
+        >>> with tl.stage() as (config, results):
+        ...     data = tl.load_prepared(results)
+        ...     evaluation = tl.evaluate(config, data, tl.load_fitted(results))
+        >>> print(evaluation.scores["test"]["accuracy"] > 0.9)
+        True
     """
     fitted.require_made_from(config, data)
     model = fitted.model.scored or fitted.model
