@@ -15,7 +15,7 @@ from PIL import Image
 from scipy import ndimage
 
 import thetalab as tl
-from thetalab.data.images import read_image
+from thetalab.data.formats.picture import read_image
 from thetalab.data.schema import picture_row
 from thetalab.model.pictures import doubt
 

@@ -8,8 +8,8 @@ from PIL import ExifTags, Image, ImageDraw, ImageOps
 from scipy import ndimage
 
 import thetalab as tl
+from thetalab.data.formats.picture import read_image
 from thetalab.data.handwriting import PENS, lies_on_its_side, normalise_digit
-from thetalab.data.images import read_image
 
 SEVEN = [(110, 70), (200, 70), (140, 230)]
 

@@ -9,15 +9,8 @@ from thetalab.base.arrays import Array, ImageLayout, Matrix
 from thetalab.base.errors import InputError
 from thetalab.data.columns import Column
 from thetalab.data.dataset import Dataset, restored
-from thetalab.data.images import (
-    Picture,
-    look_like_mnist,
-    name_of,
-    read_image,
-    resize,
-    to_pixels,
-    white_level,
-)
+from thetalab.data.formats.picture import Picture, name_of, read_image, to_pixels
+from thetalab.data.images import look_like_mnist, resize, white_level
 
 BLACK = 0.05  # a picture that is mostly darker than this has a black background
 

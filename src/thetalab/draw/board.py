@@ -13,7 +13,7 @@ from PIL import Image
 from thetalab.base.arrays import Array
 from thetalab.base.errors import InputError
 from thetalab.base.files import replacing
-from thetalab.data.images import read_image
+from thetalab.data.formats.picture import read_image, to_bytes
 from thetalab.data.schema import image_rows, prepared_image
 from thetalab.figures.weights import tiles
 from thetalab.model.model import Model
@@ -59,7 +59,7 @@ class Board:
             "best": self._order.index(model.decide(z)[0]),
             "probabilities": probabilities[self._order].tolist(),
             "doubt": doubt(model, row, probabilities),
-            "seen": _bytes(model.images(row)[0]).tolist(),
+            "seen": to_bytes(model.images(row)[0]).tolist(),
             "units": self._units(model.inputs(row, float)) if len(model.thetas) > 1 else [],
         }
 
@@ -70,7 +70,7 @@ class Board:
         """
         if choice not in range(len(self._order)):
             raise InputError("there is no such class")
-        image = Image.fromarray(_bytes(self._image(drawing)))
+        image = Image.fromarray(to_bytes(self._image(drawing)))
         name = re.sub(r"[^\w -]", "_", self._model.task.names[self._order[choice]]).strip() or "_"
         path = self._folder / name / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.png"
         with replacing(path) as temporary:
@@ -86,13 +86,8 @@ class Board:
         values = model.network.values(model.thetas, inputs, layer=1)[0]
         shown = np.argsort(-values)[:UNITS] if len(values) > UNITS else np.arange(len(values))
         levels = (values / max(1.0, values.max())).clip(0)
-        weights = _bytes(tiles(model.thetas[0][shown], self._layout))
+        weights = to_bytes(tiles(model.thetas[0][shown], self._layout))
         return [
             {"number": k + 1, "value": float(values[k]), "level": float(levels[k]), "weights": tile}
             for k, tile in zip(shown.tolist(), weights.tolist(), strict=True)
         ]
-
-
-def _bytes(image: Array) -> Array:
-    """Return an image of values from 0 to 1 as grey levels from 0 to 255."""
-    return np.asarray((255 * image.clip(0, 1)).round(), np.uint8)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from thetalab.base.arrays import Array
-from thetalab.data.images import Picture
+from thetalab.data.formats.picture import Picture
 from thetalab.data.schema import Schema
 from thetalab.model.encoder import Encoder
 

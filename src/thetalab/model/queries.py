@@ -13,8 +13,9 @@ from thetalab.base.findings import log_findings
 from thetalab.data.columns import match_labels
 from thetalab.data.dataset import Dataset
 from thetalab.data.formats.folder import pictures_in, read_each
+from thetalab.data.formats.picture import SUFFIXES
 from thetalab.data.formats.readers import find_pieces
-from thetalab.data.images import SUFFIXES, white_level
+from thetalab.data.images import white_level
 from thetalab.data.load import read_dataset
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import Schema, image_rows, picture_row

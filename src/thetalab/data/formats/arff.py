@@ -79,10 +79,11 @@ def _row(line: str, zeros: list[str], number: int) -> list[str]:
     weight = _WEIGHT.search(line)
     line = line[: weight.start()] if weight else line
     if line.startswith("{"):
-        entries = {int(i): value for i, value in _ENTRY.findall(line)}
-        if (last := max(entries, default=0)) >= len(zeros):
-            raise InputError(f"row {number} has a value for attribute {last}, past the last")
-        values = [entries.get(i, zero) for i, zero in enumerate(zeros)]
+        values = list(zeros)
+        for index, value in _ENTRY.findall(line):
+            if int(index) >= len(zeros):
+                raise InputError(f"row {number} has a value for attribute {index}, past the last")
+            values[int(index)] = value
     else:
         values = _VALUE.findall(line)
         values = line.split() if len(values) == 1 < len(zeros) else values

@@ -13,7 +13,7 @@ from thetalab.base.findings import Finding
 from thetalab.base.listing import files_in, visible_in
 from thetalab.data.dataset import Dataset
 from thetalab.data.formats.limits import check_shape
-from thetalab.data.images import SUFFIXES, read_image, to_pixels
+from thetalab.data.formats.picture import SUFFIXES, read_image, to_pixels
 from thetalab.data.labels import labels_from_text
 from thetalab.data.options import ReadOptions
 from thetalab.data.schema import picture_row

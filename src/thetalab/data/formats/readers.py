@@ -11,8 +11,8 @@ from thetalab.base.arrays import Matrix
 from thetalab.base.errors import InputError
 from thetalab.base.listing import files_in
 from thetalab.data.formats.limits import read_head
+from thetalab.data.formats.picture import SUFFIXES
 from thetalab.data.formats.sparse import is_libsvm
-from thetalab.data.images import SUFFIXES
 
 
 class Format(NamedTuple):
