@@ -20,7 +20,6 @@ from thetalab.checker.checking import Section, check_file, overall
 from thetalab.checker.exercises import EXERCISES, FUNCTIONS
 from thetalab.checker.marking import Work, check_class
 from thetalab.cli.console import FORCE, print_table, say
-from thetalab.report.tables import Cell, Table
 
 EPILOG = """It runs FILE, with all your permissions: check only code that you trust.
 The exit status is 0 if it is right, 1 if it is wrong, and 2 if it cannot be run.
@@ -147,18 +146,18 @@ def _show_class(works: dict[str, Work]) -> None:
     rows = []
     counts: Counter[str] = Counter()
     for student, work in works.items():
-        rows.append([Cell(student)])
+        rows.append({"student": student})
         for name in functions:
             # A function of "" stands for the whole submission, such as a damaged zip.
             sections = [section for section in work if section.function in (name, "")]
-            rows[-1].append(Cell(overall(sections) if sections else "–"))
+            rows[-1][name] = overall(sections) if sections else "–"
         made = {
             f"{section.function or 'A submission'}: {CONTEXT.sub('', mistake)}"
             for section in work
             for mistake in section.mistakes
         }
         counts.update(sorted(made))
-    print_table(Table(["student", *functions], rows))
+    print_table(rows)
     say("\nThe commonest mistakes, by how many students made them:" if counts else "\nAll right.")
     for mistake, count in counts.most_common(COMMONEST):
         say(f"{count:5}  {mistake}")

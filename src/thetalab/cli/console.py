@@ -44,7 +44,7 @@ def print_table(table: "list[Row]", file: TextIO | None = None) -> None:
     from rich.console import Console
 
     shown = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, name in enumerate(table[0]):
+    for place, name in enumerate(table[0] if table else ()):
         shown.add_column(printable(name), justify="right" if place else "left", overflow="fold")
     for row in table:
         shown.add_row(*map(printable, row.values()))

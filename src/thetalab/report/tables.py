@@ -12,12 +12,6 @@ from thetalab.tracking.record import BEST, TOO_CLOSE, WORSE
 
 Row = dict[str, str]
 """The cells of one row, by the headings of their columns."""
-Cell = str
-
-
-def Table(header: list[str], rows: list[list[Cell]]) -> list[Row]:
-    """Put each row's cells under the headings."""
-    return [dict(zip(header, row, strict=True)) for row in rows]
 
 
 def number_in(text: str | None) -> float | None:
