@@ -43,7 +43,7 @@ def read_image(source: Picture, on_white: bool = False) -> Array:
 
 def to_bytes(pixels: Array) -> Array:
     """Turn values from 0 to 1 into levels from 0 to 255."""
-    return (255 * pixels.clip(0, 1)).round().astype(np.uint8)
+    return np.asarray((255 * pixels.clip(0, 1)).round(), np.uint8)
 
 
 def name_of(source: Picture) -> str:
