@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from thetalab.base.csv_files import csv_text as csv_text
 from thetalab.base.errors import InputError, naming
 
 TEMPORARY = f".{'[0-9a-f]' * 12}."

@@ -12,8 +12,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from thetalab.base.csv_files import csv_text
 from thetalab.base.errors import InputError
-from thetalab.base.files import csv_text, write_text
+from thetalab.base.files import write_text
 from thetalab.base.ownership import output_file
 from thetalab.base.progress import printable
 from thetalab.checker.checking import Section, check_file, overall
