@@ -116,8 +116,6 @@ def write_passengers(path):
 @pytest.mark.long
 def test_the_logged_model_takes_raw_rows_is_served_and_changes_no_setting(tmp_path):
     write_passengers("ship.csv")
-    Path("uv.lock").write_text("version = 1\n")  # which MLflow would add to a model by itself
-    Path("pyproject.toml").write_text("")
     thetalab("run", "data.source=ship.csv", "--out", "out")
     frame, ours = pd.read_csv("ship.csv").drop(columns="label"), tl.load_model("out")
     expected = ours.predict(frame).tolist()
@@ -130,7 +128,6 @@ def test_the_logged_model_takes_raw_rows_is_served_and_changes_no_setting(tmp_pa
     assert labels == expected and set(labels) == {0, 1}
     assert np.array_equal(shares, ours.predict_proba(frame))
     assert folder.is_relative_to(tmp_path / "mlartifacts")
-    assert not (folder / "uv.lock").exists()
     assert "thetalab" not in (folder / "requirements.txt").read_text()
     assert mlflow.models.Model.load(folder).metadata["columns"] == list(frame)
 

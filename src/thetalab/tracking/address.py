@@ -15,11 +15,7 @@ QUIET = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # whatever fails is raised, and we report it
 }
-NO_CALLS_OUTSIDE = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-    "MLFLOW_UV_AUTO_DETECT": "false",  # or a logged model would take the project's uv.lock along
-}
+NO_CALLS_OUTSIDE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _USER = re.compile(r"(?<=://)[^:/]*(?::(.*))?@", re.DOTALL)
 _SECRET = re.compile(r"(?i)(?:[?&;]|%3B)\w*(?:pass|pwd|token|secret|key)\w*(?:=|%3D)([^&]*)")
 

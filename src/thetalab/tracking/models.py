@@ -1,5 +1,7 @@
 """A model file as an MLflow model, which carries thetalab's code with it."""
 
+import platform
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +16,7 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 
 from thetalab.base import plugins
 from thetalab.base.digests import digest
+from thetalab.base.files import write_json
 from thetalab.base.paths import PACKAGE
 from thetalab.data.columns import features
 from thetalab.model.model import Model, load_model
@@ -62,22 +65,34 @@ def log_model(store: Store, run_id: str, path: Path) -> str:
 
 
 def _write(folder: Path, path: Path, model: Model, about: MlflowModel) -> None:
-    """Write an MLflow model's folder. The code is one archive, since each file costs a request."""
-    mlflow.pyfunc.save_model(
-        folder,
-        loader_module="thetalab.tracking.served",
-        data_path=str(path),
-        mlflow_model=about,
-        pip_requirements=[f"{name}=={version(name)}" for name in NEEDS.split()],
-        metadata={"columns": [column.name for column in features(model.schema.columns)]},
-    )
+    """Write an MLflow model's folder. The code is one archive, since each file costs a request.
+
+    `mlflow.pyfunc.save_model` would spend most of a second on listing the installed packages.
+    """
+    (folder / FILE).parent.mkdir()
+    shutil.copyfile(path, folder / FILE)
     if ACTIVATIONS.code_of(model.network.activation):  # a server has no project to find it in
         (folder / FILE).with_name(PLUGINS).write_text(plugins.source(), "utf-8")
     with ZipFile(folder / "code.zip", "w", ZIP_DEFLATED, strict_timestamps=False) as code:
         for source in sorted(PACKAGE.rglob("*.py")):
             code.write(source, source.relative_to(PACKAGE.parent), compresslevel=1)
-    about.signature = _signature(model)  # given to `save_model`, it would ask for an example row
-    about.flavors["python_function"]["code"] = "code.zip"
+    pins = [f"{name}=={version(name)}" for name in NEEDS.split()]
+    python = platform.python_version()
+    (folder / "requirements.txt").write_text("\n".join(pins))
+    needs = {"build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
+    write_json(folder / "python_env.yaml", {"python": python, **needs})  # JSON is YAML too
+    packages = [f"python={python}", "pip", {"pip": pins}]
+    write_json(folder / "conda.yaml", {"channels": ["conda-forge"], "dependencies": packages})
+    about.signature = _signature(model)
+    about.metadata = {"columns": [column.name for column in features(model.schema.columns)]}
+    mlflow.pyfunc.add_to_model(
+        about,
+        "thetalab.tracking.served",
+        data=FILE,
+        code="code.zip",
+        python_env="python_env.yaml",
+        conda_env="conda.yaml",
+    )
     about.save(folder / "MLmodel")
 
 
