@@ -29,8 +29,8 @@ def test_an_experiment_is_the_same_whichever_came_before_it(tmp_path, name):
         left |= flatten(yaml.safe_load(path.read_text()))
     del left["defaults"]
     Path("params.yaml").write_text(yaml.safe_dump(nest(left)))
-    # `table` is for the user's own data, whose file and test split it leaves alone.
-    kept = {key: left[key] for key in ("data.source", "data.test") if name == "table"}
+    # Two recipes are for the user's own data, whose file and test split they leave alone.
+    kept = {key: left[key] for key in ("data.source", "data.test") if name in ("table", "pictures")}
     assert Composer().config([f"experiment={name}"]).flat() == fresh | kept
 
 
