@@ -119,7 +119,12 @@ def test_from_weights_of_zero_the_hidden_units_stay_identical(optimizer):
 def test_a_run_from_zero_says_why_its_units_are_alike():
     folder, _ = untracked_run("train.epsilon=0", "train.max_iter=3", "train.fraction=0.1")
     assert "All 25 hidden units are identical" in " ".join(folder.verdict())
-    assert "never predicts" in (said := " ".join(folder.verdict())) and "class_weight" not in said
+
+
+def test_class_weights_are_not_advised_for_classes_of_one_size():
+    folder, _ = untracked_run("train.epsilon=0", "train.max_iter=3", "train.fraction=0.1")
+    (warning,) = [line for line in folder.verdict() if "never predicts" in line]
+    assert "class_weight" not in warning
 
 
 def test_a_few_drawings_join_the_training_rows_and_teach_that_hand():

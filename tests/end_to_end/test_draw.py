@@ -105,6 +105,7 @@ def phone(served, browser):
                 fingers = [{"x": x, "y": y, "id": 0}, *(second if i else [])]
                 event = {"type": "touchMove" if i else "touchStart", "touchPoints": fingers}
                 session.send("Input.dispatchTouchEvent", event)
+            page.wait_for_timeout(200)  # or Chromium sees a fling, which swallows the next tap
             session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
         yield page, stroke

@@ -197,9 +197,9 @@ def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp
         (parent,) = [run for run in runs(tmp_path) if "mlflow.parentRunId" not in run.data.tags]
         return parent, {run.data.metrics["train.lambda"]: run for run in children(tmp_path)}
 
-    parent, trials = sweep("100,1e5")
+    parent, trials = sweep("10,1e5")
     store, parent_id = client(tmp_path), parent.info.run_id
-    assert (trials[100].info.run_name, trials[100].data.tags["verdict"]) == ("★ λ=100", "best")
+    assert (trials[10].info.run_name, trials[10].data.tags["verdict"]) == ("★ λ=10", "best")
     best = read_csv(Path("out/summary.csv"))[0]
     assert best["too_close_to_call"] == "False"
     score, margin = (f"{float(best[key]):.2%}" for key in ("validation_accuracy_mean", "margin"))
@@ -208,18 +208,18 @@ def test_running_a_sweep_again_keeps_the_users_changes_and_moves_the_verdict(tmp
     store.update_run(trials[1e5].info.run_id, name="far too much")
     store.set_tag(parent_id, "mlflow.note.content", "My own words")
 
-    parent, trials = sweep("0.1,100,1e5")
+    parent, trials = sweep("0.1,10,1e5")
     assert (parent.info.run_id, parent.info.run_name) == (parent_id, "Homework 4")
     assert parent.data.tags["mlflow.note.content"] == "My own words"
     names = {l2: run.info.run_name for l2, run in trials.items()}
-    assert names == {0.1: "★ λ=0.1", 100: "λ=100", 1e5: "far too much"}
+    assert names == {0.1: "★ λ=0.1", 10: "λ=10", 1e5: "far too much"}
     assert trials[1e5].data.tags["verdict"] == "worse"
     assert len(store.get_metric_history(parent_id, "failed_trials")) == 1
-    assert len(store.get_metric_history(trials[100].info.run_id, "validation_accuracy")) == 1
+    assert len(store.get_metric_history(trials[10].info.run_id, "validation_accuracy")) == 1
     assert Path("out/figures/error.png").exists()
 
     store.delete_run(parent_id)
-    parent, trials = sweep("0.1,100,1e5")
+    parent, trials = sweep("0.1,10,1e5")
     assert {run.data.tags["mlflow.parentRunId"] for run in trials.values()} == {parent.info.run_id}
     assert len(runs(tmp_path)) == 4
 

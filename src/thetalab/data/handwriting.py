@@ -19,6 +19,7 @@ WINDOW = 5  # a mark this many pens wide is a shadow or the table; less would ho
 FAINTEST = 0.025  # ink's least contrast. The blocks of a blank JPEG stay below it
 FLAT = 0.01  # the contrast within plain paper: two grey levels
 GRAINS = 5  # how many times the paper's grain a mark must stand out
+MAX_BLUR = 1  # pixels. It smooths the grain, but more would close a broad pen's small loops
 CLEAR_WIN = 1.4  # a fine line is about twice as strong as its own fringes; a thick one ties
 FINE_FIRST = 0.1  # favours a pen over a band of shadow. At 0.2 a broad pen's edges would win
 TILTS = np.linspace(-0.12, 0.12, 49)  # the slopes of ruled lines, up to 7° either way
@@ -88,7 +89,7 @@ def _with_margin(shade: Array) -> Array:
 
 def _contrast(shade: Array, pen: float) -> Array:
     """Measure how much darker each pixel is than the paper round it."""
-    shade = ndimage.gaussian_filter(shade, pen / 8)
+    shade = ndimage.gaussian_filter(shade, min(pen / 8, MAX_BLUR))
     # Closing paints over whatever is dark and narrow, and leaves a shadow's edge where it is.
     # What is dark at the picture's edge is taken to go on beyond it.
     half = round(WINDOW * pen / 2)

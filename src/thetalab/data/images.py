@@ -64,4 +64,5 @@ def look_like_mnist(images: Array) -> bool:
     _, height, width = images.shape
     y, x, _ = moments(images)
     centred = np.mean(np.hypot(y, x) < 0.055 * height) > 0.95
-    return bool(height == width >= 14 and centred and rim(images.T).mean() < 0.01 * images.max())
+    has_black_rim = rim(images.T).mean() < 0.03 * images.max()  # the foot of a 7 may reach it
+    return bool(height == width >= 14 and centred and has_black_rim)

@@ -160,10 +160,10 @@ def _failures(task: Task, scores: Scores, answers: Answers) -> Iterator[Finding]
     never = np.setdiff1d(answers.actual, answers.predicted)
     if task.labels and len(never):
         names = listed([f"'{task.names[k]}'" for k in never])
-        message = (
-            f"On the {split} split, the model never predicts {names}. For a class with few rows, "
-            "try train.class_weight=balanced or, if there are two classes, model.threshold=f1."
-        )
+        message = f"On the {split} split, the model never predicts {names}."
+        sizes = np.bincount(answers.actual)
+        if sizes[never].min() < 0.8 * sizes.max():  # a larger class gains nothing from a weight
+            message += " Try train.class_weight=balanced or, for two classes, model.threshold=f1."
         yield Finding("never_predicted", message, "warning")
 
 

@@ -27,6 +27,7 @@ from thetalab.runs.progress import Progress, Watch
 from thetalab.runs.provenance import weights_files
 from thetalab.runs.threshold import member_holdouts, threshold_for, with_threshold
 from thetalab.tasks.task import Classification
+from thetalab.training import distortions
 from thetalab.training.memory import check_memory
 from thetalab.training.optimizers import check_together
 from thetalab.training.options import InputLayout
@@ -128,6 +129,11 @@ def _layout(config: Config, data: Prepared, encoder: Encoder, rows: Rows) -> Inp
     """Describe the inputs to the training, with the rows that each member stops early on."""
     options = config.train
     layout = encoder.layout(options.dtype)
+    if encoder.image and not layout.image and (keys := distortions.keys_in_use(options)):
+        raise InputError(
+            f"train.{keys[0]} moves pixels, so they must all be on one scale. "
+            f"Set data.scaling=pixels, or turn train.{keys[0]} off"
+        )
     if not (options.early_stopping and options.holdout):
         return layout
     # A regression holds out scattered times. Judged on a long stretch, a member would stop before

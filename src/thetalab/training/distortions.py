@@ -16,6 +16,11 @@ SMOOTHNESS = 0.16  # a warp's bumps are this fraction of the image wide: less wo
 BUMPS = 12  # along each side of a warp
 
 
+def keys_in_use(options: TrainOptions) -> list[str]:
+    """List the options that ask for a distortion."""
+    return [key for key in KEYS if getattr(options, key)]
+
+
 class Distortions:
     """Distorts a batch of images at random, grey or in colour: `distortions(X, rng)`.
 
@@ -34,7 +39,7 @@ class Distortions:
     @classmethod
     def asked_for(cls, options: TrainOptions, image: ImageLayout | None, n: int) -> Self | None:
         """Return the distortions that the options ask for, of n inputs, or None."""
-        used = [key for key in KEYS if getattr(options, key)]
+        used = keys_in_use(options)
         if not used:
             return None
         if image is None or image.height * image.width * image.channels != n:
