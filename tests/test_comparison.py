@@ -144,11 +144,10 @@ def test_labels_that_were_swapped_in_the_held_out_rows_too_promote_nothing():
     assert comparison_of("old", "new", None, None).outcome is Outcome.not_judged
 
 
-@pytest.mark.long
 def test_data_that_has_changed_since_the_new_model_was_trained_is_refused():
     two_months(month(100, 1))
     month(100, 2).to_csv("months/april.csv", index=False)
-    with pytest.raises(tl.InputError, match="no longer"):
+    with pytest.raises(tl.InputError, match="has changed since"):
         comparison_of("old", "new", None, None)
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from thetalab.base.errors import InputError, log
 from thetalab.cli.console import A_MODEL, say
-from thetalab.evaluation.comparison import Comparison, Outcome, default_metric, judge
+from thetalab.evaluation.comparison import FEWEST_ROWS, Comparison, Outcome, default_metric, judge
 from thetalab.evaluation.pairing import held_out_rows, paired, rows_of_file
+from thetalab.model.model import Model
 from thetalab.runs.addresses import load_model
 from thetalab.runs.stored import stored
 from thetalab.tasks.metrics import ranking_metric
@@ -57,11 +58,18 @@ def comparison_of(
                     f"{address} has no record of its training rows, as models of earlier releases "
                     "have none. Name a FILE of labelled rows that neither model was trained on"
                 )
-        if new.scored:
-            log.info(
-                "Note: the new model is scored as it was before its refit on the held-out rows"
-            )
-            new = new.scored
+        new = _before_refit(new, "new")
         with stored(new_address, with_data=True) as run:
             rows = held_out_rows(old, new, run.config, run.data())
+            # Two runs on one table hold out the same rows, and both were then refitted on those.
+            if old.scored and sum(~old.has_seen(rows.old_X)) < FEWEST_ROWS:
+                old = _before_refit(old, "old")
+                rows = held_out_rows(old, new, run.config, run.data())
     return judge(paired(old, new, rows), metric, are_labels_trusted=file is not None)
+
+
+def _before_refit(model: Model, which: str) -> Model:
+    """Return the model that its run scored, and say so if that is not the saved one."""
+    if model.scored:
+        log.info(f"Note: the {which} model is scored as it was before its refit on held-out rows")
+    return model.scored or model
