@@ -3,7 +3,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-import write_params
 from hypothesis import given
 from hypothesis import strategies as st
 from support import FIXTURES, REPO
@@ -11,6 +10,7 @@ from support import FIXTURES, REPO
 import thetalab as tl
 from thetalab.config.grammar import parse, spell
 from thetalab.config.overrides import Composer
+from thetalab.config.params_file import default_params, set_params
 from thetalab.config.project import create_project
 from thetalab.config.schema import KEYS, SECTIONS, Config, defaults, read_params
 from thetalab.sweep.space import Space
@@ -24,7 +24,7 @@ def config(*overrides):
 def test_params_yaml_has_every_key_and_the_library_has_its_defaults():
     assert Config.of(read_params(REPO / "params.yaml")) == Config.of({})
     assert sorted(read_params(REPO / "params.yaml")) == sorted(defaults()) == sorted(KEYS)
-    assert (REPO / "params.yaml").read_text("utf-8") == write_params.params()
+    assert (REPO / "params.yaml").read_text("utf-8") == default_params()
     library = asdict(TrainOptions())
     assert library == {name: getattr(config().train, name) for name in library}
     for name, argument in inspect.signature(tl.NeuralNetClassifier).parameters.items():
@@ -56,6 +56,28 @@ def test_a_project_is_found_from_a_folder_inside_it(tmp_path, monkeypatch):
     Path("params.yaml").write_text("model: {hidden: [7, 5]}\n")
     monkeypatch.chdir("conf")
     assert config("data=mnist").model.hidden == (7, 5)
+
+
+@pytest.fixture
+def edited_clone(tmp_path, monkeypatch):
+    """A clone that serves as the template, after its user has worked in it."""
+    clone = tmp_path / "clone"
+    create_project(clone)
+    set_params(clone / "params.yaml", {"train.lambda": 3, "mine.password": "hunter2"})
+    with (clone / ".dvc/config").open("a") as file:
+        file.write("    remote = shared\n")
+    for module in ("project", "overrides"):
+        monkeypatch.setattr(f"thetalab.config.{module}.TEMPLATE", clone)
+
+
+@pytest.mark.parametrize("name", ["params.yaml", ".dvc/config"])
+def test_a_new_project_takes_no_setting_from_the_clone(edited_clone, name):
+    create_project(Path("new"))
+    assert Path("new", name).read_text("utf-8") == (REPO / name).read_text("utf-8")
+
+
+def test_a_run_outside_any_project_takes_no_setting_from_the_clone(edited_clone):
+    assert config() == Config.of({})
 
 
 @pytest.mark.parametrize("name", ["my data (1).csv", "données/été.csv", "a=b [x].mat", "2024"])

@@ -101,7 +101,7 @@ def test_each_printed_link_opens_on_what_matters(browser):
         frame = page.frame_locator("iframe.mlflow-html-iframe")
 
         visit(page, run)
-        sees(frame.get_by_text("Its test accuracy is"))
+        sees(frame.get_by_text("The test accuracy is"))
         sees(frame.get_by_role("cell", name="accuracy"))
         for caption in ("The cost at each iteration", "The first layer's weights"):
             (picture := frame.get_by_alt_text(caption)).scroll_into_view_if_needed()

@@ -9,7 +9,8 @@ from dvc_support import commit, dvc
 from support import call, in_process, runs
 
 import thetalab as tl
-from thetalab.config.project import create_project, set_params
+from thetalab.config.params_file import set_params
+from thetalab.config.project import create_project
 
 pytestmark = pytest.mark.long
 

@@ -9,7 +9,8 @@ import pytest
 from support import call, client, in_process, runs, thetalab, write_table
 
 import thetalab as tl
-from thetalab.config.project import create_project, set_params
+from thetalab.config.params_file import set_params
+from thetalab.config.project import create_project
 from thetalab.runs import provenance
 from thetalab.runs.stored import repeated
 

@@ -11,7 +11,7 @@ from dvc_support import LINE, commit, dvc, edit, repro
 from support import REPO, call, in_process, read_json, runs, write_table
 
 import thetalab as tl
-from thetalab.config.project import set_params
+from thetalab.config.params_file import set_params
 from thetalab.config.schema import flatten
 
 QUICK = "train.members=1", "train.max_iter=8", "train.learning_rate=0.02"

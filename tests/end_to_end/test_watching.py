@@ -19,7 +19,8 @@ from support import (
     write_table,
 )
 
-from thetalab.config.project import create_project, set_params
+from thetalab.config.params_file import set_params
+from thetalab.config.project import create_project
 from thetalab.tracking.outbox import Outbox
 
 ENDLESS = {"train.optimizer": "adam", "train.max_iter": 100_000, "train.checkpoint_seconds": 1}

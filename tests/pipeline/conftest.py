@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 from support import write_table
 
-from thetalab.config.project import create_project, set_params
+from thetalab.config.params_file import set_params
+from thetalab.config.project import create_project
 
 
 @pytest.fixture

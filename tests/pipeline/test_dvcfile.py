@@ -9,7 +9,8 @@ import yaml
 from dvc_support import edit, script
 from support import REPO
 
-from thetalab.config.project import VERSION_FILE, set_params
+from thetalab.config.params_file import set_params
+from thetalab.config.project import VERSION_FILE
 from thetalab.runs.provenance import FITTING
 
 STAGES = yaml.safe_load((REPO / "dvc.yaml").read_text())["stages"]

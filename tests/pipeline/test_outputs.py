@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 from support import blobs
 
-from thetalab.config.project import set_params
+from thetalab.config.params_file import set_params
 from thetalab.runs.folder import FILES
 
 CASES = {

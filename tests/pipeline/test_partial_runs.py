@@ -8,7 +8,7 @@ from dvc_support import LINE, script
 from support import read_json, runs, write_table
 
 import thetalab as tl
-from thetalab.config.project import set_params
+from thetalab.config.params_file import set_params
 
 pytestmark = pytest.mark.usefixtures("project")
 

@@ -9,7 +9,7 @@ from dvc_support import script
 from support import FIXTURES, read_json
 
 import thetalab as tl
-from thetalab.config.project import set_params
+from thetalab.config.params_file import set_params
 
 MESSY = ["clean.csv", "european-excel.csv", "money.csv", "us-dates.csv", "question-marks.csv"]
 

@@ -97,7 +97,7 @@ def test_without_a_verdict_as_in_a_trial_it_leads_with_a_held_out_score():
     (folder / "verdict.txt").unlink()
     scores = yaml.safe_load(folder.metrics.read_text())
     folder.metrics.write_text(json.dumps(dict(reversed(scores.items()))))  # as MLflow lists them
-    assert "<strong>Its validation" in report_of(folder)
+    assert "<strong>The validation" in report_of(folder)
 
 
 def test_it_says_that_only_the_training_cost_has_the_penalty():

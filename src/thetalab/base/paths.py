@@ -5,7 +5,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
-"""The packaged copy of params.yaml, conf/ and the pipeline; in a checkout, the checkout."""
+"""The packaged copy of dvc.yaml, conf/ and pipeline/; in a checkout, the checkout."""
 
 
 def is_project(folder: Path) -> bool:

@@ -13,7 +13,8 @@ from thetalab.cli.console import say
 from thetalab.config.decisions import decided_values
 from thetalab.config.grammar import quoted
 from thetalab.config.overrides import Composer
-from thetalab.config.project import add_data, create_project, set_params
+from thetalab.config.params_file import set_params
+from thetalab.config.project import add_data, create_project
 from thetalab.config.schema import Flat, defaults, escaped
 from thetalab.data.load import read_source
 from thetalab.data.splits import split

@@ -23,7 +23,7 @@ def print_scores(evaluation: Evaluation) -> None:
         ...     data = tl.load_prepared(results)
         ...     tl.print_scores(tl.evaluate(config, data, tl.load_fitted(results)))
         <BLANKLINE>
-        Its test accuracy is 93...
+        The test accuracy is 93...
     """
     say("")
     for finding in evaluation.verdict:

@@ -9,7 +9,7 @@ from thetalab.base.errors import InputError
 from thetalab.base.paths import checkout, is_project
 from thetalab.cli.console import FORCE, print_table, say
 from thetalab.config.grammar import for_dvc
-from thetalab.config.project import set_params
+from thetalab.config.params_file import set_params
 from thetalab.config.schema import Config, defaults, read_params
 from thetalab.report.tables import leaderboard
 from thetalab.runs.folder import RunFolder

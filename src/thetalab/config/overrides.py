@@ -51,7 +51,10 @@ class Composer:
 
     def __init__(self, base: Flat | None = None) -> None:
         """`base` stands in for params.yaml and conf/config.yaml, as when a run is repeated."""
-        self._home = checkout() if is_project(checkout()) else TEMPLATE
+        self._home = checkout()
+        if not is_project(self._home):
+            self._home = TEMPLATE
+            base = base or defaults()
         self._base = read_params(self._home / "params.yaml") if base is None else base
         self._primary = read_yaml((self._home if base is None else TEMPLATE) / "conf/config.yaml")
         # Its defaults list begins with params.yaml, which Hydra is given from memory instead.

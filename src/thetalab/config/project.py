@@ -1,24 +1,29 @@
-"""A project's files: making them from the packaged template, and editing params.yaml."""
+"""Making a project's files from the packaged template."""
 
-import io
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from thetalab import __version__
 from thetalab.base.errors import InputError, listed, log
 from thetalab.base.files import write_text
 from thetalab.base.ownership import require_folders
 from thetalab.base.paths import TEMPLATE
-from thetalab.config.schema import Flat
+from thetalab.config.params_file import default_params
 
 VERSION_FILE = Path("pipeline/thetalab-version.txt")
 PIPELINE_FILES = ("dvc.yaml", "conf/**/*.yaml", "conf/hydra_plugins/*.py", "pipeline/*.py")
-SETTINGS_FILES = ("params.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore")
+IGNORE_FILES = (".dvc/.gitignore", ".dvcignore", ".gitignore")
+DVC_CONFIG = """\
+[hydra]
+    enabled = true
+    plugins_path = conf
+[core]
+    analytics = false
+    check_update = false
+"""
 DATA = Path("data/.gitkeep")  # dvc.yaml depends on this folder, and git keeps no empty one
 SOURCE_DEPS = re.compile(r"(^ +- src/thetalab.*\n)+", re.MULTILINE)
 
@@ -37,7 +42,11 @@ def template(patterns: tuple[str, ...]) -> dict[Path, str]:
 
 def create_project(folder: Path, data: Path | None = None) -> None:
     """Write a new project's files. If any of them exists already, nothing is changed."""
-    texts = template(PIPELINE_FILES + SETTINGS_FILES)
+    git = shutil.which("git")
+    texts = template(PIPELINE_FILES + IGNORE_FILES)
+    # These two are not copied, since in a clone they hold the user's own settings and remotes.
+    texts[Path("params.yaml")] = default_params()
+    texts[Path(".dvc/config")] = DVC_CONFIG if git else DVC_CONFIG + "    no_scm = true\n"
     if taken := sorted(str(name) for name in texts if texts[name] and (folder / name).exists()):
         raise InputError(
             f"{folder} already has {listed(taken, 5)}. Nothing was changed. "
@@ -47,10 +56,6 @@ def create_project(folder: Path, data: Path | None = None) -> None:
         raise InputError(f"{copy} already exists, and is another file. Nothing was changed")
     require_folders(folder / parent for name in texts for parent in name.parents)
 
-    git = shutil.which("git")
-    if git is None:
-        config = Path(".dvc/config")
-        texts[config] = texts[config].replace("[core]\n", "[core]\n    no_scm = true\n")
     for name, text in texts.items():
         write_text(folder / name, text)
     if git:
@@ -76,21 +81,3 @@ def run_dvc(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     """Run a DVC command in the folder, and return its status and output."""
     command = [sys.executable, "-m", "dvc", *arguments]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-
-
-def set_params(path: Path, values: Flat) -> None:
-    """Write these values into a params.yaml, which keeps its comments and its order."""
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    yaml.default_flow_style = None
-    yaml.representer.add_representer(
-        type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    content = yaml.load(path.read_text("utf-8-sig")) or {}
-    for key, value in values.items():
-        section, name = key.split(".", 1)
-        content[section] = content.get(section) or {}
-        content[section][name] = value
-    text = io.StringIO()
-    yaml.dump(content, text)
-    write_text(path, text.getvalue())

@@ -1,7 +1,6 @@
 """The keys of params.yaml, as frozen and validated dataclasses.
 
-Most are declared beside the code that reads them. tools/write_params.py writes params.yaml from
-them, with each group's docstring for a heading.
+Most are declared beside the code that reads them. params_file.py writes params.yaml from them.
 """
 
 import difflib

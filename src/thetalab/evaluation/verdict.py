@@ -46,19 +46,19 @@ def _score(task: Task, scores: Scores, answers: Answers) -> str:
     """State the score. For a rare class that is not accuracy, which would flatter the model."""
     split = scores.last_split
     if not task.is_rare:
-        text = f"Its {split} {task.headline} is {scores.show(task.headline)}."
+        text = f"The {split} {task.headline} is {scores.show(task.headline)}."
     elif "average_precision" in scores[split]:  # there are two classes, and the split has both
         positive = task.names[task.positive]
         text = (
-            f"On the {split} split it catches {scores.show('recall')} of the '{positive}' rows, "
-            f"with an AUC of {scores.show('auc')}. Of the rows that it flags, "
+            f"On the {split} split, the model catches {scores.show('recall')} of the "
+            f"'{positive}' rows, with an AUC of {scores.show('auc')}. Of the rows that it flags, "
             f"{scores.show('precision')} are '{positive}', against "
             f"{np.mean(answers.actual == task.positive):.2%} of all rows."
         )
     else:
         text = (
-            f"Its {split} log_loss is {scores.show('log_loss')}, "
-            f"and its balanced accuracy {scores.show('balanced_accuracy')}."
+            f"The {split} log_loss is {scores.show('log_loss')}, "
+            f"and the balanced accuracy {scores.show('balanced_accuracy')}."
         )
     if f"{task.headline}_low" in scores[split]:
         text += " Brackets hold 95% intervals."

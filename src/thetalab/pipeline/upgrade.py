@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 from thetalab.base.errors import InputError
 from thetalab.base.files import read_yaml, remove, write_text
 from thetalab.base.paths import TEMPLATE, is_project
-from thetalab.config.project import PIPELINE_FILES, run_dvc, set_params, template
+from thetalab.config.params_file import set_params
+from thetalab.config.project import PIPELINE_FILES, run_dvc, template
 from thetalab.config.schema import defaults
 from thetalab.pipeline.dvcfile import DVC_FILE, PARAMS, name_of
 from thetalab.runs.folder import FILES

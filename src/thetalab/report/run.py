@@ -50,7 +50,7 @@ class RunSection:
 
         # A sweep's trial has no verdict of its own.
         split = self.split = self.scores.last_split
-        score = f"Its {split} {self.metric.name} is {self.metric.in_scores(self.scores[split])}."
+        score = f"The {split} {self.metric.name} is {self.metric.in_scores(self.scores[split])}."
         self.verdict = folder.verdict() or [score]
         for warning in self.made.warnings if self.made else ():
             line = Finding("data", warning, "warning").sentence()

@@ -32,7 +32,8 @@ class Checked:
         """Raise an error that names the wrong parts of the gradient, or log that it is right."""
         self.report.require_pass()
         log.info(
-            "Gradient check passed: relative difference %.1e (the course's), %.1e (your network)",
+            "Gradient check passed. The relative difference is %.1e on the course's test network, "
+            "and %.1e on yours.",
             self.report.relative_difference,
             self.report.checks["configured"].relative_difference,
         )

@@ -117,7 +117,7 @@ class Prepared:
         encoder = self.encoder(config)
         schema = encoder.schema
         sizes = ", ".join(f"{rows:,} {name}" for name, rows in self.about.rows.items())
-        steps = encoder.describe() or "features used as they are"
+        steps = encoder.describe() or "no preprocessing"
         log.info("Data: %s; %s; %s; %s", sizes, schema.describe(), encoder.task.describe(), steps)
         for role in Role:
             columns = [column for column in schema.columns if column.role is role]

@@ -52,15 +52,15 @@ def _effects(settings: Sequence[Setting], effects: Effects) -> Iterator[Finding]
     for place, (key, axis) in enumerate(effects.items()):
         effect = largest(axis)
         tied = [each.value for each in axis if each.behind.low <= 0]
-        tie = f"makes no clear difference among {listed(tied)}"
+        tie = f"no clear difference among {listed(tied)}"
         if effect.is_clear:
             verb = "may matter" if effect.lacks_luck else "matters"
             most = " most" if place == 0 and len(effects) > 1 else ""
-            rest = f" It {tie}." if len(tied) > 1 else ""
+            rest = f" There is {tie}." if len(tied) > 1 else ""
             yield _claim("effect", f"{_name(key)} {verb}{most}:", effect, metric, rest)
         elif len(tied) > 1:
             widest = show_difference(metric, *effect.behind)
-            message = f"{_name(key)} {tie}. They differ by up to {widest}."
+            message = f"{_name(key)} makes {tie}. The largest difference is {widest}."
             yield Finding("no_effect", message, key=key)
 
     crossed = {frozenset([i.key, i.effect.key]): i for i in interactions(settings, effects)}
