@@ -51,6 +51,12 @@ def forgetting_the_pieces_that_it_registers(monkeypatch):
         monkeypatch.setattr(registry, "_of_program", {})
 
 
+@pytest.fixture(autouse=True)
+def forgetting_the_code_of_the_models_that_it_loads(monkeypatch):
+    """MLflow puts a model's code on sys.path, which a later sweep's workers would inherit."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
 @pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
     """A migrated mlflow.db, to copy into a folder: creating one takes seconds.
