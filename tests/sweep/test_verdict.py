@@ -58,6 +58,16 @@ def test_repeats_are_averaged_and_a_small_difference_is_too_close_to_call():
     assert second.is_close and not third.is_close
 
 
+def test_a_tie_goes_to_the_lower_cost_however_the_means_are_rounded():
+    trials = planned("train.lambda=1,2", "train.seed=0,1")[1]
+    scores = [(0.1, 9), (0.2, 9), (0.15, 1), (0.15, 1)]  # in floating point, 0.1 + 0.2 > 0.3
+    outcomes = [
+        Outcome.of(trial, {"validation": {"accuracy": accuracy, "cost": cost}})
+        for trial, (accuracy, cost) in zip(trials, scores, strict=True)
+    ]
+    assert ranked(outcomes)[0].name == "lambda=2"
+
+
 def test_an_effect_is_the_mean_difference_from_the_best_value():
     settings = settings_of(GRID, [[0.80, 0.81, 0.80, 0.79], [0.90, 0.90, 0.89, 0.89]])
     write_effects(Path("effects.csv"), effects_of(settings), {}, settings[0].metric)

@@ -159,4 +159,5 @@ def axes_of(settings: Sequence[Setting]) -> dict[str, list[str]]:
 
 def _order(setting: Setting) -> tuple[float, float]:
     """Return the key that sorts the best setting first, and one with no score last."""
-    return np.nan_to_num(-setting.merit, nan=math.inf), setting.mean(f"validation_{ERROR}")
+    merit = float(f"{setting.merit:.12g}")  # so that a mean's rounding error breaks no tie
+    return np.nan_to_num(-merit, nan=math.inf), setting.mean(f"validation_{ERROR}")
