@@ -29,7 +29,8 @@ def require_reachable(uri: str) -> None:
     """Raise the library's own error if the store is down, or if another program has locked it."""
     if path := sqlite_file(uri):
         if path.exists():
-            with closing(sqlite3.connect(path, LOCK_PATIENCE, isolation_level=None)) as connection:
+            connection = sqlite3.connect(path, timeout=LOCK_PATIENCE, isolation_level=None)
+            with closing(connection):
                 connection.execute("BEGIN EXCLUSIVE")
     elif is_database(uri):
         connect(uri).close()
